@@ -1,0 +1,112 @@
+use std::fs;
+use std::path::Path;
+
+use clap::Args;
+use serde_json::json;
+
+use super::session::{Session, open_store};
+use super::Exit;
+use crate::config::{self, Config, Environment};
+use crate::disposition::Pairing;
+use crate::error::{Error, Result};
+use crate::policy::Bundle;
+use crate::store::{Access, Address};
+
+const STARTER_BUNDLE: [(&str, &[u8]); 2] = [
+    ("bundle.toml", include_bytes!("../../policies/starter/bundle.toml")),
+    ("retention.cedar", include_bytes!("../../policies/starter/retention.cedar")),
+];
+
+/// Set up: a starter config and bundle where there are none, indexes, and the pairing
+///
+/// The pairing ties the content location to the store. It is made once some of the store's content
+/// is found there. Safe to repeat.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  dispono init                                    In an empty folder: a rehearsal with no server
+  dispono --config /etc/dispono.toml init --guard")]
+pub struct Init {
+    /// Also have MongoDB refuse a new reference to content that is being destroyed
+    #[arg(long)]
+    guard: bool,
+}
+
+impl Init {
+    pub async fn execute(self, session: &Session) -> Result<Exit> {
+        let (path, output) = (&session.config_path, &session.output);
+        let has_config = path.exists();
+        let config = match has_config {
+            true => session.config()?,
+            false => Config::parse(path, config::STARTER.as_bytes(), Environment::Overrides)?,
+        };
+        let policies = config.policies.clone();
+        let has_bundle = fs::read_dir(&policies).map_or(policies.exists(), |mut files| files.next().is_some());
+        let bundle = if has_bundle { Bundle::load(&policies)? } else { starter_bundle()? };
+        let store = match &config.store {
+            Address::Mongo(_) if !has_config => {
+                return Err(Error::file(path, "there is no config, and the starter is not for a real store")
+                    .hint("write the config, or unset DISPONO_STORE_URL to get a starter for the embedded store"));
+            }
+            Address::Mongo(_) => open_store(&config, Access::Write).await?,
+            Address::Embedded(_) if self.guard => {
+                return Err(Error::input("`--guard` is for MongoDB: the embedded store takes no uploads"));
+            }
+            Address::Embedded(_) => {
+                create_folder(&config.content)?;
+                config.store.open(Access::Create).await?
+            }
+        };
+        let job = session.job(config, bundle, store);
+        let examined = job.examine().await?;
+
+        let mut written = Vec::new();
+        if !has_config {
+            fs::write(path, config::STARTER).map_err(|cause| Error::file(path, cause))?;
+            written.push(path.display().to_string());
+        }
+        if !has_bundle {
+            write_files(&policies, &STARTER_BUNDLE)?;
+            written.push(policies.display().to_string());
+        }
+        output.progress(|| "creating indexes".into());
+        job.set_up(&examined, self.guard).await.map_err(Error::midway)?;
+        output.end_progress();
+
+        written.iter().for_each(|path| output.say(format!("Wrote a starter: {path}")));
+        output.say(format!("The store is set up. The policies are {}", job.bundle.hash));
+        if self.guard {
+            output.say("The database now refuses a new reference to content that is being destroyed.");
+        }
+        output.say(match examined.pairing {
+            Pairing::Paired => format!("`{}` is paired with the store. Next: `dispono plan`", job.content.location()),
+            Pairing::Deferred if has_config => "The store names no content yet. The first run that finds some makes the pairing.".into(),
+            Pairing::Deferred => format!("Next: `dispono load COLLECTION FILE` for each export, copy the files into `{}`, then `dispono plan`", job.content.location()),
+        });
+        let findings = job.ttl_findings().await?;
+        findings.iter().for_each(|finding| output.entry(&json!(finding)));
+        let (pairing, policy_hash) = (examined.pairing, &job.bundle.hash);
+        output.data("init", json!({ "written": written, "pairing": pairing, "policy_hash": policy_hash }));
+        Ok(Exit::done(!findings.is_empty()))
+    }
+}
+
+/// Loaded from a scratch folder, so that nothing is written until the store has been checked.
+fn starter_bundle() -> Result<Bundle> {
+    let scratch = tempfile::tempdir().map_err(Error::unfinished)?;
+    write_files(scratch.path(), &STARTER_BUNDLE)?;
+    Bundle::load(scratch.path())
+}
+
+fn create_folder(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).map_err(|cause| Error::file(folder, cause))
+}
+
+pub fn write_files(folder: &Path, files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
+    for (name, bytes) in files {
+        let path = folder.join(name);
+        path.parent().map_or(Ok(()), create_folder)?;
+        fs::write(&path, bytes).map_err(|cause| Error::file(&path, cause))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! The command line. Each command has a file: parse, call the library, print.
+
+mod demo;
+mod describe;
+mod init;
+mod load;
+mod log;
+mod output;
+mod plan;
+mod policy;
+mod run;
+mod session;
+mod show;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::output::Output;
+use self::session::Session;
+use crate::error::{Error, Remedy, Result};
+
+const AFTER_HELP: &str = "\
+Examples:
+  dispono demo                  See the whole job on sample records
+  dispono init                  Set up, from dispono.toml or with a starter config
+  dispono plan                  See what a run would do
+  dispono run                   Do it
+  dispono show INV-2016-0042    See what became of a record
+
+Exit codes:
+  0  Done. Held and waiting records are normal
+  1  Done, but something needs a person
+  2  Bad usage, config or bundle. Nothing was touched
+  3  Could not finish. Running again is safe";
+
+/// Destroys records when their retention ends, and proves it
+#[derive(Parser)]
+#[command(name = "dispono", version, after_help = AFTER_HELP)]
+struct Arguments {
+    /// The config. Relative paths in it start at this file
+    #[arg(long, global = true, value_name = "FILE", default_value = "dispono.toml")]
+    config: PathBuf,
+    /// Print JSON Lines, for programs
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Demo),
+    Init(init::Init),
+    Load(load::Load),
+    Plan(plan::Plan),
+    Run(run::Run),
+    Show(show::Show),
+    #[command(subcommand)]
+    Log(log::Log),
+    #[command(subcommand)]
+    Policy(policy::Policy),
+}
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Done = 0,
+    NeedsAPerson = 1,
+    BadInput = 2,
+    Unfinished = 3,
+}
+
+impl Exit {
+    fn done(needs_a_person: bool) -> Self {
+        if needs_a_person { Self::NeedsAPerson } else { Self::Done }
+    }
+}
+
+/// Runs the `dispono` command on this process's arguments.
+pub fn main() -> ExitCode {
+    let Arguments { config, json, command } = Arguments::parse();
+    let session = Session::new(config, Output::new(json));
+    let runtime = tokio::runtime::Runtime::new().map_err(Error::unfinished);
+    let result = runtime.and_then(|runtime| runtime.block_on(command.execute(&session)));
+    let exit = result.and_then(|exit| session.output.finish().map(|()| exit)).unwrap_or_else(|error| {
+        session.output.error(&error);
+        match error.remedy {
+            Remedy::FixInput => Exit::BadInput,
+            Remedy::RunAgain => Exit::Unfinished,
+        }
+    });
+    ExitCode::from(exit as u8)
+}
+
+impl Command {
+    async fn execute(self, session: &Session) -> Result<Exit> {
+        session.watch_signals(matches!(self, Self::Run(_)))?;
+        match self {
+            Self::Demo(command) => command.execute(session).await,
+            Self::Init(command) => command.execute(session).await,
+            Self::Load(command) => command.execute(session).await,
+            Self::Plan(command) => command.execute(session).await,
+            Self::Run(command) => command.execute(session).await,
+            Self::Show(command) => command.execute(session).await,
+            Self::Log(command) => command.execute(session).await,
+            Self::Policy(command) => command.execute(session),
+        }
+    }
+}

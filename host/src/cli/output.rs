@@ -1,0 +1,140 @@
+//! Standard output, for people or for programs. Text from records never reaches a terminal raw.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use miette::{GraphicalReportHandler, GraphicalTheme};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::describe;
+use crate::error::{Error, Result};
+
+pub struct Output {
+    pub json: bool,
+    is_terminal: bool,
+    stdout: RefCell<BufWriter<Stdout>>,
+    /// A failed write never interrupts a run. It is reported at the end.
+    failure: RefCell<Option<io::Error>>,
+    progress: RefCell<Option<ProgressBar>>,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        Self {
+            json,
+            is_terminal: io::stdout().is_terminal(),
+            stdout: RefCell::new(BufWriter::new(io::stdout())),
+            failure: RefCell::default(),
+            progress: RefCell::default(),
+        }
+    }
+
+    /// A line for people only.
+    pub fn say(&self, line: impl Display) {
+        if !self.json {
+            self.write(&printable(&line.to_string()));
+        }
+    }
+
+    /// A line for programs only. `fields` must serialise to an object.
+    pub fn data(&self, kind: &str, fields: impl Serialize) {
+        #[derive(Serialize)]
+        struct Line<'a, T> {
+            kind: &'a str,
+            #[serde(flatten)]
+            fields: T,
+        }
+        if self.json {
+            self.write(&json!(Line { kind, fields }).to_string());
+        }
+    }
+
+    /// An event or a log entry, for either.
+    pub fn entry(&self, entry: &Value) {
+        if self.json { self.write(&entry.to_string()) } else { self.say(describe::entry(entry)) }
+    }
+
+    /// Shown on standard error, if that is a terminal.
+    pub fn progress(&self, message: impl FnOnce() -> String) {
+        let mut progress = self.progress.borrow_mut();
+        let bar = progress.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
+            let bar = ProgressBar::new_spinner().with_style(style.unwrap_or(ProgressStyle::default_spinner()));
+            bar.enable_steady_tick(Duration::from_millis(120));
+            bar
+        });
+        if !bar.is_hidden() {
+            bar.set_message(message());
+        }
+    }
+
+    pub fn end_progress(&self) {
+        self.progress.take().inspect(ProgressBar::finish_and_clear);
+    }
+
+    /// Whether nobody is reading any more, as after `| head`.
+    pub fn is_closed(&self) -> bool {
+        self.failure.borrow().is_some()
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        self.end_progress();
+        let flushed = self.stdout.borrow_mut().flush();
+        match self.failure.take().or(flushed.err()) {
+            Some(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::unfinished(format!("cannot write the output: {cause}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn error(&self, error: &Error) {
+        let place = error.place.as_ref();
+        let (file, line) = (place.map(|place| place.source.name()), place.map(|place| place.line));
+        self.data("error", json!({ "message": error.message, "hint": error.hint, "file": file, "line": line }));
+        self.finish().ok();
+        let mut text = place.map_or_else(|| format!("error: {error}"), |place| format!("error: {place}: {error}"));
+        if place.is_some_and(|place| place.span.is_some()) {
+            let mut drawn = String::new();
+            let painter = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor());
+            painter.with_wrap_lines(false).render_report(&mut drawn, error).ok();
+            let excerpt = drawn.lines().skip_while(|line| !line.contains('╭'));
+            excerpt.for_each(|line| text.extend(["\n", line]));
+        }
+        text.extend(error.hint.iter().flat_map(|hint| ["\n  hint: ", hint]));
+        text.lines().for_each(note);
+    }
+
+    fn write(&self, line: &str) {
+        let write = || {
+            let mut stdout = self.stdout.borrow_mut();
+            writeln!(stdout, "{line}").and_then(|()| if self.is_terminal { stdout.flush() } else { Ok(()) })
+        };
+        let written = match &*self.progress.borrow() {
+            Some(bar) if self.is_terminal => bar.suspend(write),
+            _ => write(),
+        };
+        if let Err(cause) = written {
+            self.failure.borrow_mut().get_or_insert(cause);
+        }
+    }
+}
+
+/// A line on standard error.
+pub fn note(line: &str) {
+    writeln!(io::stderr(), "{}", printable(line)).ok();
+}
+
+/// Spells out what would move the cursor, break the line or turn the text around.
+fn printable(text: &str) -> String {
+    let is_command = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_command(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe
+}

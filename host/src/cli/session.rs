@@ -1,0 +1,76 @@
+//! What every command starts from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Exit;
+use super::output::Output;
+use crate::config::{Config, Environment};
+use crate::content::Folder;
+use crate::disposition::{Job, setup};
+use crate::error::{Error, Result};
+use crate::policy::Bundle;
+use crate::store::{Access, Store};
+
+pub struct Session {
+    pub config_path: PathBuf,
+    pub output: Output,
+    pub stop: Arc<AtomicBool>,
+}
+
+impl Session {
+    pub fn new(config_path: PathBuf, output: Output) -> Self {
+        Self { config_path, output, stop: Arc::default() }
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        Config::load(&self.config_path, Environment::Overrides)
+    }
+
+    pub fn job(&self, config: Config, bundle: Bundle, store: Box<dyn Store>) -> Job {
+        Job {
+            store,
+            store_name: config.store.name().to_owned(),
+            content: Box::new(Folder::new(config.content)),
+            bundle: Arc::new(bundle),
+            layouts: config.layouts,
+            settings: config.run,
+            stop: self.stop.clone(),
+        }
+    }
+
+    /// The bundle comes first, so that a bad one is refused before the store is touched.
+    pub async fn open_job(&self, access: Access) -> Result<Job> {
+        let config = self.config()?;
+        let bundle = Bundle::load(&config.policies)?;
+        let store = open_store(&config, access).await?;
+        Ok(self.job(config, bundle, store))
+    }
+
+    /// With `gently`, a first signal lets the batches under way finish. Ending at once is safe too.
+    pub fn watch_signals(&self, gently: bool) -> Result<()> {
+        let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::unfinished)?;
+        let mut terminate = signal(SignalKind::terminate()).map_err(Error::unfinished)?;
+        let stop = self.stop.clone();
+        tokio::spawn(async move {
+            loop {
+                tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+                if stop.swap(true, Ordering::Relaxed) || !gently {
+                    std::process::exit(Exit::Unfinished as i32);
+                }
+                super::output::note("Stopping after the batches under way. Signal again to stop at once.");
+            }
+        });
+        Ok(())
+    }
+}
+
+/// A store that has the records' collections.
+pub async fn open_store(config: &Config, access: Access) -> Result<Box<dyn Store>> {
+    let store = config.store.open(access).await?;
+    setup::require_collections(&*store, config.store.name(), &config.layouts).await?;
+    Ok(store)
+}

@@ -1,0 +1,109 @@
+//! Working through records in batches, so that one bad record never stops the others.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use bson::{Bson, Document};
+use futures_util::{Stream, StreamExt};
+
+use super::pass::Pass;
+use crate::error::{Error, Result};
+use crate::store::{Retry, StoreError, StoreResult};
+
+/// Large enough that round trips and commits hardly count, and small enough to take a fraction of a second.
+const BATCH_RECORDS: usize = 500;
+/// One batch is decided or deleted while the store works on another.
+const BATCHES_AT_ONCE: usize = 3;
+/// A batch that conflicts this often is halved, to get past a record that someone keeps writing.
+const CONFLICTS_BEFORE_HALVING: u32 = 6;
+/// A transaction lives a minute. One that failed after this long probably ran out of time.
+const SLOW: Duration = Duration::from_secs(30);
+
+/// Ids still to be settled, in parts that each get a transaction.
+pub struct Batch(Vec<Vec<Bson>>);
+
+pub enum Settled<T> {
+    Done(T),
+    /// The store will not take this record, even alone.
+    Failed(Bson, String),
+}
+
+impl Batch {
+    pub fn of(ids: Vec<Bson>) -> Self {
+        Self(if ids.is_empty() { Vec::new() } else { vec![ids] })
+    }
+
+    /// Settles the next part by `attempt`, halving it for as long as that may help.
+    pub async fn next<T>(
+        &mut self,
+        pass: &Pass<'_>,
+        attempt: impl AsyncFn(&[Bson]) -> StoreResult<T>,
+    ) -> Result<Option<Settled<T>>> {
+        while let Some(mut ids) = self.0.pop() {
+            match despite_conflicts(pass, &ids, &attempt).await {
+                Ok(done) => return Ok(Some(Settled::Done(done))),
+                Err(StoreError::TooLarge | StoreError::Refused(_)) if ids.len() > 1 => {
+                    let second = ids.split_off(ids.len() / 2);
+                    self.0.extend([second, ids]);
+                }
+                Err(cause @ (StoreError::TooLarge | StoreError::Refused(_))) => {
+                    return Ok(ids.pop().map(|id| Settled::Failed(id, cause.to_string())));
+                }
+                Err(cause) => return Err(cause.into()),
+            }
+        }
+        Ok(None)
+    }
+}
+
+async fn despite_conflicts<T>(
+    pass: &Pass<'_>,
+    ids: &[Bson],
+    attempt: &impl AsyncFn(&[Bson]) -> StoreResult<T>,
+) -> StoreResult<T> {
+    let mut retry = Retry::start();
+    loop {
+        let result = if retry.failures == 0 {
+            let _shared = pass.turns.read().await;
+            attempt(ids).await
+        } else {
+            let _alone = pass.turns.write().await;
+            attempt(ids).await
+        };
+        let Err(conflict @ StoreError::Conflict(_)) = result else { return result };
+        if pass.job.stop.load(Ordering::Relaxed) {
+            return Err(stopped());
+        }
+        if ids.len() > 1 && (retry.failures >= CONFLICTS_BEFORE_HALVING || retry.started.elapsed() > SLOW) {
+            return Err(StoreError::TooLarge);
+        }
+        retry.pause(conflict).await?;
+    }
+}
+
+/// Gives the ids of `rows` to `work`, a batch at a time. After an error or a signal, the batches
+/// under way are finished, so that none is left holding locks.
+pub async fn for_each(
+    pass: &Pass<'_>,
+    rows: impl Stream<Item = StoreResult<Document>>,
+    work: impl AsyncFn(Batch) -> Result<()>,
+) -> Result<()> {
+    let one = async |rows: Vec<StoreResult<Document>>| {
+        if pass.job.stop.load(Ordering::Relaxed) {
+            return Err(stopped().into());
+        }
+        let ids = rows.into_iter().map(|row| Ok(row?.remove("_id").unwrap_or(Bson::Null)));
+        work(Batch::of(ids.collect::<StoreResult<_>>()?)).await
+    };
+    let batches = rows.chunks(BATCH_RECORDS).take_while(|_| std::future::ready(!pass.failed.get()));
+    let results = batches.map(|rows| one(rows)).buffer_unordered(BATCHES_AT_ONCE);
+    let keep_first = async |first: Option<Error>, result: Result<()>| {
+        pass.failed.set(first.is_some() || result.is_err());
+        first.or(result.err())
+    };
+    results.fold(None, keep_first).await.map_or(Ok(()), Err)
+}
+
+fn stopped() -> StoreError {
+    StoreError::Unavailable("stopped by a signal".into())
+}

@@ -1,0 +1,173 @@
+//! CLAIM: decides marked records again, under today's policy. Those whose grace is over pass the
+//! point of no return; any other decision than `dispose` restores a record, in grace too.
+
+use std::collections::{HashMap, HashSet};
+
+use bson::{Bson, Document, doc};
+use futures_util::TryStreamExt;
+
+use super::batch::{self, Batch, Settled};
+use super::case::{self, Case, Reopened};
+use super::destroy::{self, Sentence};
+use super::journal::{self, Journal};
+use super::pass::Pass;
+use super::record::{self, Disposition, Stage};
+use super::sharing::{Scope, Sharing};
+use super::{brake, fence, find, pairing, restore, vet};
+use crate::error::Result;
+use crate::log::Step;
+use crate::record::{Id, Layout};
+use crate::store::{self, Change, Read, StoreError, StoreResult, Transaction, Write};
+
+pub async fn all_marked(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
+    // What this very run marked has only just been decided.
+    let needs_a_look = |mark: &Document| {
+        let is_fresh = mark.get_str("runId").is_ok_and(|run| run == pass.id);
+        let waits = is_fresh && !pass.job.settings.grace.is_zero();
+        pass.tally.borrow_mut().waiting += u64::from(waits);
+        std::future::ready(!waits)
+    };
+    let attempt = async |keys: &[Bson]| {
+        let sentence = Sentence::begin(pass);
+        store::attempt(&*pass.job.store, async |tx| claim(pass, layout, tx, keys, sentence).await).await
+    };
+    let one_batch = async |mut batch: Batch| loop {
+        pairing::check(pass.job).await?;
+        match batch.next(pass, &attempt).await? {
+            Some(Settled::Done(sentence)) => destroy::carry_out(pass, layout, sentence).await?,
+            Some(Settled::Failed(key, cause)) => give_up(pass, layout, key, &cause).await?,
+            None => return Ok(()),
+        }
+    };
+    let marks = find::at_stage(pass, layout, Stage::Marked).await?;
+    batch::for_each(pass, marks.try_filter(needs_a_look), one_batch).await
+}
+
+/// Marked records, by what becomes of them.
+pub struct Review {
+    pub waiting: Vec<Case>,
+    pub restored: Vec<Case>,
+    pub claimed: Vec<Case>,
+    sharing: Sharing,
+}
+
+/// Writes nothing.
+pub async fn review(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    keys: &[Bson],
+    braked: bool,
+) -> StoreResult<Review> {
+    let waits = |case: &Case| {
+        let grace_is_over = case.disposition.as_ref().is_some_and(|mark| pass.grace_is_over(mark.at.into()));
+        case.goes() && (braked || !grace_is_over)
+    };
+    let (waiting, mut cases): (_, Vec<Case>) = reopen(pass, layout, reader, keys).await?.into_iter().partition(waits);
+    vet::take_inventories(layout, reader, &mut cases).await?;
+    for case in cases.iter_mut().filter(|case| case.goes() && !has_the_marked_content(case)) {
+        case.decision.keep("content-changed", "Its content changed during grace, so it must be marked afresh");
+    }
+    let sharing = vet::check(pass, layout, reader, &mut cases, Scope::Every).await?;
+    let (claimed, restored) = cases.into_iter().partition(Case::goes);
+    Ok(Review { waiting, restored, claimed, sharing })
+}
+
+async fn claim(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    tx: &dyn Transaction,
+    keys: &[Bson],
+    mut sentence: Sentence,
+) -> StoreResult<Sentence> {
+    let braked = brake::is_latched(tx).await?;
+    let Review { waiting, restored, claimed, sharing } = review(pass, layout, tx, keys, braked).await?;
+    let mut journal = Journal::default();
+    waiting.iter().for_each(|case| journal.mention(case.entry(pass, layout, Step::Wait)));
+
+    restore::write(layout, tx, &restored).await?;
+    journal.decisions(pass, layout, tx, &restored, |_| Step::Restore).await?;
+
+    fence::holds(layout, tx, &Vec::from_iter(&claimed)).await?;
+    tx.write(&layout.documents, claiming(layout, case::ids(&claimed))).await?;
+    tx.write(&layout.dispositions, noting_the_claim(pass, &claimed)).await?;
+    let verdicts = sharing.release(pass, layout, tx, &claimed, &mut journal).await?;
+    claimed.iter().for_each(|case| journal.log(case.entry(pass, layout, Step::Claim)));
+
+    sentence.records = claimed.into_iter().filter_map(|case| Some(case.disposition?.key)).collect();
+    Ok(sentence.pronounce(pass, verdicts, journal.written(pass, tx).await?))
+}
+
+async fn reopen(pass: &Pass<'_>, layout: &Layout, reader: &dyn Read, keys: &[Bson]) -> StoreResult<Vec<Case>> {
+    let marks = Disposition::read(reader, layout, keys, Stage::Marked).await?;
+    let Reopened { mut cases, orphans, moved } = case::reopen(pass, layout, reader, marks).await?;
+    for case in cases.iter_mut().filter(|case| moved.contains(&case.id)) {
+        case.decision.keep("state-changed", "Its state was changed during grace");
+    }
+    for mark in orphans {
+        let mut case = Case::failed(pass, mark.id(), "");
+        case.decision = match mark.objects.len() {
+            0 => pass.job.bundle.retention("document-gone", "Someone else deleted it during grace"),
+            copies => {
+                let reason = format!("Someone else deleted it during grace, and its {copies} copies are left alone");
+                pass.job.bundle.failure("document-gone", &reason)
+            }
+        };
+        cases.push(Case { disposition: Some(mark), ..case });
+    }
+    Ok(cases)
+}
+
+/// New content has had no grace, and a link to it may have been handed out.
+fn has_the_marked_content(case: &Case) -> bool {
+    case.disposition.as_ref().is_some_and(|mark| {
+        let marked: HashSet<Id> = mark.versions.iter().cloned().map(Id::new).collect();
+        let versions = &case.inventory.versions;
+        mark.objects.iter().map(|copy| &copy.key).eq(&case.inventory.keys)
+            && versions.len() == marked.len()
+            && versions.iter().all(|version| marked.contains(&version.id))
+    })
+}
+
+/// Either write is the document's fence. A flat one goes now, so that no late touch is
+/// acknowledged and then lost.
+fn claiming(layout: &Layout, ids: Vec<Bson>) -> Write {
+    let Some(lifecycle) = &layout.lifecycle else { return Write::Delete(ids) };
+    Write::Update(vec![(ids, Change { add: Some((lifecycle.record_version.clone(), 1)), ..Change::default() })])
+}
+
+fn noting_the_claim(pass: &Pass, cases: &[Case]) -> Write {
+    let mut by_terms: HashMap<_, Vec<Bson>> = HashMap::new();
+    for case in cases {
+        by_terms.entry(case.terms()).or_default().extend(case.disposition.as_ref().map(|mark| mark.key.clone()));
+    }
+    let update = |((schedule, action), keys): ((Option<String>, String), _)| {
+        let set = doc! {
+            "stage": Stage::Claimed, "claimedAt": pass.stamp(), "policyHash": &*pass.job.bundle.hash,
+            "scheduleId": schedule, "action": action,
+        };
+        (keys, Change { set, ..Change::default() })
+    };
+    Write::Update(by_terms.into_iter().map(update).collect())
+}
+
+/// Restores a record whose claim the store refused. If it refuses that too, the record stays marked.
+async fn give_up(pass: &Pass<'_>, layout: &Layout, key: Bson, cause: &str) -> Result<()> {
+    let restored = store::atomically(&*pass.job.store, async |tx| {
+        let mut cases = reopen(pass, layout, tx, std::slice::from_ref(&key)).await?;
+        cases.iter_mut().for_each(|case| case.decision.fail("store", cause));
+        restore::write(layout, tx, &cases).await?;
+        let mut journal = Journal::default();
+        journal.decisions(pass, layout, tx, &cases, |_| Step::Restore).await?;
+        journal.written(pass, tx).await
+    });
+    match restored.await {
+        Ok(journal) => journal.tell(pass),
+        Err(StoreError::Refused(_) | StoreError::TooLarge) => {
+            let cause = format!("It can be neither claimed nor restored: {cause}");
+            journal::log_failure(pass, layout, record::id_in_key(layout, &key), &cause).await?;
+        }
+        Err(cause) => return Err(cause.into()),
+    }
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! Destroy: deletes what a committed claim condemned, outside any transaction.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use bson::Bson;
+
+use super::journal::Journal;
+use super::pass::Pass;
+use super::sharing::Verdicts;
+use super::{finalize, pairing};
+use crate::content::{Condemns, Deadline, Removal, Warrant};
+use crate::error::Result;
+use crate::record::{CopyOutcome, Layout, Moment};
+use crate::store::Committed;
+
+/// No lock can stop a worker that wakes up late. So it deletes only within this fraction of the
+/// quarantine after its check, long before the same content may be uploaded again.
+const SHARE_OF_QUARANTINE: u32 = 20;
+
+/// What a transaction decided about the keys of some claimed records.
+pub struct Sentence {
+    /// The `_id`s of their disposition records.
+    pub records: Vec<Bson>,
+    pub fates: Fates,
+    condemned: Vec<String>,
+    deadline: Deadline,
+    journal: Journal,
+}
+
+pub type Fates = HashMap<String, Fate>;
+
+pub struct Fate {
+    pub outcome: CopyOutcome,
+    pub deleted_at: Option<Moment>,
+    /// Why it is not settled.
+    pub cause: Option<String>,
+}
+
+impl Fate {
+    fn settled(outcome: CopyOutcome) -> Self {
+        Self { outcome, deleted_at: None, cause: None }
+    }
+
+    pub fn pending(cause: &str) -> Self {
+        Self { cause: Some(cause.to_owned()), ..Self::settled(CopyOutcome::Pending) }
+    }
+}
+
+impl Sentence {
+    /// Call this before the transaction reads anything: the time runs from then.
+    pub fn begin(pass: &Pass) -> Self {
+        Self {
+            records: Vec::new(),
+            fates: Fates::new(),
+            condemned: Vec::new(),
+            deadline: Deadline::after(time_to_delete(pass)),
+            journal: Journal::default(),
+        }
+    }
+
+    pub fn pronounce(mut self, pass: &Pass, verdicts: Verdicts, journal: Journal) -> Self {
+        self.fates.extend(verdicts.kept.into_iter().map(|key| (key, Fate::settled(CopyOutcome::Shared))));
+        for key in verdicts.condemned {
+            if pass.spared.borrow().contains(&key) {
+                self.fates.insert(key, Fate::pending("a claimed record that is under a hold has it too"));
+            } else {
+                self.condemned.push(key);
+            }
+        }
+        Self { journal, ..self }
+    }
+}
+
+impl Condemns for Sentence {
+    fn condemned(&self) -> (&[String], Deadline) {
+        (&self.condemned, self.deadline)
+    }
+}
+
+pub fn time_to_delete(pass: &Pass) -> Duration {
+    pass.job.settings.quarantine / SHARE_OF_QUARANTINE
+}
+
+/// Destroys, then finalizes.
+pub async fn carry_out(pass: &Pass<'_>, layout: &Layout, sentence: Committed<Sentence>) -> Result<()> {
+    sentence.journal.tell(pass);
+    let mut removals = Vec::new();
+    if !sentence.condemned.is_empty() {
+        // Afterwards too: in a folder that was unmounted meanwhile, everything looked absent.
+        pairing::require(pass.job).await?;
+        removals = pass.job.content.destroy(Warrant::of(&sentence)).await?;
+        pairing::require(pass.job).await?;
+    }
+    let Sentence { records, mut fates, condemned, .. } = sentence.into_inner();
+    let fate = |removal| match removal {
+        Removal::Deleted => Fate { deleted_at: Some(pass.stamp()), ..Fate::settled(CopyOutcome::Deleted) },
+        Removal::Absent => Fate::settled(CopyOutcome::Absent),
+        Removal::Refused(cause) => Fate { cause: Some(cause), ..Fate::settled(CopyOutcome::Refused) },
+        Removal::TooLate => Fate::pending("too long had passed since it was checked; the next run will do it"),
+    };
+    fates.extend(condemned.into_iter().zip(removals.into_iter().map(fate)));
+    finalize::records(pass, layout, records, &fates).await
+}

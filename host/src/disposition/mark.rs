@@ -1,0 +1,127 @@
+//! MARK: decides due records, and sets those that are to go to `disposing`. It can be undone.
+
+use bson::{Bson, Document, doc};
+
+use super::batch::{self, Batch, Settled};
+use super::brake::{Allowance, Reserved};
+use super::case::{self, Case};
+use super::journal::{self, Journal};
+use super::pass::Pass;
+use super::record::{self, ContentCopy, Disposition, Stage};
+use super::sharing::Scope;
+use super::{fence, find, vet};
+use crate::error::Result;
+use crate::log::Step;
+use crate::record::{CopyOutcome, DISPOSING, Id, Layout, field};
+use crate::store::{self, Change, FORMAT, Read, StoreResult, Transaction, Write};
+
+pub async fn all_due(pass: &Pass<'_>, layout: &Layout, allowance: &Allowance) -> Result<()> {
+    let attempt = async |ids: &[Bson]| {
+        store::attempt(&*pass.job.store, async |tx| mark(pass, layout, tx, ids, allowance).await).await
+    };
+    let one_batch = async |mut batch: Batch| {
+        while let Some(settled) = batch.next(pass, &attempt).await? {
+            match settled {
+                Settled::Done(committed) => {
+                    let (journal, reserved) = committed.into_inner();
+                    reserved.into_iter().for_each(Reserved::spend);
+                    journal.tell(pass);
+                }
+                Settled::Failed(id, cause) => journal::log_failure(pass, layout, Id::new(id), &cause).await?,
+            }
+        }
+        Ok(())
+    };
+    batch::for_each(pass, find::due(pass, layout).await?, one_batch).await
+}
+
+async fn mark<'a>(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    tx: &dyn Transaction,
+    ids: &[Bson],
+    allowance: &'a Allowance,
+) -> StoreResult<(Journal, Option<Reserved<'a>>)> {
+    let cases = assess(pass, layout, tx, ids).await?;
+    let going: Vec<&Case> = cases.iter().filter(|case| case.goes()).collect();
+    let mut journal = Journal::default();
+    let reserved = allowance.reserve(pass, tx, &mut journal, going.len() as u64).await?;
+    if reserved.is_some() {
+        fence::holds(layout, tx, &going).await?;
+        tx.write(&layout.documents, marking(layout, case::ids(going.iter().copied()))).await?;
+        let earlier = match layout.lifecycle {
+            Some(_) => Default::default(),
+            None => record::rows_about(tx, layout, ids).await?,
+        };
+        let row = |case: &&Case| {
+            let key = record::next_key(layout, &case.id, earlier.get(&case.id).map_or(&[], Vec::as_slice));
+            disposition(pass, layout, case, key).row()
+        };
+        tx.write(&layout.dispositions, Write::Insert(going.iter().map(row).collect::<Result<_, _>>()?)).await?;
+    }
+    journal.decisions(pass, layout, tx, &cases, |case| step(case, reserved.is_none())).await?;
+    Ok((journal.written(pass, tx).await?, reserved))
+}
+
+pub fn step(case: &Case, braked: bool) -> Step {
+    match (case.goes(), braked) {
+        (false, _) => Step::Keep,
+        (true, true) => Step::Brake,
+        (true, false) => Step::Mark,
+    }
+}
+
+/// Decides those of `ids` that are still candidates, and not yet marked. Writes nothing.
+pub async fn assess(pass: &Pass<'_>, layout: &Layout, reader: &dyn Read, ids: &[Bson]) -> StoreResult<Vec<Case>> {
+    let mut documents = case::read_documents(pass, layout, reader, ids).await?;
+    let earlier = record::rows_about(reader, layout, ids).await?;
+    let is_marked = |id| earlier.get(&id).is_some_and(|rows| rows.iter().any(|row| Stage::Marked.is_that_of(row)));
+    documents.retain(|document| layout.is_candidate(document) && !is_marked(Id::of(document)));
+    let mut cases = case::decide(pass, layout, reader, documents).await?;
+    if layout.lifecycle.is_some() {
+        for case in cases.iter_mut().filter(|case| earlier.contains_key(&case.id)) {
+            let reason = "It has a disposition record already: a backup may have brought it back";
+            case.decision.fail("disposed-before", reason);
+        }
+    }
+    vet::take_inventories(layout, reader, &mut cases).await?;
+    vet::check(pass, layout, reader, &mut cases, Scope::Suspicious).await?;
+    Ok(cases)
+}
+
+fn marking(layout: &Layout, ids: Vec<Bson>) -> Write {
+    let Some(lifecycle) = &layout.lifecycle else { return Write::Fence(ids) };
+    let change = Change {
+        set: doc! { &lifecycle.state: DISPOSING },
+        unset: lifecycle.pointers.clone(),
+        add: Some((lifecycle.record_version.clone(), 1)),
+    };
+    Write::Update(vec![(ids, change)])
+}
+
+fn disposition(pass: &Pass, layout: &Layout, case: &Case, key: Bson) -> Disposition {
+    let mut before = Document::new();
+    for path in layout.lifecycle.iter().flat_map(|it| it.pointers.iter().chain([&it.state])) {
+        field::copy(&case.document, &mut before, path);
+    }
+    let pending =
+        |key: &String| ContentCopy { key: key.clone(), outcome: CopyOutcome::Pending, deleted_at: None, shared: false };
+    let (schedule_id, action) = case.terms();
+    Disposition {
+        key,
+        format: FORMAT,
+        collection: layout.documents.clone(),
+        record_id: case.id.value().clone(),
+        stage: Stage::Marked,
+        at: pass.stamp().into(),
+        run_id: pass.id.clone(),
+        schedule_id,
+        action,
+        policy_hash: case.decision.policy_hash.to_string(),
+        objects: case.inventory.keys.iter().map(pending).collect(),
+        versions: case.inventory.versions.iter().map(|version| version.id.value().clone()).collect(),
+        before,
+        claimed_at: None,
+        disposed_at: None,
+    }
+}

@@ -1,0 +1,60 @@
+//! The way of a record: find, MARK, grace, CLAIM, destroy, FINALIZE.
+//!
+//! MARK, CLAIM and FINALIZE are transactions over batches of records. CLAIM is the point of no return.
+
+mod batch;
+mod brake;
+mod case;
+mod claim;
+mod destroy;
+mod fence;
+mod finalize;
+mod find;
+pub mod history;
+mod journal;
+mod mark;
+mod objects;
+mod pairing;
+mod pass;
+mod plan;
+mod record;
+mod restore;
+mod resume;
+mod run;
+pub mod setup;
+mod sharing;
+mod stub;
+mod survivors;
+mod tombstone;
+mod vet;
+
+#[cfg(test)]
+mod flat_tests;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+pub use pairing::Pairing;
+pub use record::Stage;
+
+use crate::config::RunSettings;
+use crate::content::ContentStore;
+use crate::log::{Event, Tally};
+use crate::policy::Bundle;
+use crate::record::Layout;
+use crate::store::Store;
+
+/// Everything that a config names, opened.
+pub struct Job {
+    pub store: Box<dyn Store>,
+    pub store_name: String,
+    pub content: Box<dyn ContentStore>,
+    pub bundle: Arc<Bundle>,
+    pub layouts: Vec<Layout>,
+    pub settings: RunSettings,
+    /// Set from outside, to end a run after the batches under way.
+    pub stop: Arc<AtomicBool>,
+}
+
+/// Hears of each event once it is committed or, in a plan, foreseen, with the tally so far.
+pub type Watcher<'a> = &'a dyn Fn(&Event, &Tally);

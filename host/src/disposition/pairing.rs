@@ -1,0 +1,108 @@
+//! Pairing ties a content location to one store. In a wrong or unmounted location everything looks
+//! absent, and a run would certify destructions that never happened.
+
+use bson::{Bson, doc};
+use futures_util::TryStreamExt;
+use serde::{Deserialize, Serialize};
+
+use super::Job;
+use super::setup::{self, META, STORE_ROW};
+use crate::content::MARKER;
+use crate::error::{Error, Result};
+use crate::record::field;
+use crate::store::{Change, FORMAT, Query, Write, atomically};
+
+/// How many rows are searched for one file that is there. A wrong location is refused in seconds.
+const MAX_ROWS_TRIED: usize = 100_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pairing {
+    Paired,
+    /// The store names no content yet, so there is nothing to know the location by.
+    Deferred,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Marker {
+    format: i32,
+    store: String,
+    /// A copy of a database has the same id, and stale holds.
+    database: String,
+}
+
+/// Whether the location could be paired with the store `id`, which may be yet to be made. Writes nothing.
+pub async fn examine(job: &Job, id: &str) -> Result<Pairing> {
+    if has_own_marker(job, id).await? {
+        return Ok(Pairing::Paired);
+    }
+    let mut example = None;
+    for (collection, paths) in job.layouts.iter().map(|layout| layout.key_holders()) {
+        let query = Query::all().reading(&paths).at_most(if paths.is_empty() { 1 } else { MAX_ROWS_TRIED });
+        let mut rows = job.store.scan(collection, query).await?;
+        while let Some(row) = rows.try_next().await? {
+            for key in paths.iter().flat_map(|path| field::reach(&row, path)).filter_map(Bson::as_str) {
+                if job.content.contains(key).await? {
+                    return Ok(Pairing::Paired);
+                }
+                example.get_or_insert_with(|| key.to_owned());
+            }
+        }
+    }
+    let Some(key) = example else { return Ok(Pairing::Deferred) };
+    let location = job.content.location();
+    Err(Error::input(format!("none of the store's content is in `{location}`: there is no `{key}`, for one"))
+        .hint("check that it is mounted, and `url` under `[content]`"))
+}
+
+/// Only after [`examine`] has said that the location can be paired.
+pub async fn pair(job: &Job, id: &str) -> Result<()> {
+    if !has_own_marker(job, id).await? {
+        let marker = serde_json::to_string(&Marker::of(job, id)).map_err(Error::unfinished)?;
+        job.content.leave_marker(&format!("{marker}\n")).await?;
+    }
+    let paired = Change { set: doc! { "paired": true }, ..Change::default() };
+    let update = || Write::Update(vec![(vec![STORE_ROW.into()], paired.clone())]);
+    Ok(atomically(&*job.store, async |tx| tx.write(META, update()).await).await?)
+}
+
+/// Passes a store that is paired with this location, or that names no content at all. A pairing
+/// that `init` had to defer is made here, on the same evidence.
+pub async fn check(job: &Job) -> Result<Pairing> {
+    let identity = setup::identity(job).await?;
+    if !identity.paired {
+        let pairing = examine(job, &identity.id).await?;
+        if pairing == Pairing::Paired {
+            pair(job, &identity.id).await?;
+        }
+        return Ok(pairing);
+    }
+    if has_own_marker(job, &identity.id).await? { Ok(Pairing::Paired) } else { Err(unpaired(job)) }
+}
+
+/// Passes only a store that is paired with this location.
+pub async fn require(job: &Job) -> Result<()> {
+    if check(job).await? == Pairing::Paired { Ok(()) } else { Err(unpaired(job)) }
+}
+
+fn unpaired(job: &Job) -> Error {
+    Error::unfinished(format!("`{}` has no marker `{MARKER}`: it is the wrong place, or not mounted", job.content.location()))
+        .hint("mount it, or correct `url` under `[content]`. If the content has moved, `dispono init` pairs the new place")
+}
+
+async fn has_own_marker(job: &Job, id: &str) -> Result<bool> {
+    let Some(text) = job.content.marker().await? else { return Ok(false) };
+    if serde_json::from_str(&text).is_ok_and(|marker: Marker| marker == Marker::of(job, id)) {
+        return Ok(true);
+    }
+    Err(Error::input(format!("`{}` is paired with another store", job.content.location())).hint(format!(
+        "only that store knows the holds on this content. If it is no longer in use, or this is a \
+         copy of the content, remove `{MARKER}` there and run `dispono init`"
+    )))
+}
+
+impl Marker {
+    fn of(job: &Job, id: &str) -> Self {
+        Self { format: FORMAT, store: id.to_owned(), database: job.store_name.clone() }
+    }
+}

@@ -1,0 +1,68 @@
+//! What the steps of one run, or one plan, have in common.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+use std::time::Instant;
+
+use bson::oid::ObjectId;
+use tokio::sync::RwLock;
+
+use super::{Job, Watcher};
+use crate::log::{Event, Tally};
+use crate::record::Moment;
+use crate::store::StoreResult;
+
+pub struct Pass<'a> {
+    pub job: &'a Job,
+    pub id: String,
+    /// The time that decides: the earlier of the host's clock and the store's, at the start.
+    pub as_of: Moment,
+    started: Instant,
+    store_clock: Moment,
+    watcher: Watcher<'a>,
+    pub tally: RefCell<Tally>,
+    /// The keys of claimed records under a hold, which no batch may delete.
+    pub spared: RefCell<HashSet<String>>,
+    /// Set once a batch has failed, so that no other begins.
+    pub failed: Cell<bool>,
+    /// Batches run side by side, but one that met a conflict tries again alone.
+    pub turns: RwLock<()>,
+}
+
+impl<'a> Pass<'a> {
+    pub async fn start(job: &'a Job, watcher: Watcher<'a>) -> StoreResult<Self> {
+        let store_clock = job.store.now().await?;
+        Ok(Self {
+            job,
+            id: ObjectId::new().to_hex(),
+            as_of: store_clock.min(Moment::now()),
+            started: Instant::now(),
+            store_clock,
+            watcher,
+            tally: RefCell::default(),
+            spared: RefCell::default(),
+            failed: Cell::new(false),
+            turns: RwLock::new(()),
+        })
+    }
+
+    /// The time to write down. It is the store's, so that all hosts agree on it.
+    pub fn stamp(&self) -> Moment {
+        self.store_clock.plus(self.started.elapsed())
+    }
+
+    /// The time against which a stamp has run out. A clock that is ahead never shortens a wait.
+    pub fn now(&self) -> Moment {
+        self.as_of.plus(self.started.elapsed())
+    }
+
+    pub fn grace_is_over(&self, marked_at: Moment) -> bool {
+        let grace = self.job.settings.grace;
+        grace.is_zero() || marked_at.plus(grace) <= self.now()
+    }
+
+    pub fn tell(&self, event: &Event) {
+        self.tally.borrow_mut().count(event);
+        (self.watcher)(event, &self.tally.borrow());
+    }
+}

@@ -1,0 +1,131 @@
+//! Taking up claimed records that an earlier run left unfinished. Their references are released
+//! already; holds and survivors are looked at again.
+
+use std::collections::{BTreeSet, HashSet};
+
+use bson::Bson;
+
+use super::batch::{self, Batch, Settled};
+use super::case::{self, Case};
+use super::destroy::{self, Fate, Sentence};
+use super::journal::Journal;
+use super::pass::Pass;
+use super::record::{self, Disposition, Stage};
+use super::sharing::Verdicts;
+use super::{find, finalize, objects, pairing, survivors, tombstone};
+use crate::error::Result;
+use crate::log::{Event, Subject};
+use crate::policy::Outcome;
+use crate::record::Layout;
+use crate::store::{self, Read, StoreResult, Transaction, Write};
+
+/// Claimed records, by whether they may go on.
+pub struct Leftovers {
+    /// Under a hold, or in such a state that a hold cannot be ruled out.
+    pub held: Vec<Case>,
+    pub free: Vec<Disposition>,
+}
+
+/// Writes nothing.
+pub async fn review(pass: &Pass<'_>, layout: &Layout, reader: &dyn Read, keys: &[Bson]) -> StoreResult<Leftovers> {
+    let claimed = Disposition::read(reader, layout, keys, Stage::Claimed).await?;
+    // A flat document went with its claim. One that has its id now is another record.
+    if layout.lifecycle.is_none() {
+        return Ok(Leftovers { held: Vec::new(), free: claimed });
+    }
+    let reopened = case::reopen(pass, layout, reader, claimed).await?;
+    let (held, free): (_, Vec<Case>) =
+        reopened.cases.into_iter().partition(|case| case.decision.outcome >= Outcome::Error);
+    let free = free.into_iter().filter_map(|case| case.disposition).chain(reopened.orphans);
+    Ok(Leftovers { held, free: free.collect() })
+}
+
+pub fn held_event(layout: &Layout, case: &Case) -> Option<Event> {
+    let reason = format!("It is claimed, but keeps what is left: {}", case.decision.reason);
+    Some(Event::Unfinished(finalize::account(layout, case.disposition.as_ref()?, Some(reason))))
+}
+
+/// Notes the keys of held leftovers, so that this run deletes them for no other record either.
+pub async fn spare_the_held(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
+    let store = &*pass.job.store;
+    let look = async |keys: &[Bson]| review(pass, layout, store, keys).await;
+    let one_batch = async |mut batch: Batch| {
+        while let Some(settled) = batch.next(pass, &look).await? {
+            let held = match settled {
+                Settled::Done(leftovers) => leftovers.held.into_iter().filter_map(|it| it.disposition).collect(),
+                // Its holds cannot be read.
+                Settled::Failed(key, _) => {
+                    Disposition::read(store, layout, &[key], Stage::Claimed).await.or_else(|cause| match cause {
+                        store::StoreError::Refused(_) => Ok(Vec::new()),
+                        other => Err(other),
+                    })?
+                }
+            };
+            pass.spared.borrow_mut().extend(held.into_iter().flat_map(|it| it.objects).map(|copy| copy.key));
+        }
+        Ok(())
+    };
+    batch::for_each(pass, find::at_stage(pass, layout, Stage::Claimed).await?, one_batch).await
+}
+
+pub async fn all_claimed(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
+    let attempt = async |keys: &[Bson]| {
+        let sentence = Sentence::begin(pass);
+        store::attempt(&*pass.job.store, async |tx| check_again(pass, layout, tx, keys, sentence).await).await
+    };
+    let one_batch = async |mut batch: Batch| loop {
+        pairing::check(pass.job).await?;
+        match batch.next(pass, &attempt).await? {
+            Some(Settled::Done(sentence)) => destroy::carry_out(pass, layout, sentence).await?,
+            Some(Settled::Failed(key, cause)) => pass.tell(&stuck(layout, &key, &cause)),
+            None => return Ok(()),
+        }
+    };
+    batch::for_each(pass, find::at_stage(pass, layout, Stage::Claimed).await?, one_batch).await
+}
+
+pub fn stuck(layout: &Layout, key: &Bson, cause: &str) -> Event {
+    let subject = Subject::new(layout, record::id_in_key(layout, key));
+    Event::finding("stuck", Some(subject), format!("It is claimed, and cannot be finished: {cause}"))
+}
+
+async fn check_again(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    tx: &dyn Transaction,
+    keys: &[Bson],
+    mut sentence: Sentence,
+) -> StoreResult<Sentence> {
+    let Leftovers { held, free } = review(pass, layout, tx, keys).await?;
+    let mut journal = Journal::default();
+    journal.decisions(pass, layout, tx, &held, |_| crate::log::Step::Pause).await?;
+    held.iter().filter_map(|case| held_event(layout, case)).for_each(|event| journal.mention(event));
+    pass.spared.borrow_mut().extend(
+        held.iter().flat_map(|case| &case.disposition).flat_map(|it| &it.objects).map(|copy| copy.key.clone()),
+    );
+
+    let open: BTreeSet<&str> = free.iter().flat_map(Disposition::unsettled_keys).map(String::as_str).collect();
+    let survivors = survivors::naming(pass, layout, tx, &open, &HashSet::new()).await?;
+    let objects = objects::read(layout, tx, &open).await?;
+    let (mut verdicts, mut dying) = (Verdicts::default(), Vec::new());
+    for key in open {
+        let rows = objects.get(key).map_or(&[][..], Vec::as_slice);
+        if survivors.contains_key(key) {
+            verdicts.kept.push(key.to_owned());
+            if !pass.job.content.contains(key).await.map_err(|cause| store::StoreError::Unavailable(cause.message))? {
+                journal.log(tombstone::loss(key));
+            }
+        } else if rows.iter().all(|object| object.refs.is_some_and(|refs| refs <= 0)) {
+            verdicts.condemned.push(key.to_owned());
+            dying.extend(rows.iter().map(|object| object.id.value().clone()));
+        } else {
+            sentence.fates.insert(key.to_owned(), Fate::pending("it has gained a reference since the claim"));
+        }
+    }
+    if let Some(place) = &layout.objects {
+        // The quarantine starts anew, since the deletion is still to come.
+        tx.write(&place.collection, Write::Update(vec![(dying, tombstone::placing(pass))])).await?;
+    }
+    sentence.records = free.into_iter().map(|disposition| disposition.key).collect();
+    Ok(sentence.pronounce(pass, verdicts, journal.written(pass, tx).await?))
+}

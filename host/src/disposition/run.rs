@@ -1,0 +1,58 @@
+//! A run, from start to finish.
+
+use super::brake::{self, Allowance};
+use super::journal::log_alone;
+use super::pass::Pass;
+use super::{Job, Watcher, claim, mark, pairing, resume, tombstone};
+use crate::error::{Error, Result};
+use crate::log::{Event, Tally, bundles};
+
+impl Job {
+    /// Both phases. `max_disposals` is a person's word, which also releases the brake.
+    /// Returns the run's id, and what it did.
+    pub async fn run(&self, max_disposals: Option<u64>, watcher: Watcher<'_>) -> Result<(String, Tally)> {
+        pairing::check(self).await?;
+        let pass = Pass::start(self, watcher).await?;
+        bundles::keep(&*self.store, &self.bundle).await?;
+        let limit = max_disposals.unwrap_or(self.settings.max_disposals);
+        let started = Event::RunStarted {
+            as_of: pass.as_of,
+            policy_hash: self.bundle.hash.clone(),
+            grace_seconds: self.settings.grace.as_secs(),
+            max_disposals: limit,
+            max_disposals_given: max_disposals.is_some(),
+            version: env!("CARGO_PKG_VERSION"),
+        };
+        log_alone(&pass, started).await?;
+        phases(&pass, limit, max_disposals.is_some()).await.map_err(Error::midway)?;
+        Ok((pass.id, pass.tally.into_inner()))
+    }
+}
+
+async fn phases(pass: &Pass<'_>, limit: u64, limit_given: bool) -> Result<()> {
+    let job = pass.job;
+    for finding in job.ttl_findings().await? {
+        log_alone(pass, finding).await?;
+    }
+    for layout in &job.layouts {
+        resume::spare_the_held(pass, layout).await?;
+    }
+    for layout in &job.layouts {
+        resume::all_claimed(pass, layout).await?;
+    }
+    brake::set(pass, limit, limit_given).await?;
+    let allowance = Allowance::of(limit);
+    for layout in &job.layouts {
+        mark::all_due(pass, layout, &allowance).await?;
+    }
+    for layout in &job.layouts {
+        claim::all_marked(pass, layout).await?;
+        tombstone::sweep(pass, layout).await?;
+    }
+    tombstone::sweep_kept_keys(pass).await?;
+    if brake::is_latched(&*job.store).await? {
+        log_alone(pass, brake::finding(pass)).await?;
+    }
+    let tally = pass.tally.borrow().clone();
+    Ok(log_alone(pass, Event::RunFinished(tally)).await?)
+}

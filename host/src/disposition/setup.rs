@@ -1,0 +1,121 @@
+//! Making a store ready for runs, and checking that it is.
+
+use bson::doc;
+use bson::oid::ObjectId;
+
+use super::journal::LAST_DECISIONS;
+use super::record::RECORD_ID;
+use super::sharing::KEPT_KEYS;
+use super::{Job, Pairing, fence, find, pairing, tombstone};
+use crate::error::{Error, Result, quoted};
+use crate::log::{Event, bundles, pages};
+use crate::record::Layout;
+use crate::store::{FORMAT, Index, Query, Store, Write, atomically, check_format};
+
+pub const META: &str = "dispono_meta";
+pub const STORE_ROW: &str = "store";
+
+pub(super) struct Identity {
+    pub id: String,
+    pub paired: bool,
+}
+
+/// What [`Job::examine`] found, without writing anything.
+pub struct Examined {
+    id: String,
+    pub pairing: Pairing,
+}
+
+impl Job {
+    pub async fn examine(&self) -> Result<Examined> {
+        let id = read_identity(self).await?.map_or_else(|| ObjectId::new().to_hex(), |identity| identity.id);
+        Ok(Examined { pairing: pairing::examine(self, &id).await?, id })
+    }
+
+    /// Safe to repeat.
+    pub async fn set_up(&self, examined: &Examined, guard: bool) -> Result<()> {
+        prepare(&*self.store, &self.layouts).await?;
+        for place in self.layouts.iter().filter(|_| guard).flat_map(|layout| &layout.objects) {
+            self.store.enforce(&place.collection, tombstone::guard(place)).await?;
+        }
+        let row = doc! { "_id": STORE_ROW, "format": FORMAT, "id": &examined.id, "paired": false };
+        atomically(&*self.store, async |tx| {
+            if tx.find(META, &Query::by_id([STORE_ROW])).await?.is_empty() {
+                tx.write(META, Write::Insert(vec![row.clone()])).await?;
+            }
+            Ok(())
+        })
+        .await?;
+        if examined.pairing == Pairing::Paired {
+            // Read back, in case another `init` was first.
+            pairing::pair(self, &identity(self).await?.id).await?;
+        }
+        Ok(())
+    }
+
+    /// A TTL index deletes on a date alone, behind the back of every hold.
+    pub async fn ttl_findings(&self) -> Result<Vec<Event>> {
+        let governed = self.layouts.iter().flat_map(Layout::collections).map(String::as_str);
+        let mut findings = Vec::new();
+        for collection in governed.chain([pages::COLLECTION]) {
+            let expiring = self.store.describe(collection).await?.unwrap_or_default().expiring;
+            if !expiring.is_empty() {
+                let indexes = quoted(&expiring);
+                let reason = format!("The TTL index {indexes} on `{collection}` deletes whatever the holds say: drop it");
+                findings.push(Event::finding("ttl_index", None, reason));
+            }
+        }
+        Ok(findings)
+    }
+}
+
+/// Creates the collections and indexes.
+pub async fn prepare(store: &dyn Store, layouts: &[Layout]) -> Result<()> {
+    for layout in layouts {
+        let mut documents = find::document_indexes(layout);
+        documents.extend(layout.registration_number.iter().map(|path| Index::on("dispono_number", path)));
+        store.prepare(&layout.documents, &documents).await?;
+
+        let mut dispositions = vec![find::disposition_index()];
+        dispositions.extend(layout.lifecycle.is_none().then(|| Index::on("dispono_record", RECORD_ID)));
+        store.prepare(&layout.dispositions, &dispositions).await?;
+
+        let (holders, paths) = layout.key_holders();
+        let mut indexes: Vec<Index> = paths.iter().map(|path| Index::on(&format!("dispono_{path}"), path)).collect();
+        indexes.extend(layout.versions.iter().map(|place| Index::on("dispono_document", &place.document)));
+        store.prepare(holders, &indexes).await?;
+
+        if let Some(place) = &layout.objects {
+            store.prepare(&place.collection, &[Index::on("dispono_key", &place.key), tombstone::index(place)]).await?;
+        }
+    }
+    store.prepare(pages::COLLECTION, &pages::indexes()).await?;
+    // On a sharded cluster, a transaction cannot create a collection.
+    for collection in [META, LAST_DECISIONS, KEPT_KEYS, fence::REGISTER, bundles::BUNDLES, bundles::PARTS] {
+        store.prepare(collection, &[]).await?;
+    }
+    Ok(())
+}
+
+/// A misspelt database would otherwise look like one with nothing due.
+pub async fn require_collections(store: &dyn Store, name: &str, layouts: &[Layout]) -> Result<()> {
+    for collection in layouts.iter().map(|layout| &layout.documents) {
+        if store.describe(collection).await?.is_none() {
+            return Err(Error::input(format!("the database `{name}` has no collection `{collection}`")).hint(format!(
+                "check `database` under `[store]`, or fill an embedded store with `dispono load {collection} FILE`"
+            )));
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn identity(job: &Job) -> Result<Identity> {
+    read_identity(job).await?.ok_or_else(|| Error::input("the store is not set up").hint("run `dispono init` first"))
+}
+
+async fn read_identity(job: &Job) -> Result<Option<Identity>> {
+    let Some(row) = job.store.find(META, &Query::by_id([STORE_ROW])).await?.pop() else { return Ok(None) };
+    check_format(META, &row)?;
+    let id = row.get_str("id").map_err(|_| Error::input(format!("the store's id is missing from `{META}`")))?;
+    Ok(Some(Identity { id: id.to_owned(), paired: row.get_bool("paired").unwrap_or(true) }))
+}

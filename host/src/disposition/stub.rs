@@ -1,0 +1,78 @@
+//! Whether the documents' collection would take each stub.
+//!
+//! This is worked out, not tried: a trial write would show in change streams, and would miss a
+//! collision with a stub that another batch has yet to write.
+
+use bson::{Bson, Document};
+
+use super::case::Case;
+use super::pass::Pass;
+use crate::error::quoted;
+use crate::record::{Layout, Lifecycle};
+use crate::store::StoreResult;
+
+pub async fn check(pass: &Pass<'_>, layout: &Layout, cases: &mut [Case]) -> StoreResult<()> {
+    let store = &pass.job.store;
+    let Some(lifecycle) = layout.lifecycle.as_ref().filter(|_| cases.iter().any(Case::goes)) else {
+        return Ok(());
+    };
+    let constraints = store.describe(&layout.documents).await?.unwrap_or_default();
+    if constraints.validator.is_none() && constraints.unique.is_empty() {
+        return Ok(());
+    }
+    let (mut going, mut stubs) = (Vec::new(), Vec::new());
+    for case in cases.iter_mut().filter(|case| case.goes()) {
+        match lifecycle.stub_of(&case.document, pass.stamp()) {
+            Ok(stub) => {
+                going.push(case);
+                stubs.push(stub);
+            }
+            Err(cause) => case.decision.fail("stub", cause),
+        }
+    }
+    let mut fail = |failing: Vec<bool>, reason: String| {
+        let failing = going.iter_mut().zip(failing).filter(|(_, fails)| *fails);
+        failing.for_each(|(case, _)| case.decision.fail("stub", &reason));
+    };
+    if let Some(validator) = &constraints.validator {
+        let failing = store.meet(validator, &stubs).await?.into_iter().map(|meets| !meets).collect();
+        let advice = advice(lifecycle, &required_fields(validator), "exempt `disposed` documents from it");
+        fail(failing, format!("The validator of `{}` would refuse its stub: {advice}", layout.documents));
+    }
+    for index in &constraints.unique {
+        // Stubs that keep the whole key are as distinct as their documents were.
+        if index.paths.iter().all(|path| lifecycle.stub_preserves(path)) || index.paths.contains(&"_id".into()) {
+            continue;
+        }
+        let covered = match &index.covers {
+            Some(condition) => store.meet(condition, &stubs).await?,
+            None => vec![true; stubs.len()],
+        };
+        let advice = advice(lifecycle, &index.paths, "make the index partial, without `disposed` documents");
+        fail(covered, format!("Its stub could collide with another in the unique index `{}`: {advice}", index.name));
+    }
+    Ok(())
+}
+
+fn advice(lifecycle: &Lifecycle, needed: &[String], otherwise: &str) -> String {
+    let kept = |path: &&String| lifecycle.stub.iter().any(|kept| crate::record::field::within(path, kept));
+    let dropped: Vec<&String> = needed.iter().filter(|path| !kept(path)).collect();
+    if dropped.is_empty() {
+        return otherwise.to_owned();
+    }
+    format!("add {} to `keep` under `[stub]` in the config, or {otherwise}", quoted(dropped))
+}
+
+/// The fields that a validator most likely insists on. Only for advice.
+fn required_fields(validator: &Document) -> Vec<String> {
+    let texts = |items: &Vec<Bson>| items.iter().filter_map(Bson::as_str).map(String::from).collect();
+    let in_part = |(name, value): (&String, &Bson)| match (name.as_str(), value) {
+        ("$jsonSchema", Bson::Document(schema)) => schema.get_array("required").map(texts).unwrap_or_default(),
+        ("$and", Bson::Array(parts)) => {
+            parts.iter().filter_map(Bson::as_document).flat_map(required_fields).collect()
+        }
+        _ if name.starts_with('$') => Vec::new(),
+        _ => vec![name.clone()],
+    };
+    validator.iter().flat_map(in_part).collect()
+}

@@ -1,0 +1,86 @@
+//! Who else needs a key. A survivor is any record that is not yet claimed, in any tenant or layout.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use bson::{Bson, Document};
+
+use super::pass::Pass;
+use super::record::{Disposition, Stage};
+use crate::record::{Id, Layout, field};
+use crate::store::{Query, Read, StoreResult};
+
+/// A logo can be in a million records, and one survivor is enough to keep it. So only this many of
+/// other records' rows are read at a time.
+const PAGE_ROWS: usize = 2000;
+
+/// Each key that a survivor names, with a lower bound on the versions that count as its references.
+pub type Survivors = HashMap<String, i64>;
+
+/// `leaving` are the rows of `layout` that do not count: versions or, if it is flat, documents.
+pub async fn naming(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    keys: &BTreeSet<&str>,
+    leaving: &HashSet<Id>,
+) -> StoreResult<Survivors> {
+    let mut survivors = Survivors::new();
+    for other in &pass.job.layouts {
+        let (collection, paths) = other.key_holders();
+        let stays = |row: &Document| other.documents != layout.documents || !leaving.contains(&Id::of(row));
+        for path in paths {
+            let counted = other.versions.as_ref().is_some_and(|versions| versions.key == path);
+            let fields = [path].into_iter().chain(other.versions.iter().map(|it| it.document.as_str()));
+            let mut limit = leaving.len() + PAGE_ROWS;
+            let mut open = keys.clone();
+            while !open.is_empty() {
+                let query = Query::by(path, open.iter().copied()).reading(fields.clone()).at_most(limit);
+                let mut rows = reader.find(collection, &query).await?;
+                let is_complete = rows.len() < limit;
+                rows.retain(stays);
+                let claimed = Claimed::among(other, reader, &rows).await?;
+                for row in &rows {
+                    let named = field::reach(row, path).into_iter().filter_map(Bson::as_str);
+                    for key in named.filter(|key| open.contains(key) && !claimed.released(row, key)) {
+                        *survivors.entry(key.to_owned()).or_default() += i64::from(counted);
+                    }
+                }
+                let before = open.len();
+                open.retain(|key| !is_complete && !survivors.contains_key(*key));
+                if open.len() == before {
+                    limit *= 2;
+                }
+            }
+        }
+    }
+    Ok(survivors)
+}
+
+/// What the claimed owners of some version rows have given up.
+#[derive(Default)]
+struct Claimed {
+    owner_of_version: HashMap<Id, usize>,
+    keys_of_owner: Vec<HashSet<String>>,
+}
+
+impl Claimed {
+    async fn among(layout: &Layout, reader: &dyn Read, versions: &[Document]) -> StoreResult<Self> {
+        let mut claimed = Self::default();
+        // A flat document is deleted by its claim, so any that exists is a survivor.
+        let Some(place) = &layout.versions else { return Ok(claimed) };
+        let owners = versions.iter().filter_map(|row| field::get(row, &place.document).ok()?);
+        let owners: HashSet<Id> = owners.filter(|id| Id::allows(id)).cloned().map(Id::new).collect();
+        let owners: Vec<Bson> = owners.into_iter().map(Into::into).collect();
+        for owner in Disposition::read(reader, layout, &owners, Stage::Claimed).await? {
+            let number = claimed.keys_of_owner.len();
+            claimed.owner_of_version.extend(owner.versions.into_iter().map(|id| (Id::new(id), number)));
+            claimed.keys_of_owner.push(owner.objects.into_iter().map(|copy| copy.key).collect());
+        }
+        Ok(claimed)
+    }
+
+    /// A version or a rendition that was added after the claim is no part of it.
+    fn released(&self, version: &Document, key: &str) -> bool {
+        self.owner_of_version.get(&Id::of(version)).is_some_and(|owner| self.keys_of_owner[*owner].contains(key))
+    }
+}

@@ -1,0 +1,21 @@
+//! Dispono destroys records when their retention ends, and proves it.
+//!
+//! The stable interface is the `dispono` command: its flags, config keys, JSON fields and exit
+//! codes. [`main`] runs it.
+
+mod cli;
+mod config;
+mod content;
+mod disposition;
+mod error;
+mod log;
+mod policy;
+mod record;
+mod source;
+mod store;
+
+#[cfg(test)]
+#[path = "../../tests/support/replica_set.rs"]
+mod replica_set;
+
+pub use cli::main;

@@ -1,0 +1,158 @@
+//! What the log says. The serialised forms are its format, and that of `--json`.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::Tally;
+use crate::policy::Decision;
+use crate::record::{CopyOutcome, Facts, Id, Layout, Moment, Reading, Vocabulary};
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Event {
+    RunStarted {
+        as_of: Moment,
+        policy_hash: Arc<str>,
+        grace_seconds: u64,
+        max_disposals: u64,
+        /// Whether a person gave `--max-disposals`.
+        max_disposals_given: bool,
+        version: &'static str,
+    },
+    Decision(Box<Decided>),
+    Disposed(Destruction),
+    /// A claimed record that stays `disposing`.
+    Unfinished(Destruction),
+    /// In a plan: a claimed record that a run would try to finish.
+    Resumable(Destruction),
+    Finding(Finding),
+    BrakeLatched { max_disposals: u64 },
+    BrakeReleased { max_disposals: u64 },
+    RunFinished(Tally),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Subject {
+    pub collection: String,
+    pub id: Id,
+}
+
+/// What is done about a decision.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    Keep,
+    /// It would be marked, but for the brake.
+    Brake,
+    Mark,
+    /// It stays marked. Never logged.
+    Wait,
+    Restore,
+    Claim,
+    /// It is claimed, and keeps what is left for now.
+    Pause,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Decided {
+    /// None where there is no store to act on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<Step>,
+    #[serde(flatten)]
+    pub subject: Subject,
+    #[serde(flatten)]
+    pub decision: Decision,
+    /// The time that the policies were given.
+    pub as_of: Moment,
+    pub facts: Option<Facts>,
+    /// The attributes that the policies saw, and that the bundle keeps out of the log.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mark: Option<Mark>,
+}
+
+/// The earlier decision that marked a record.
+#[derive(Debug, Serialize)]
+pub struct Mark {
+    pub run: String,
+    pub policy_hash: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Destruction {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub policy_hash: String,
+    pub schedule: Option<String>,
+    pub copies: Vec<LoggedCopy>,
+    /// Why it is unfinished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LoggedCopy {
+    pub key: String,
+    pub outcome: CopyOutcome,
+}
+
+/// Something that needs a person, and is not a decision.
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    /// A fixed name for programs.
+    pub finding: &'static str,
+    pub reason: String,
+    #[serde(flatten)]
+    pub subject: Option<Subject>,
+}
+
+impl Event {
+    pub fn finding(finding: &'static str, subject: Option<Subject>, reason: impl Display) -> Self {
+        Self::Finding(Finding { finding, reason: reason.to_string(), subject })
+    }
+
+    pub fn subject(&self) -> Option<&Subject> {
+        match self {
+            Self::Decision(decided) => Some(&decided.subject),
+            Self::Disposed(destruction) | Self::Unfinished(destruction) | Self::Resumable(destruction) => Some(&destruction.subject),
+            Self::Finding(finding) => finding.subject.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn needs_a_person(&self) -> bool {
+        match self {
+            Self::Decision(decided) => decided.decision.outcome == crate::policy::Outcome::Error,
+            Self::Unfinished(_) | Self::Finding(_) => true,
+            _ => false,
+        }
+    }
+}
+
+impl Subject {
+    pub fn new(layout: &Layout, id: Id) -> Self {
+        Self { collection: layout.documents.clone(), id }
+    }
+}
+
+impl Decided {
+    /// Drops the attribute values that `vocabulary` keeps out of the log.
+    pub fn new(
+        subject: Subject,
+        reading: &Reading,
+        decision: Decision,
+        vocabulary: &Vocabulary,
+        as_of: Moment,
+    ) -> Self {
+        let mut facts = reading.facts.clone().ok();
+        let private = |name: &String| !vocabulary.attributes.get(name).is_some_and(|it| it.log);
+        let withheld = (facts.iter_mut())
+            .flat_map(|facts| facts.attrs.extract_if(.., |name, _| private(name)))
+            .map(|(name, _)| name)
+            .collect();
+        Self { step: None, subject, decision, as_of, facts, withheld, mark: None }
+    }
+}

@@ -1,0 +1,91 @@
+//! What a run did, in numbers.
+
+use serde::Serialize;
+
+use super::{Event, Step};
+use crate::policy::Outcome;
+use crate::record::CopyOutcome;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Tally {
+    pub marked: u64,
+    /// Marked, and still in grace or behind the brake.
+    pub waiting: u64,
+    pub restored: u64,
+    pub claimed: u64,
+    pub disposed: u64,
+    pub unfinished: u64,
+    /// Due for marking, and held back by the brake.
+    pub braked: u64,
+    /// By decision, the records that were kept or restored.
+    pub needs_approval: u64,
+    pub blocked: u64,
+    pub retain: u64,
+    pub error: u64,
+    /// Decisions that only repeat a record's last one, and so have no entry of their own.
+    pub repeated: u64,
+    pub findings: u64,
+    /// Of the records disposed of, and the refusals of the unfinished ones.
+    pub copies: Copies,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Copies {
+    pub deleted: u64,
+    pub absent: u64,
+    pub shared: u64,
+    pub refused: u64,
+}
+
+impl Tally {
+    pub fn count(&mut self, event: &Event) {
+        match event {
+            Event::Decision(decided) => self.count_decision(decided.step, decided.decision.outcome),
+            Event::Disposed(destruction) => {
+                self.disposed += 1;
+                destruction.copies.iter().for_each(|copy| self.copies.count(copy.outcome));
+            }
+            Event::Unfinished(destruction) => {
+                self.unfinished += 1;
+                let refused = destruction.copies.iter().filter(|it| it.outcome == CopyOutcome::Refused);
+                refused.for_each(|copy| self.copies.count(copy.outcome));
+            }
+            Event::Finding(_) => self.findings += 1,
+            _ => {}
+        }
+    }
+
+    fn count_decision(&mut self, step: Option<Step>, outcome: Outcome) {
+        match step {
+            Some(Step::Mark) => self.marked += 1,
+            Some(Step::Wait) => self.waiting += 1,
+            Some(Step::Restore) => self.restored += 1,
+            Some(Step::Claim) => self.claimed += 1,
+            Some(Step::Brake) => self.braked += 1,
+            Some(Step::Keep | Step::Pause) | None => {}
+        }
+        match outcome {
+            Outcome::Dispose => {}
+            Outcome::NeedsApproval => self.needs_approval += 1,
+            Outcome::Retain => self.retain += 1,
+            Outcome::Error => self.error += 1,
+            Outcome::Blocked => self.blocked += 1,
+        }
+    }
+
+    pub fn needs_a_person(&self) -> bool {
+        self.error + self.unfinished + self.findings > 0
+    }
+}
+
+impl Copies {
+    fn count(&mut self, outcome: CopyOutcome) {
+        match outcome {
+            CopyOutcome::Deleted => self.deleted += 1,
+            CopyOutcome::Absent => self.absent += 1,
+            CopyOutcome::Shared => self.shared += 1,
+            CopyOutcome::Refused => self.refused += 1,
+            CopyOutcome::Pending => {}
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Asks the rules about one record.
+
+use cedar_policy::{AuthorizationError, Authorizer, EvaluationError};
+
+use super::CedarRules;
+use crate::policy::decision::{Ruling, Verdict};
+use crate::record::{Facts, Moment};
+
+impl CedarRules {
+    pub fn rulings(&self, facts: &Facts, now: Moment) -> Vec<Ruling> {
+        if self.is_empty() {
+            return Vec::new();
+        }
+        let Ok((request, entities)) = self.names.request(facts, now) else {
+            return vec![Ruling::by_host("unreadable", Verdict::Fail, "Cedar cannot hold its facts")];
+        };
+        let mut rulings = Vec::new();
+        for set in [&self.permits, &self.forbids] {
+            let response = Authorizer::new().is_authorized(&request, set, &entities);
+            for id in response.diagnostics().reason() {
+                rulings.extend_from_slice(&self.rulings[id]);
+            }
+            // Cedar skips a rule that fails, which for a `forbid` would mean "go ahead".
+            for AuthorizationError::PolicyEvaluationError(failure) in response.diagnostics().errors() {
+                let rule: &str = failure.policy_id().as_ref();
+                let reason = format!("Rule `{rule}` failed: {}", cause(failure.inner()));
+                rulings.push(Ruling::new(rule, Verdict::Fail, Some(&reason)));
+            }
+        }
+        rulings
+    }
+}
+
+/// Cedar's own messages quote the operands, which the log may not be allowed to hold.
+fn cause(error: &EvaluationError) -> &'static str {
+    match error {
+        EvaluationError::IntegerOverflow(_) => "integer overflow",
+        EvaluationError::FailedExtensionFunctionExecution(_) => "a date or number is out of range",
+        EvaluationError::EntityDoesNotExist(_) => "it refers to another record",
+        EvaluationError::RecursionLimit(_) => "it is nested too deeply",
+        _ => "it cannot be evaluated on this record",
+    }
+}

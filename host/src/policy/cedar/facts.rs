@@ -1,0 +1,89 @@
+//! Facts as Cedar values. They are built typed, never from JSON, in which a record's own text could
+//! pose as an entity reference.
+
+use std::collections::{HashMap, HashSet};
+use std::error::Error as StdError;
+
+use cedar_policy::{
+    Context, Entities, Entity, EntityId, EntityTypeName, EntityUid, Request,
+    RestrictedExpression as Expression,
+};
+
+use super::schema;
+use crate::error::{Error, Result};
+use crate::record::{Facts, Moment, Value, Vocabulary};
+
+/// The parts of a request that are the same for every record.
+pub struct Names {
+    host: EntityUid,
+    action: EntityUid,
+    record_type: EntityTypeName,
+    events: Vec<String>,
+}
+
+impl Names {
+    pub fn new(vocabulary: &Vocabulary) -> Result<Self> {
+        let type_name = |name: &str| name.parse::<EntityTypeName>().map_err(Error::input);
+        Ok(Self {
+            host: uid(type_name(schema::HOST_TYPE)?, schema::HOST),
+            action: uid(type_name("Action")?, schema::ACTION),
+            record_type: type_name(schema::RECORD_TYPE)?,
+            events: vocabulary.events.clone(),
+        })
+    }
+
+    pub fn request(&self, facts: &Facts, now: Moment) -> Result<(Request, Entities), Box<dyn StdError>> {
+        let attrs = facts.attrs.iter().map(|(name, value)| (name.clone(), attribute(value)));
+        let events = (self.events.iter())
+            .filter_map(|name| Some((name.clone(), datetime(*facts.events.get(name)?))));
+        let events: HashMap<_, _> = events.collect();
+        let fields = [
+            ("id", Some(text(&facts.id))),
+            ("collection", Some(text(&facts.collection))),
+            ("class", Some(text(&facts.class))),
+            ("state", Some(text(&facts.state))),
+            ("action", Some(text(&facts.action))),
+            ("holds", Some(texts(&facts.holds))),
+            ("attrs", Some(Expression::new_record(attrs)?)),
+            ("events", Some(Expression::new_record(events)?)),
+            ("tenant", facts.tenant.as_deref().map(text)),
+            ("created", facts.created.map(datetime)),
+            ("schedule", facts.schedule.as_deref().map(text)),
+            ("due", facts.due.map(datetime)),
+            ("dossier", facts.dossier.as_deref().map(text)),
+        ];
+        let fields = fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        let record = uid(self.record_type.clone(), &facts.id);
+        let entity = Entity::new(record.clone(), fields.collect(), HashSet::new())?;
+        let context = Context::from_pairs([("now".to_owned(), datetime(now))])?;
+        let request = Request::new(self.host.clone(), self.action.clone(), record, context, None)?;
+        Ok((request, Entities::from_entities([entity], None)?))
+    }
+}
+
+fn uid(type_name: EntityTypeName, id: &str) -> EntityUid {
+    EntityUid::from_type_name_and_id(type_name, EntityId::new(id))
+}
+
+fn attribute(value: &Value) -> Expression {
+    match value {
+        Value::String(value) => text(value),
+        Value::Long(value) => Expression::new_long(*value),
+        Value::Bool(value) => Expression::new_bool(*value),
+        Value::Decimal(value) => Expression::new_decimal(value.to_string()),
+        Value::Datetime(value) => datetime(*value),
+        Value::Strings(values) => texts(values),
+    }
+}
+
+fn text(value: &str) -> Expression {
+    Expression::new_string(value.to_owned())
+}
+
+fn texts(values: &[String]) -> Expression {
+    Expression::new_set(values.iter().map(|value| text(value)))
+}
+
+fn datetime(at: Moment) -> Expression {
+    Expression::new_datetime(at.to_string())
+}

@@ -1,0 +1,140 @@
+//! Parses and validates rules, and refuses what Cedar would let through unnoticed.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use cedar_policy::{Effect, Policy, PolicyId, PolicySet, Schema, ValidationMode, Validator};
+use miette::Diagnostic;
+
+use super::facts::Names;
+use super::schema::Shapes;
+use super::{CedarRules, annotations, has_check};
+use crate::error::{Error, Result, did_you_mean};
+use crate::policy::BundleFile;
+use crate::record::Vocabulary;
+use crate::source::Source;
+
+/// Each `||` or `&&` of a chain is one level. The stack of the policy threads is sized for this.
+const MAX_DEPTH: usize = 1000;
+
+const SYNTAX_HINT: &str =
+    r#"a rule looks like: permit (principal, action, resource) when { resource.class == "invoice" };"#;
+const TYPE_HINT: &str = "attributes and events are declared in `bundle.toml`, with their types";
+
+impl CedarRules {
+    pub fn load<'a>(
+        files: impl Iterator<Item = &'a BundleFile>,
+        vocabulary: &Vocabulary,
+    ) -> Result<Self> {
+        let shapes = Shapes::of(vocabulary);
+        let validator = Validator::new(Schema::from_json_value(shapes.schema()).map_err(Error::input)?);
+        let mut rules = Self {
+            permits: PolicySet::new(),
+            forbids: PolicySet::new(),
+            rulings: HashMap::new(),
+            names: Names::new(vocabulary)?,
+        };
+        for file in files {
+            let source = file.source()?;
+            let parsed = parse(&source)?;
+            let mut searched = 0;
+            for (number, policy) in in_file_order(&parsed).into_iter().enumerate() {
+                let text = RuleText::find(&source, policy.to_string(), &mut searched);
+                let unnamed = || format!("{}#{}", file.name, number + 1);
+                let id = policy.annotation("id").map_or_else(unnamed, String::from);
+                let policy = policy.new_id(PolicyId::new(&id));
+                validate(&policy, &validator, &shapes, &text)?;
+                rules.add(policy, &id, &text)?;
+            }
+        }
+        Ok(rules)
+    }
+
+    fn add(&mut self, policy: Policy, id: &str, text: &RuleText) -> Result<()> {
+        let rulings = annotations::rulings(&policy, id);
+        let rulings = rulings.map_err(|(word, error)| text.at(&word, error))?;
+        if self.rulings.insert(policy.id().clone(), rulings).is_some() {
+            let error = Error::input(format!("two rules have the id `{id}`"));
+            return Err(text.at("@id", error.hint("the log names rules by id: give each its own")));
+        }
+        let set = if policy.effect() == Effect::Permit { &mut self.permits } else { &mut self.forbids };
+        set.add(policy).map_err(Error::input)
+    }
+}
+
+fn parse(source: &Source) -> Result<PolicySet> {
+    let parsed = PolicySet::from_str_with_depth_limit(&source.text, MAX_DEPTH)
+        .map_err(|cause| explained(source, &cause, SYNTAX_HINT))?;
+    if let Some(template) = parsed.templates().next() {
+        let error = Error::input("a template is never applied")
+            .hint("write the rule without `?principal` and `?resource`");
+        return Err(RuleText::find(source, template.to_string(), &mut 0).at("?", error));
+    }
+    Ok(parsed)
+}
+
+/// Cedar numbers a file's rules `policy0`, `policy1` and so on.
+fn in_file_order(parsed: &PolicySet) -> Vec<&Policy> {
+    let mut policies: Vec<&Policy> = parsed.policies().collect();
+    policies.sort_by_cached_key(|policy| {
+        let id = policy.id().to_string();
+        (id.len(), id)
+    });
+    policies
+}
+
+fn validate(policy: &Policy, validator: &Validator, shapes: &Shapes, text: &RuleText) -> Result<()> {
+    let json = policy.to_json().map_err(Error::input)?;
+    if let Some(has_check::UnknownName { name, known }) = has_check::find(&json["conditions"], shapes) {
+        let error = Error::input(format!("`has {name}` can never be true: there is no such name"));
+        let hint = format!("{}; {TYPE_HINT}", did_you_mean(name, &known));
+        return Err(text.at_last(name, error.hint(hint)));
+    }
+    let alone = PolicySet::from_policies([policy.clone()]).map_err(Error::input)?;
+    let result = validator.validate(&alone, ValidationMode::Strict);
+    let first = result.validation_errors().min_by_key(|cause| span_of(*cause).map(|span| span.start));
+    first.map_or(Ok(()), |cause| Err(explained(text.source, cause, TYPE_HINT)))
+}
+
+fn span_of(cause: &dyn Diagnostic) -> Option<Range<usize>> {
+    let label = cause.labels()?.next()?;
+    Some(label.offset()..label.offset() + label.len())
+}
+
+fn explained(source: &Source, cause: &dyn Diagnostic, usual_hint: &str) -> Error {
+    let expected = cause.labels().and_then(|mut labels| Some(labels.next()?.label()?.to_owned()));
+    let hint = cause.help().map(|help| help.to_string()).or(expected);
+    let error = Error::input(cause).hint(hint.as_deref().unwrap_or(usual_hint));
+    source.at(span_of(cause).unwrap_or(0..0), error)
+}
+
+/// One rule's text. Cedar keeps it as written, but does not say where it stood.
+struct RuleText<'a> {
+    source: &'a Source,
+    start: usize,
+    text: String,
+}
+
+impl<'a> RuleText<'a> {
+    fn find(source: &'a Source, text: String, searched: &mut usize) -> Self {
+        let found = source.text[*searched..].find(&text);
+        let start = *searched + found.unwrap_or(0);
+        *searched = found.map_or(start, |_| start + text.len());
+        Self { source, start, text }
+    }
+
+    fn at(&self, word: &str, error: Error) -> Error {
+        self.point(self.text.find(word), word, error)
+    }
+
+    /// For a word of the condition, which an annotation above it may repeat.
+    fn at_last(&self, word: &str, error: Error) -> Error {
+        let after_has = self.text.find(&format!("has {word}")).map(|at| at + "has ".len());
+        self.point(after_has.or(self.text.rfind(word)), word, error)
+    }
+
+    fn point(&self, offset: Option<usize>, word: &str, error: Error) -> Error {
+        let span = offset.map_or(0..0, |offset| offset..offset + word.len());
+        self.source.at(self.start + span.start..self.start + span.end, error)
+    }
+}

@@ -1,0 +1,195 @@
+//! How the rulings of many rules become one decision.
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::Moment;
+
+/// Starts the names of the host's own rules, which no policy may use.
+pub const HOST_PREFIX: &str = "dispono:";
+
+/// From the least strict to the strictest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Dispose,
+    NeedsApproval,
+    Retain,
+    Error,
+    Blocked,
+}
+
+/// What one rule says.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Dispose,
+    /// Restricts what would otherwise go. Alone, it lets nothing go.
+    RequireApproval(String),
+    Retain,
+    Fail,
+    Hold(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ruling {
+    pub rule: String,
+    pub verdict: Verdict,
+    pub reason: String,
+}
+
+/// The serialised form is part of the log's format, and of `--json`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Decision {
+    #[serde(rename = "decision")]
+    pub outcome: Outcome,
+    pub reason: String,
+    /// The rules that gave this outcome.
+    pub rules: Vec<String>,
+    pub due: Option<Moment>,
+    pub policy_hash: Arc<str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<String>,
+    /// The roles that must approve.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<String>,
+}
+
+impl Verdict {
+    fn outcome(&self) -> Outcome {
+        match self {
+            Self::Dispose => Outcome::Dispose,
+            Self::RequireApproval(_) => Outcome::NeedsApproval,
+            Self::Retain => Outcome::Retain,
+            Self::Fail => Outcome::Error,
+            Self::Hold(_) => Outcome::Blocked,
+        }
+    }
+}
+
+impl Ruling {
+    pub fn new(rule: &str, verdict: Verdict, reason: Option<&str>) -> Self {
+        let reason = reason.map(String::from).unwrap_or_else(|| match &verdict {
+            Verdict::Dispose => format!("Rule `{rule}` permits disposal"),
+            Verdict::RequireApproval(role) => format!("Rule `{rule}` needs approval by `{role}`"),
+            Verdict::Retain => format!("Rule `{rule}` forbids disposal"),
+            Verdict::Fail => format!("Rule `{rule}` failed"),
+            Verdict::Hold(name) => format!("Rule `{rule}` applies the hold `{name}`"),
+        });
+        Self { rule: rule.to_owned(), verdict, reason }
+    }
+
+    pub fn by_host(rule: &str, verdict: Verdict, reason: impl Display) -> Self {
+        Self { rule: format!("{HOST_PREFIX}{rule}"), verdict, reason: reason.to_string() }
+    }
+}
+
+impl Decision {
+    /// The strictest ruling wins, and silence keeps. The order of `rulings` does not matter.
+    pub fn of(mut rulings: Vec<Ruling>, due: Option<Moment>, policy_hash: Arc<str>) -> Self {
+        let outcome_of = |ruling: &Ruling| ruling.verdict.outcome();
+        let strictest = rulings.iter().map(outcome_of).max();
+        let permitted = rulings.iter().any(|ruling| ruling.verdict == Verdict::Dispose);
+        let outcome = match strictest {
+            Some(outcome) if permitted || outcome >= Outcome::Retain => outcome,
+            _ => {
+                let reason = "No policy spoke for disposal";
+                rulings.push(Ruling::by_host("no-permit", Verdict::Retain, reason));
+                Outcome::Retain
+            }
+        };
+        rulings.retain(|ruling| outcome_of(ruling) == outcome);
+        rulings.sort();
+        let distinct = |part: fn(&Ruling) -> Option<&String>| {
+            let mut texts: Vec<String> = Vec::new();
+            for text in rulings.iter().filter_map(part) {
+                if !texts.contains(text) {
+                    texts.push(text.clone());
+                }
+            }
+            texts
+        };
+        Self {
+            outcome,
+            reason: distinct(|ruling| Some(&ruling.reason)).join("; "),
+            rules: distinct(|ruling| Some(&ruling.rule)),
+            due,
+            policy_hash,
+            holds: distinct(|ruling| match &ruling.verdict {
+                Verdict::Hold(name) => Some(name),
+                _ => None,
+            }),
+            roles: distinct(|ruling| match &ruling.verdict {
+                Verdict::RequireApproval(role) => Some(role),
+                _ => None,
+            }),
+        }
+    }
+
+    pub fn is_dispose(&self) -> bool {
+        self.outcome == Outcome::Dispose
+    }
+
+    /// Keeps the record for a cause that no policy can see.
+    pub fn keep(&mut self, rule: &str, reason: impl Display) {
+        self.overrule(Ruling::by_host(rule, Verdict::Retain, reason));
+    }
+
+    /// Keeps the record, and reports it.
+    pub fn fail(&mut self, rule: &str, reason: impl Display) {
+        self.overrule(Ruling::by_host(rule, Verdict::Fail, reason));
+    }
+
+    fn overrule(&mut self, ruling: Ruling) {
+        if ruling.verdict.outcome() > self.outcome {
+            *self = Self::of(vec![ruling], self.due, self.policy_hash.clone());
+        }
+    }
+}
+
+impl Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Dispose => "dispose",
+            Self::NeedsApproval => "needs_approval",
+            Self::Retain => "retain",
+            Self::Error => "error",
+            Self::Blocked => "blocked",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_strictest_ruling_wins_in_any_order_and_only_a_permit_lets_go() {
+        let verdicts = [
+            Verdict::Dispose,
+            Verdict::RequireApproval("legal".into()),
+            Verdict::Retain,
+            Verdict::Fail,
+            Verdict::Hold("case".into()),
+        ];
+        let mut random = fastrand::Rng::with_seed(2);
+        for present in 0..32usize {
+            let expected = match present {
+                16.. => Outcome::Blocked,
+                8.. => Outcome::Error,
+                0b011 => Outcome::NeedsApproval,
+                0b001 => Outcome::Dispose,
+                _ => Outcome::Retain,
+            };
+            let mut rulings: Vec<Ruling> = (0..10)
+                .filter(|n| present & (1 << (n % 5)) != 0)
+                .map(|n| Ruling::new(&format!("rule-{n}"), verdicts[n % 5].clone(), None))
+                .collect();
+            let decision = Decision::of(rulings.clone(), None, "".into());
+            assert_eq!(decision.outcome, expected, "{rulings:?}");
+            random.shuffle(&mut rulings);
+            assert_eq!(Decision::of(rulings, None, "".into()), decision);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Which files of a folder make a bundle, and their hash.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::error::{Error, Result};
+use crate::source::Source;
+
+/// Thousands of rules fit.
+const MAX_TEXT_MIB: u64 = 4;
+/// A component that carries a Python interpreter is under 20 MiB.
+const MAX_COMPONENT_MIB: u64 = 128;
+/// What editors and merge tools put after the name of a spare copy.
+const SPARE_ENDINGS: [&str; 6] = ["~", ".bak", ".orig", ".swp", ".tmp", "#"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Manifest,
+    Cedar,
+    Wasm,
+}
+
+/// A file that affects decisions. It is read once, so what is hashed is what runs.
+#[derive(Debug)]
+pub struct BundleFile {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    pub sha256: String,
+    pub(super) path: PathBuf,
+    pub(super) role: Role,
+}
+
+impl BundleFile {
+    pub(super) fn source(&self) -> Result<Source> {
+        Source::new(&self.path, &self.bytes)
+    }
+}
+
+/// The bundle's files, sorted by name. What looks like a policy is read or refused, never ignored.
+pub fn read(folder: &Path) -> Result<Vec<BundleFile>> {
+    fs::read_dir(folder).map_err(|cause| {
+        Error::file(folder, cause).hint("a bundle is a folder of `*.cedar` and `*.wasm` policies")
+    })?;
+    let entries = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in entries.into_iter().filter_entry(|entry| !is_set_aside(entry)) {
+        let entry = match entry {
+            Ok(entry) => entry,
+            // An editor's lock is a link that leads nowhere.
+            Err(cause) if cause.path().is_some_and(|path| is_litter(&name_of(path))) => continue,
+            Err(cause) => return Err(Error::input(cause)),
+        };
+        let path = entry.path();
+        match role_of(path)? {
+            Some(role) if entry.depth() == 1 => files.push(load(path, role)?),
+            Some(_) => {
+                return Err(Error::file(path, "a policy in a subfolder would not be read")
+                    .hint(format!("move it into `{}`, or out of the bundle", folder.display())));
+            }
+            None => {}
+        }
+    }
+    if files.iter().filter(|file| file.role == Role::Manifest).count() > 1 {
+        return Err(Error::file(folder, "more than one `bundle.toml`").hint("merge them into one"));
+    }
+    Ok(files)
+}
+
+/// The digest of what `sha256sum` prints for the files.
+pub fn policy_hash(files: &[BundleFile]) -> String {
+    let lines: String = files.iter().map(|file| format!("{}  {}\n", file.sha256, file.name)).collect();
+    format!("sha256:{}", sha256(lines.as_bytes()))
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn is_litter(name: &str) -> bool {
+    name.starts_with(".#") || name.starts_with("._") || SPARE_ENDINGS.iter().any(|it| name.ends_with(it))
+}
+
+/// Tests, a guest's build output, and hidden folders such as `.git` or a ConfigMap's `..data`.
+fn is_set_aside(entry: &DirEntry) -> bool {
+    let name = name_of(entry.path()).to_lowercase();
+    if entry.file_type().is_dir() {
+        name.starts_with('.') || ["tests", "target", "node_modules"].contains(&name.as_str())
+    } else {
+        is_litter(&name)
+    }
+}
+
+fn role_of(path: &Path) -> Result<Option<Role>> {
+    let name = name_of(path).to_lowercase();
+    let Some((stem, ending)) = name.rsplit_once('.') else { return Ok(None) };
+    let nearly = |typed: &str, meant: &str| strsim::damerau_levenshtein(typed, meant) <= 1;
+    let resembles = |meant: &str| nearly(ending, meant) || stem.ends_with(&format!(".{meant}"));
+    let misnamed = |rename: &str| {
+        Err(Error::file(path, "this file would not be read under its name")
+            .hint(format!("rename it to {rename}, or move it out of the bundle")))
+    };
+    match ending {
+        "cedar" => Ok(Some(Role::Cedar)),
+        "wasm" => Ok(Some(Role::Wasm)),
+        _ if name == "bundle.toml" => Ok(Some(Role::Manifest)),
+        _ if name == "schedule.csv" => Err(Error::file(path, "retention schedules are not supported")
+            .hint("store each record's due date in the record, and move this file out of the bundle")),
+        _ if resembles("cedar") => misnamed("end in `.cedar`"),
+        _ if resembles("wasm") => misnamed("end in `.wasm`"),
+        _ if nearly(&name, "bundle.toml") || stem == "bundle.toml" => misnamed("`bundle.toml`"),
+        _ => Ok(None),
+    }
+}
+
+fn load(path: &Path, role: Role) -> Result<BundleFile> {
+    // `sha256sum` would escape these characters, and give another hash.
+    let plain = |name: &&str| !name.contains(|c: char| c.is_control() || c == '\\');
+    let Some(name) = path.file_name().and_then(|name| name.to_str()).filter(plain) else {
+        return Err(Error::file(path, "the name has a backslash or an unprintable character")
+            .hint("rename the file"));
+    };
+    let metadata = fs::metadata(path).map_err(|cause| Error::file(path, cause))?;
+    let limit = if role == Role::Wasm { MAX_COMPONENT_MIB } else { MAX_TEXT_MIB };
+    if !metadata.is_file() || metadata.len() > limit << 20 {
+        return Err(Error::file(path, format!("not a file of at most {limit} MiB"))
+            .hint("split it into smaller policies"));
+    }
+    let bytes = fs::read(path).map_err(|cause| Error::file(path, cause))?;
+    Ok(BundleFile { name: name.into(), sha256: sha256(&bytes), bytes, path: path.into(), role })
+}

@@ -1,0 +1,54 @@
+//! Asks the guests about one record, each in a fresh instance.
+
+use wasmtime::Trap;
+
+use super::{Guest, Guests, Limits, world};
+use crate::policy::decision::{HOST_PREFIX, Ruling, Verdict};
+use crate::record::{Facts, Moment};
+
+impl Guests {
+    pub fn rulings(&self, facts: &Facts, now: Moment) -> Vec<Ruling> {
+        if self.is_empty() {
+            return Vec::new();
+        }
+        let facts = world::Facts::from(facts);
+        let ask = |guest: &Guest| {
+            guest.ask(&facts, now, self.limits).unwrap_or_else(|cause| {
+                let reason = format!("Policy `{}` failed: {cause:.300}", guest.name);
+                vec![Ruling::new(&guest.name, Verdict::Fail, Some(&reason))]
+            })
+        };
+        self.guests.iter().flat_map(ask).collect()
+    }
+}
+
+impl Guest {
+    fn ask(&self, facts: &world::Facts, now: Moment, limits: Limits) -> Result<Vec<Ruling>, String> {
+        let call = || {
+            let mut store = limits.store(self.prepared.engine())?;
+            let instance = self.prepared.instantiate(&mut store)?;
+            instance.dispono_policy_decider().call_decide(&mut store, facts, now.millis())
+        };
+        let answer = call().map_err(|cause| match cause.downcast_ref() {
+            Some(Trap::OutOfFuel) => format!("it used up its fuel of {}", limits.fuel),
+            _ => cause.root_cause().to_string(),
+        })?;
+        answer?.into_iter().map(ruling).collect()
+    }
+}
+
+fn ruling(world::Ruling { rule, verdict, reason }: world::Ruling) -> Result<Ruling, String> {
+    let named = |name: String, what: &str| {
+        if name.trim().is_empty() { Err(format!("it gave a {what} no name")) } else { Ok(name) }
+    };
+    if rule.starts_with(HOST_PREFIX) {
+        return Err(format!("rule names that start with `{HOST_PREFIX}` are the host's own"));
+    }
+    let verdict = match verdict {
+        world::Verdict::Dispose => Verdict::Dispose,
+        world::Verdict::Retain => Verdict::Retain,
+        world::Verdict::Hold(name) => Verdict::Hold(named(name, "hold")?),
+        world::Verdict::RequireApproval(role) => Verdict::RequireApproval(named(role, "role")?),
+    };
+    Ok(Ruling::new(&named(rule, "rule")?, verdict, reason.as_deref()))
+}

@@ -1,0 +1,30 @@
+//! WebAssembly policies: components of the world in `wit/`.
+
+mod evaluate;
+mod facts;
+mod load;
+mod sandbox;
+
+pub use sandbox::Limits;
+
+mod world {
+    wasmtime::component::bindgen!({ path: "wit", world: "policy" });
+    pub use exports::dispono::policy::decider::*;
+}
+
+pub struct Guests {
+    guests: Vec<Guest>,
+    limits: Limits,
+}
+
+/// Compiled and linked, so that an instance is cheap.
+struct Guest {
+    name: String,
+    prepared: world::PolicyPre<wasmtime::StoreLimits>,
+}
+
+impl Guests {
+    pub fn is_empty(&self) -> bool {
+        self.guests.is_empty()
+    }
+}

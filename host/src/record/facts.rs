@@ -1,0 +1,36 @@
+//! What a policy gets to know about a record.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Moment, Value};
+
+/// The serialised form is part of the log's format.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Facts {
+    /// Left out of the serialised form, like `collection`: every entry has both already.
+    #[serde(skip)]
+    pub id: String,
+    #[serde(skip)]
+    pub collection: String,
+    pub class: String,
+    pub state: String,
+    pub action: String,
+    /// The document's and its dossier's.
+    pub holds: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created: Option<Moment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due: Option<Moment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dossier: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub events: BTreeMap<String, Moment>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub attrs: BTreeMap<String, Value>,
+}

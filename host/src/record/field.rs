@@ -1,0 +1,156 @@
+//! Fields of a document, by dotted path.
+
+use bson::{Bson, Document};
+
+use super::Unreadable;
+
+/// The value at `path`, with null counted as absent.
+///
+/// A parent of the wrong type is an error, not an absence: a hold could be hiding in it.
+pub fn get<'a>(document: &'a Document, path: &str) -> Result<Option<&'a Bson>, Unreadable> {
+    let Some((parent, name)) = path.rsplit_once('.') else {
+        return Ok(document.get(path).filter(|value| **value != Bson::Null));
+    };
+    match get(document, parent)? {
+        None => Ok(None),
+        Some(Bson::Document(inner)) => get(inner, name),
+        Some(other) => Err(wrong_type(parent, other, "a document")),
+    }
+}
+
+pub fn text<'a>(document: &'a Document, path: &str) -> Result<Option<&'a str>, Unreadable> {
+    get(document, path)?
+        .map(|value| value.as_str().ok_or_else(|| wrong_type(path, value, "text")))
+        .transpose()
+}
+
+pub fn list<'a>(document: &'a Document, path: &str) -> Result<&'a [Bson], Unreadable> {
+    match get(document, path)? {
+        None => Ok(&[]),
+        Some(Bson::Array(items)) => Ok(items),
+        Some(other) => Err(wrong_type(path, other, "a list")),
+    }
+}
+
+/// Every value that a MongoDB query sees at `path`, which looks through lists.
+pub fn reach<'a>(document: &'a Document, path: &str) -> Vec<&'a Bson> {
+    let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
+    let values = match document.get(name) {
+        Some(Bson::Array(items)) => items.iter().collect(),
+        value => Vec::from_iter(value),
+    };
+    match rest {
+        None => values,
+        Some(rest) => {
+            values.into_iter().filter_map(Bson::as_document).flat_map(|d| reach(d, rest)).collect()
+        }
+    }
+}
+
+/// Sets `path`, making a document of each parent that is not one.
+pub fn set(document: &mut Document, path: &str, value: Bson) {
+    let Some((name, rest)) = path.split_once('.') else {
+        document.insert(path, value);
+        return;
+    };
+    if document.get_document(name).is_err() {
+        document.insert(name, Document::new());
+    }
+    if let Ok(inner) = document.get_document_mut(name) {
+        set(inner, rest, value);
+    }
+}
+
+/// Copies the value at `path`, even a null, if there is one.
+pub fn copy(from: &Document, to: &mut Document, path: &str) {
+    let (parents, name) = path.rsplit_once('.').unwrap_or(("", path));
+    let parent = parents.split_terminator('.').try_fold(from, |outer, name| outer.get(name)?.as_document());
+    if let Some(value) = parent.and_then(|parent| parent.get(name)) {
+        set(to, path, value.clone());
+    }
+}
+
+pub fn unset(document: &mut Document, path: &str) -> Option<Bson> {
+    match path.split_once('.') {
+        None => document.remove(path),
+        Some((name, rest)) => unset(document.get_document_mut(name).ok()?, rest),
+    }
+}
+
+/// Adds to the number at `path`, as MongoDB's `$inc` does: its type stays, and absent counts as 0.
+pub fn add(document: &mut Document, path: &str, amount: i32) -> Result<(), Unreadable> {
+    let sum = match get(document, path)? {
+        None => Bson::Int32(amount),
+        Some(Bson::Int32(n)) => {
+            n.checked_add(amount).map_or(Bson::Int64(i64::from(*n) + i64::from(amount)), Bson::Int32)
+        }
+        Some(Bson::Int64(n)) => Bson::Int64(n.saturating_add(amount.into())),
+        Some(Bson::Double(n)) => Bson::Double(n + f64::from(amount)),
+        Some(other) => return Err(wrong_type(path, other, "a whole number")),
+    };
+    set(document, path, sum);
+    Ok(())
+}
+
+/// The value of a number that has no fraction, whichever BSON type holds it.
+pub fn whole(value: &Bson) -> Option<i64> {
+    match value {
+        Bson::Int32(n) => Some((*n).into()),
+        Bson::Int64(n) => Some(*n),
+        Bson::Double(n) => (n.fract() == 0.0 && n.abs() < 2f64.powi(63)).then_some(*n as i64),
+        Bson::Decimal128(n) => scaled(&n.to_string(), 0),
+        _ => None,
+    }
+}
+
+/// A decimal numeral times ten to the `places`, if that is exactly a whole number.
+pub fn scaled(numeral: &str, places: i32) -> Option<i64> {
+    let (mantissa, exponent) = numeral.split_once('E').unwrap_or((numeral, "0"));
+    let (units, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits: i128 = format!("{units}{fraction}").parse().ok()?;
+    let shift = exponent.parse::<i32>().ok()? + places - i32::try_from(fraction.len()).ok()?;
+    let factor = 10i128.checked_pow(shift.unsigned_abs())?;
+    let value = match shift {
+        0.. => digits.checked_mul(factor)?,
+        _ => (digits % factor == 0).then_some(digits / factor)?,
+    };
+    value.try_into().ok()
+}
+
+/// The top-level field that `path` lies in.
+pub fn root(path: &str) -> &str {
+    path.split_once('.').map_or(path, |(name, _)| name)
+}
+
+/// Whether `path` is `parent`, or lies inside it.
+pub fn within(path: &str, parent: &str) -> bool {
+    path.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// Whether a path that a user typed is one that MongoDB reads as plain field names.
+pub fn is_path(path: &str) -> bool {
+    path.split('.').all(|name| !name.is_empty() && !name.starts_with('$') && !name.contains('\0'))
+}
+
+pub fn missing(path: &str) -> Unreadable {
+    format!("`{path}` is missing")
+}
+
+pub fn wrong_type(path: &str, value: &Bson, wanted: &str) -> Unreadable {
+    format!("`{path}` is {}, not {wanted}", kind(value))
+}
+
+pub fn kind(value: &Bson) -> &'static str {
+    match value {
+        Bson::Int32(_) | Bson::Int64(_) | Bson::Double(_) | Bson::Decimal128(_) => "a number",
+        Bson::String(_) => "text",
+        Bson::Array(_) => "a list",
+        Bson::Document(_) => "a document",
+        Bson::Boolean(_) => "a boolean",
+        Bson::DateTime(_) => "a date",
+        Bson::ObjectId(_) => "an ObjectId",
+        Bson::Timestamp(_) => "a replication timestamp",
+        Bson::Null => "null",
+        _ => "a value of another BSON type",
+    }
+}

@@ -1,0 +1,110 @@
+//! Every copy of a record's content.
+
+use std::collections::BTreeSet;
+
+use bson::{Bson, Document};
+use serde::{Deserialize, Serialize};
+
+use super::layout::Versions;
+use super::{Id, Layout, Unreadable, field};
+
+#[derive(Clone, Debug, Default)]
+pub struct Inventory {
+    pub versions: Vec<Version>,
+    pub keys: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub id: Id,
+    pub key: String,
+    pub digest: Option<Id>,
+    pub renditions: Vec<String>,
+}
+
+/// What has become of one copy.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CopyOutcome {
+    Pending,
+    Deleted,
+    /// It was not there.
+    Absent,
+    /// It is kept for another record.
+    Shared,
+    /// The content store said no.
+    Refused,
+}
+
+impl CopyOutcome {
+    pub fn is_gone(self) -> bool {
+        matches!(self, Self::Deleted | Self::Absent)
+    }
+
+    pub fn is_settled(self) -> bool {
+        self.is_gone() || self == Self::Shared
+    }
+}
+
+impl Inventory {
+    pub fn of(layout: &Layout, document: &Document, rows: &[Document]) -> Result<Self, Unreadable> {
+        let mut own_keys = Vec::new();
+        for path in &layout.keys {
+            own_keys.extend(keys_at(document, path)?);
+        }
+        let Some(place) = &layout.versions else {
+            return Ok(Self { versions: Vec::new(), keys: own_keys.into_iter().collect() });
+        };
+        let versions = rows.iter().map(|row| {
+            Version::of(place, row).map_err(|cause| format!("version `{}`: {cause}", Id::of(row)))
+        });
+        let versions = versions.collect::<Result<Vec<_>, _>>()?;
+        let keys: BTreeSet<String> = versions.iter().flat_map(Version::keys).cloned().collect();
+        // Sharing is judged by versions alone, so nobody can tell who else needs such a key.
+        if let Some(key) = own_keys.iter().find(|key| !keys.contains(*key)) {
+            return Err(format!("the document points to `{key}`, which none of its versions names"));
+        }
+        Ok(Self { versions, keys })
+    }
+}
+
+impl Version {
+    pub fn of(place: &Versions, row: &Document) -> Result<Self, Unreadable> {
+        let key = field::text(row, &place.key)?.ok_or_else(|| field::missing(&place.key))?;
+        Ok(Self {
+            id: Id::of(row),
+            key: key.to_owned(),
+            digest: field::get(row, &place.digest)?.cloned().map(Id::new),
+            renditions: keys_at(row, &place.rendition_keys)?,
+        })
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &String> {
+        [&self.key].into_iter().chain(&self.renditions)
+    }
+}
+
+/// Like [`field::reach`], but a value of the wrong shape is an error, since it may point to content.
+fn keys_at(document: &Document, path: &str) -> Result<Vec<String>, Unreadable> {
+    fn walk(value: &Bson, path: &str, depth: usize, keys: &mut Vec<String>) -> Result<(), String> {
+        match (value, path.split('.').nth(depth)) {
+            (Bson::Null, _) => {}
+            (Bson::Array(items), _) => {
+                items.iter().try_for_each(|item| walk(item, path, depth, keys))?;
+            }
+            (Bson::String(key), None) => keys.push(key.clone()),
+            (Bson::Document(fields), Some(name)) => {
+                fields.get(name).map_or(Ok(()), |inner| walk(inner, path, depth + 1, keys))?;
+            }
+            (other, rest) => {
+                let here = path.split('.').take(depth).collect::<Vec<_>>().join(".");
+                let wanted = if rest.is_some() { "a document" } else { "text" };
+                return Err(field::wrong_type(&here, other, wanted));
+            }
+        }
+        Ok(())
+    }
+    let mut keys = Vec::new();
+    document.get(field::root(path)).map_or(Ok(()), |value| walk(value, path, 1, &mut keys))?;
+    Ok(keys)
+}

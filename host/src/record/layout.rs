@@ -1,0 +1,200 @@
+//! Where a record's parts are. The phases know no collection or field but through a layout.
+
+use std::collections::BTreeSet;
+
+use bson::{Bson, Document};
+
+use super::{Moment, Unreadable, Vocabulary, field};
+
+pub const DISPOSING: &str = "disposing";
+pub const DISPOSED: &str = "disposed";
+
+/// Fields are dotted paths. A *flat* layout has no `lifecycle`, `dossiers` or `versions`.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    pub documents: String,
+    pub dispositions: String,
+    pub due: String,
+    pub holds: Option<String>,
+    /// Without it, the class is the collection's name.
+    pub class: Option<String>,
+    /// Without it, the action is `destroy`.
+    pub action: Option<String>,
+    pub schedule: Option<String>,
+    pub created: Option<String>,
+    pub events: Option<String>,
+    pub registration_number: Option<String>,
+    pub tenant: Option<String>,
+    pub default_tenant: Option<String>,
+    /// Content keys in the document itself. With `versions`, they only repeat what a version names.
+    pub keys: Vec<String>,
+    pub lifecycle: Option<Lifecycle>,
+    pub dossiers: Option<Dossiers>,
+    pub versions: Option<Versions>,
+    pub objects: Option<Objects>,
+}
+
+/// A document with a lifecycle carries its own mark, and leaves a stub. One without is deleted.
+#[derive(Clone, Debug)]
+pub struct Lifecycle {
+    pub state: String,
+    pub candidates: Vec<String>,
+    pub disposed_at: String,
+    pub record_version: String,
+    /// What MARK takes off the document. The first is the main content; the others derive from it.
+    pub pointers: Vec<String>,
+    pub stub: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Dossiers {
+    pub collection: String,
+    /// The document's field that holds its dossier's id.
+    pub reference: String,
+    pub holds: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Versions {
+    pub collection: String,
+    pub document: String,
+    pub key: String,
+    pub digest: String,
+    pub rendition_keys: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Objects {
+    pub collection: String,
+    pub tenant: String,
+    pub digest: String,
+    pub key: String,
+    pub refs: String,
+}
+
+impl Layout {
+    pub fn standard(default_tenant: Option<String>, also_in_stub: &[String]) -> Self {
+        let names = |names: &[&str]| names.iter().map(ToString::to_string).collect::<Vec<_>>();
+        let mut stub = names(&["_id", "tenant", "class", "registrationNumber", "dossier"]);
+        stub.extend(names(&["recordVersion", "lifecycle"]));
+        stub.extend_from_slice(also_in_stub);
+        Self {
+            documents: "documents".into(),
+            dispositions: "dispositions".into(),
+            due: "lifecycle.retention.dispositionDue".into(),
+            holds: Some("lifecycle.holds".into()),
+            class: Some("class".into()),
+            action: Some("lifecycle.retention.action".into()),
+            schedule: Some("lifecycle.retention.scheduleId".into()),
+            created: Some("createdAt".into()),
+            events: Some("lifecycle.events".into()),
+            registration_number: Some("registrationNumber".into()),
+            tenant: Some("tenant".into()),
+            default_tenant,
+            keys: names(&["current.object.key", "current.renditions.key"]),
+            lifecycle: Some(Lifecycle {
+                state: "lifecycle.state".into(),
+                candidates: names(&["registered", "closed"]),
+                disposed_at: "lifecycle.disposedAt".into(),
+                record_version: "recordVersion".into(),
+                pointers: names(&["current.object", "current.renditions"]),
+                stub,
+            }),
+            dossiers: Some(Dossiers {
+                collection: "dossiers".into(),
+                reference: "dossier.id".into(),
+                holds: "holds".into(),
+            }),
+            versions: Some(Versions {
+                collection: "versions".into(),
+                document: "documentId".into(),
+                key: "object.key".into(),
+                digest: "object.sha256".into(),
+                rendition_keys: "renditions.key".into(),
+            }),
+            objects: Some(Objects {
+                collection: "objects".into(),
+                tenant: "_id.tenant".into(),
+                digest: "_id.sha256".into(),
+                key: "key".into(),
+                refs: "refs".into(),
+            }),
+        }
+    }
+
+    /// Every collection that holds a part of these records.
+    pub fn collections(&self) -> impl Iterator<Item = &String> {
+        [&self.documents, &self.dispositions]
+            .into_iter()
+            .chain(self.dossiers.iter().map(|dossiers| &dossiers.collection))
+            .chain(self.versions.iter().map(|versions| &versions.collection))
+            .chain(self.objects.iter().map(|objects| &objects.collection))
+    }
+
+    /// The collection whose rows say which content a record needs, and their paths to its keys.
+    pub fn key_holders(&self) -> (&str, Vec<&str>) {
+        match &self.versions {
+            Some(rows) => (&rows.collection, vec![&rows.key, &rows.rendition_keys]),
+            None => (&self.documents, self.keys.iter().map(String::as_str).collect()),
+        }
+    }
+
+    /// The top-level fields that the phases read. The rest of a document can be large.
+    pub fn fields(&self, vocabulary: &Vocabulary) -> Vec<String> {
+        let optional =
+            [&self.holds, &self.class, &self.action, &self.schedule, &self.created, &self.events];
+        let lifecycle = self.lifecycle.iter().flat_map(|it| {
+            [&it.state, &it.record_version].into_iter().chain(&it.pointers).chain(&it.stub)
+        });
+        let paths = (optional.into_iter().flatten())
+            .chain([&self.due].into_iter().chain(&self.tenant).chain(&self.keys))
+            .chain(lifecycle)
+            .chain(self.dossiers.iter().map(|dossiers| &dossiers.reference))
+            .chain(vocabulary.attributes.values().map(|attribute| &attribute.path));
+        let roots: BTreeSet<&str> = paths.map(|path| field::root(path)).collect();
+        roots.into_iter().map(String::from).collect()
+    }
+
+    pub fn tenant_of(&self, document: &Document) -> Result<Option<Bson>, Unreadable> {
+        let own = self.tenant.as_ref().map(|path| field::get(document, path)).transpose()?;
+        Ok(own.flatten().cloned().or_else(|| self.default_tenant.as_deref().map(Bson::from)))
+    }
+
+    /// Whether the document is in a state from which it can be marked.
+    pub fn is_candidate(&self, document: &Document) -> bool {
+        self.lifecycle.as_ref().is_none_or(|lifecycle| {
+            let states = field::reach(document, &lifecycle.state);
+            let mut states = states.iter().filter_map(|state| state.as_str());
+            states.any(|state| lifecycle.candidates.iter().any(|candidate| candidate == state))
+        })
+    }
+}
+
+impl Lifecycle {
+    pub fn state_of<'a>(&self, document: &'a Document) -> Option<&'a str> {
+        field::text(document, &self.state).ok().flatten()
+    }
+
+    /// What is left of `document` once it is disposed of.
+    pub fn stub_of(&self, document: &Document, at: Moment) -> Result<Document, Unreadable> {
+        let mut stub = Document::new();
+        for path in &self.stub {
+            field::copy(document, &mut stub, path);
+        }
+        for pointer in &self.pointers {
+            field::unset(&mut stub, pointer);
+        }
+        field::set(&mut stub, &self.state, DISPOSED.into());
+        field::set(&mut stub, &self.disposed_at, at.into());
+        field::add(&mut stub, &self.record_version, 1)?;
+        Ok(stub)
+    }
+
+    /// Whether a stub has the same value at `path` as its document had.
+    pub fn stub_preserves(&self, path: &str) -> bool {
+        let overlaps = |other: &String| field::within(path, other) || field::within(other, path);
+        let changed = [&self.state, &self.disposed_at, &self.record_version];
+        self.stub.iter().any(|kept| field::within(path, kept))
+            && !changed.into_iter().chain(&self.pointers).any(overlaps)
+    }
+}

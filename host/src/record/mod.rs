@@ -1,0 +1,24 @@
+//! Facts about a record, and the mapping that reads them from BSON.
+
+mod attribute;
+pub mod export;
+mod facts;
+pub mod field;
+pub mod holds;
+mod id;
+mod inventory;
+mod layout;
+mod moment;
+mod read;
+
+pub use attribute::{Attribute, AttributeType, Value};
+pub use facts::Facts;
+pub use id::Id;
+pub use inventory::{CopyOutcome, Inventory, Version};
+pub use layout::{DISPOSED, DISPOSING, Layout, Lifecycle, Objects};
+pub use moment::Moment;
+pub use read::{Reading, Vocabulary};
+
+/// Why a record cannot be read. The text names fields and types, and never an attribute's value,
+/// because it goes into the log.
+pub type Unreadable = String;

@@ -1,0 +1,146 @@
+//! Points in time, as records store them.
+
+use std::fmt::{self, Display};
+use std::time::Duration;
+
+use bson::Bson;
+use jiff::civil::{self, DateTime};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Serialize, Serializer};
+
+use super::field::kind;
+
+const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
+
+/// Milliseconds since 1970, clamped to the years 0 to 9999, which RFC 3339 can write.
+///
+/// `jiff::Timestamp` ends a day short of 9999-12-31, the usual spelling of "never".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment(i64);
+
+impl Moment {
+    const FIRST: i64 = -62_167_219_200_000;
+    const LAST: i64 = 253_402_300_799_999;
+    pub const END_OF_1970: Self = Self(31_535_999_999);
+
+    pub fn from_millis(millis: i64) -> Self {
+        Self(millis.clamp(Self::FIRST, Self::LAST))
+    }
+
+    pub fn now() -> Self {
+        bson::DateTime::now().into()
+    }
+
+    pub fn millis(self) -> i64 {
+        self.0
+    }
+
+    pub fn plus(self, span: Duration) -> Self {
+        Self::from_millis(self.0.saturating_add(span.as_millis().try_into().unwrap_or(i64::MAX)))
+    }
+
+    /// Reads RFC 3339, or `YYYY-MM-DD` as the start of that day in `zone`.
+    pub fn parse(text: &str, zone: &TimeZone) -> Result<Self, String> {
+        let text = text.trim();
+        let unreadable = || "is text that is neither `YYYY-MM-DD` nor RFC 3339".to_owned();
+        if text.as_bytes().get(4) != Some(&b'-') {
+            return Err(unreadable());
+        }
+        let pieces = jiff::fmt::temporal::Pieces::parse(text).map_err(|_| unreadable())?;
+        let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+        let offset = match (pieces.time(), pieces.to_numeric_offset()) {
+            (_, Some(offset)) => offset,
+            (Some(_), None) => return Err("has a time of day, but no UTC offset".to_owned()),
+            (None, None) => match zone.to_timestamp(local) {
+                Ok(start) => return Ok(Self::from_millis(start.as_millisecond())),
+                Err(_) => zone.to_offset(Timestamp::MAX),
+            },
+        };
+        let utc = local.duration_since(EPOCH) - SignedDuration::from_secs(offset.seconds().into());
+        // Rounding up keeps a due date from coming early.
+        let millis = (utc.as_nanos() + 999_999).div_euclid(1_000_000);
+        Ok(Self::from_millis(millis.try_into().unwrap_or(i64::MAX)))
+    }
+
+    /// The error completes a sentence that starts with the field's name.
+    pub fn read(value: &Bson, zone: &TimeZone) -> Result<Self, String> {
+        match value {
+            Bson::DateTime(date) => Ok((*date).into()),
+            Bson::String(text) => Self::parse(text, zone),
+            other => Err(format!("is {}, not a date", kind(other))),
+        }
+    }
+}
+
+impl From<bson::DateTime> for Moment {
+    fn from(date: bson::DateTime) -> Self {
+        Self::from_millis(date.timestamp_millis())
+    }
+}
+
+impl From<Moment> for bson::DateTime {
+    fn from(moment: Moment) -> Self {
+        Self::from_millis(moment.0)
+    }
+}
+
+impl From<Moment> for Bson {
+    fn from(moment: Moment) -> Self {
+        Self::DateTime(moment.into())
+    }
+}
+
+impl Display for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let utc = EPOCH.saturating_add(SignedDuration::from_millis(self.0));
+        if self.0 % 1000 == 0 { write!(f, "{utc}Z") } else { write!(f, "{utc:.3}Z") }
+    }
+}
+
+impl Serialize for Moment {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn in_rome(text: &str) -> Result<String, String> {
+        Moment::parse(text, &TimeZone::get("Europe/Rome").unwrap()).map(|at| at.to_string())
+    }
+
+    #[test]
+    fn dates_are_read_as_written() {
+        for (text, utc) in [
+            ("2020-03-04", "2020-03-03T23:00:00Z"),
+            (" 2020-07-04 ", "2020-07-03T22:00:00Z"),
+            ("2020-03-04T10:00:00+02:00", "2020-03-04T08:00:00Z"),
+            ("2020-03-04 10:00:00.25z", "2020-03-04T10:00:00.250Z"),
+            ("2020-03-04T10:00:00.0001Z", "2020-03-04T10:00:00.001Z"),
+            ("9999-12-31", "9999-12-30T23:00:00Z"),
+            ("9999-12-31T23:59:59-12:00", "9999-12-31T23:59:59.999Z"),
+        ] {
+            assert_eq!(in_rome(text).as_deref(), Ok(utc), "{text}");
+        }
+    }
+
+    #[test]
+    fn ambiguous_dates_are_refused() {
+        for text in ["03/04/2020", "20200304", "2020-02-30", "2020-03-04T10:00:00", "2020-3-4", ""] {
+            assert!(in_rome(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn every_stored_date_prints_and_reads_back() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let inside = std::iter::repeat_with(|| random.i64(Moment::FIRST..=Moment::LAST));
+        for millis in inside.take(2000).chain([i64::MIN, -1, 0, i64::MAX]) {
+            let moment = Moment::from_millis(millis);
+            assert_eq!(Moment::parse(&moment.to_string(), &TimeZone::UTC), Ok(moment));
+        }
+    }
+}

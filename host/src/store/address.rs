@@ -1,0 +1,50 @@
+//! Which store a config names.
+
+use std::path::{Path, PathBuf};
+
+use super::Store;
+use super::embedded::Embedded;
+use super::mongo::{Mongo, MongoAddress};
+use crate::error::{Error, Result};
+
+pub enum Address {
+    Mongo(Box<MongoAddress>),
+    Embedded(PathBuf),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+    /// Also makes the embedded store's file.
+    Create,
+}
+
+impl Address {
+    /// The errors never quote `url`.
+    pub fn parse(url: &str, database: Option<String>, folder: &Path) -> Result<Self> {
+        match url.trim().split_once(':') {
+            Some(("embedded", file)) if !file.is_empty() => Ok(Self::Embedded(folder.join(file))),
+            Some(("mongodb" | "mongodb+srv", _)) => {
+                Ok(Self::Mongo(Box::new(MongoAddress::parse(url.trim(), database)?)))
+            }
+            _ => Err(Error::input("the store's URL is empty, or of an unknown kind")
+                .hint("give `mongodb://HOST/?replicaSet=NAME`, `mongodb+srv://HOST` or `embedded:FILE`")),
+        }
+    }
+
+    /// Tells a database from a copy of it under another name.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Mongo(address) => &address.database,
+            Self::Embedded(_) => "embedded",
+        }
+    }
+
+    pub async fn open(&self, access: Access) -> Result<Box<dyn Store>> {
+        Ok(match self {
+            Self::Mongo(address) => Box::new(Mongo::connect(address).await?),
+            Self::Embedded(path) => Box::new(Embedded::open(path, access)?),
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! Queries and changes, applied to a row as MongoDB would apply them.
+
+use std::collections::HashSet;
+
+use bson::{Bson, Document};
+
+use crate::record::{Id, Moment, field};
+use crate::store::{Change, Query, StoreError, StoreResult, Test};
+
+type Predicate = Box<dyn Fn(&Document) -> bool + Send>;
+
+pub struct Selection {
+    tests: Vec<Predicate>,
+    fields: Option<Vec<String>>,
+}
+
+impl Selection {
+    pub fn of(query: &Query) -> Self {
+        let tests = query.tests.iter().map(|(path, test)| predicate(path.clone(), test));
+        Self { tests: tests.collect(), fields: query.fields.clone() }
+    }
+
+    pub fn pick(&self, row: Document) -> Option<Document> {
+        let wanted = |name: &String| name == "_id" || self.fields.as_ref().is_none_or(|it| it.contains(name));
+        let passes = self.tests.iter().all(|test| test(&row));
+        passes.then(|| row.into_iter().filter(|(name, _)| wanted(name)).collect())
+    }
+}
+
+fn predicate(path: String, test: &Test) -> Predicate {
+    fn any(path: String, test: impl Fn(&Bson) -> bool + Send + 'static) -> Predicate {
+        Box::new(move |row| field::reach(row, &path).into_iter().any(&test))
+    }
+    match test {
+        Test::In(values) => {
+            let values: HashSet<Id> = values.iter().cloned().map(Id::new).collect();
+            any(path, move |value| values.contains(&Id::new(value.clone())))
+        }
+        Test::Exists => any(path, |_| true),
+        Test::IsList => Box::new(move |row| matches!(field::get(row, &path), Ok(Some(Bson::Array(_))))),
+        &Test::After(moment) => {
+            any(path, move |value| value.as_datetime().is_some_and(|at| Moment::from(*at) > moment))
+        }
+        Test::Positive => any(path, |value| {
+            field::whole(value).is_some_and(|n| n > 0) || value.as_f64().is_some_and(|n| n > 0.0)
+        }),
+        Test::Not(test) => {
+            let inner = predicate(path, test);
+            Box::new(move |row| !inner(row))
+        }
+    }
+}
+
+pub fn apply(change: &Change, row: &mut Document) -> StoreResult<()> {
+    for (path, value) in &change.set {
+        field::get(row, path).map_err(StoreError::Refused)?;
+        field::set(row, path, value.clone());
+    }
+    for path in &change.unset {
+        field::unset(row, path);
+    }
+    match &change.add {
+        Some((path, amount)) => field::add(row, path, *amount).map_err(StoreError::Refused),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,81 @@
+//! The one writer of the embedded store.
+
+use async_trait::async_trait;
+use bson::Document;
+use redb::WriteTransaction;
+use tokio::sync::OwnedMutexGuard;
+
+use super::rows::Writing;
+use super::select;
+use crate::record::Id;
+use crate::store::{Query, Read, StoreError, StoreResult, Transaction, Write};
+
+pub struct EmbeddedTransaction {
+    file: WriteTransaction,
+    // After `file`, so that the next writer's turn comes only once this one is gone.
+    _turn: OwnedMutexGuard<()>,
+}
+
+impl EmbeddedTransaction {
+    pub fn new(file: WriteTransaction, turn: OwnedMutexGuard<()>) -> Self {
+        Self { file, _turn: turn }
+    }
+
+    pub fn tables(&self) -> StoreResult<Writing<'_>> {
+        Writing::for_writing(&self.file)
+    }
+}
+
+#[async_trait]
+impl Read for EmbeddedTransaction {
+    async fn find(&self, collection: &str, query: &Query) -> StoreResult<Vec<Document>> {
+        self.tables()?.find(collection, query)
+    }
+}
+
+#[async_trait]
+impl Transaction for EmbeddedTransaction {
+    async fn write(&self, collection: &str, write: Write) -> StoreResult<()> {
+        type Row = Option<Document>;
+        let mut tables = self.tables()?;
+        if matches!(write, Write::Insert(_) | Write::Put(_)) {
+            tables.create(collection)?;
+        }
+        let mut rewrite = |id: Id, new: &mut dyn FnMut(&Row) -> StoreResult<Row>| {
+            let old = tables.get(collection, id.bytes())?.map(|(row, _)| row);
+            tables.exchange(collection, id.bytes(), old.as_ref(), new(&old)?.as_ref())
+        };
+        match write {
+            Write::Insert(rows) => rows.iter().try_for_each(|row| {
+                rewrite(Id::of(row), &mut |old| match old {
+                    Some(_) => Err(StoreError::Refused(format!("in `{collection}`, the id is taken"))),
+                    None => Ok(Some(row.clone())),
+                })
+            }),
+            Write::Put(rows) => {
+                rows.iter().try_for_each(|row| rewrite(Id::of(row), &mut |_| Ok(Some(row.clone()))))
+            }
+            Write::Replace(rows) => rows.iter().try_for_each(|row| {
+                rewrite(Id::of(row), &mut |old| Ok(old.as_ref().map(|_| row.clone())))
+            }),
+            Write::Update(groups) => groups.into_iter().try_for_each(|(ids, change)| {
+                let mut changed = |old: &Row| {
+                    let mut new = old.clone();
+                    new.iter_mut().try_for_each(|row| select::apply(&change, row))?;
+                    Ok(new)
+                };
+                ids.into_iter().try_for_each(|id| rewrite(Id::new(id), &mut changed))
+            }),
+            Write::Delete(ids) => {
+                ids.into_iter().try_for_each(|id| rewrite(Id::new(id), &mut |_| Ok(None)))
+            }
+            Write::Fence(_) => Ok(()),
+        }
+    }
+
+    async fn commit(self: Box<Self>) -> StoreResult<()> {
+        Ok(self.file.commit()?)
+    }
+
+    async fn abort(self: Box<Self>) {}
+}

@@ -1,0 +1,39 @@
+//! A store's errors, named for what the caller can do about them.
+
+use crate::error::Error;
+
+pub type StoreResult<T> = Result<T, StoreError>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    /// Nothing was committed: try the same again.
+    #[error("the transaction kept being interrupted ({0})")]
+    Conflict(String),
+    /// Try again with fewer rows.
+    #[error("it is too large for one transaction")]
+    TooLarge,
+    /// One of the rows is at fault: try them apart. The text quotes no row's values.
+    #[error("{0}")]
+    Refused(String),
+    /// Stop, and run again later.
+    #[error("{0}")]
+    Unavailable(String),
+    /// Stop, until someone has changed the set-up.
+    #[error("{0}")]
+    Unsuitable(String),
+}
+
+impl From<StoreError> for Error {
+    fn from(cause: StoreError) -> Self {
+        match cause {
+            StoreError::Unsuitable(_) => Self::input(cause),
+            _ => Self::unfinished(cause),
+        }
+    }
+}
+
+impl From<bson::error::Error> for StoreError {
+    fn from(_: bson::error::Error) -> Self {
+        Self::Refused("one of its rows is malformed".into())
+    }
+}

@@ -1,0 +1,102 @@
+//! Where records live: a small transactional trait that holds no rules, and its two stores.
+
+mod address;
+mod embedded;
+mod error;
+mod fill;
+mod mongo;
+mod query;
+mod transact;
+
+#[cfg(test)]
+mod conformance;
+#[cfg(test)]
+pub mod scratch;
+
+use async_trait::async_trait;
+use bson::Document;
+use futures_util::stream::BoxStream;
+
+pub use address::{Access, Address};
+pub use error::{StoreError, StoreResult};
+pub use fill::fill;
+pub use query::{Change, Index, Query, Test, Write};
+pub use transact::{Committed, Retry, atomically, attempt};
+
+use crate::record::Moment;
+
+/// The version of the rows that Dispono writes. Each row carries it as `format`.
+pub const FORMAT: i32 = 1;
+/// The most that one [`Read::find`] returns. Twice MongoDB's limit on a document, so that any one fits.
+const MAX_READ_BYTES: usize = 32 << 20;
+
+#[async_trait]
+pub trait Read: Sync {
+    /// Fails with [`StoreError::TooLarge`] rather than fill the memory.
+    async fn find(&self, collection: &str, query: &Query) -> StoreResult<Vec<Document>>;
+}
+
+#[async_trait]
+pub trait Store: Read {
+    async fn begin(&self) -> StoreResult<Box<dyn Transaction>>;
+
+    /// Any number of rows, a page at a time. A row that changes meanwhile may or may not be among them.
+    async fn scan(&self, collection: &str, query: Query) -> StoreResult<Rows<'_>>;
+
+    /// The store's own clock.
+    async fn now(&self) -> StoreResult<Moment>;
+
+    /// Makes a collection ready for use in transactions. Safe to repeat.
+    async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()>;
+
+    /// `None` if there is no such collection.
+    async fn describe(&self, collection: &str) -> StoreResult<Option<Constraints>>;
+
+    /// Which of `documents` meet a condition from [`Constraints`]. Writes nothing.
+    async fn meet(&self, condition: &Document, documents: &[Document]) -> StoreResult<Vec<bool>>;
+
+    /// Has the store refuse rows that do not meet `condition`, besides what it refuses already.
+    async fn enforce(&self, collection: &str, condition: Document) -> StoreResult<()>;
+}
+
+/// Reads see one snapshot, and the transaction's own writes. A read takes no lock: only a write to
+/// a row conflicts with another write to it.
+#[async_trait]
+pub trait Transaction: Read + Send {
+    async fn write(&self, collection: &str, write: Write) -> StoreResult<()>;
+
+    /// [`StoreError::Conflict`] means that nothing was committed.
+    async fn commit(self: Box<Self>) -> StoreResult<()>;
+
+    async fn abort(self: Box<Self>);
+}
+
+pub type Rows<'a> = BoxStream<'a, StoreResult<Document>>;
+
+/// What a collection does to its rows, beyond storing them.
+#[derive(Debug, Default)]
+pub struct Constraints {
+    /// Only where it is enforced.
+    pub validator: Option<Document>,
+    pub unique: Vec<UniqueIndex>,
+    /// The names of its TTL indexes.
+    pub expiring: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct UniqueIndex {
+    pub name: String,
+    pub paths: Vec<String>,
+    /// The condition that the indexed rows meet, unless all are indexed.
+    pub covers: Option<Document>,
+}
+
+/// Refuses a row that a later release wrote, rather than misread it.
+pub fn check_format(collection: &str, row: &Document) -> StoreResult<()> {
+    match row.get("format").and_then(crate::record::field::whole) {
+        Some(format) if format == i64::from(FORMAT) => Ok(()),
+        _ => Err(StoreError::Unsuitable(format!(
+            "a row of `{collection}` is not in format {FORMAT}: it may need a newer release of Dispono"
+        ))),
+    }
+}

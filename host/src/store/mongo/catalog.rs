@@ -1,0 +1,115 @@
+//! Collections, indexes and validators.
+
+use std::collections::HashSet;
+
+use bson::{Bson, Document, doc};
+use futures_util::TryStreamExt;
+use mongodb::Database;
+
+use super::error::{code, code_of};
+use super::translate;
+use crate::record::{Id, field};
+use crate::store::{Constraints, Index, StoreError, StoreResult, UniqueIndex};
+
+pub async fn prepare(database: &Database, collection: &str, indexes: &[Index]) -> StoreResult<()> {
+    let unless = |expected: i32, result: mongodb::error::Result<Document>| match result {
+        Err(cause) if code_of(&cause) != Some(expected) => Err(StoreError::from(cause)),
+        _ => Ok(()),
+    };
+    if options(database, collection).await?.is_none() {
+        unless(code::NAMESPACE_EXISTS, database.run_command(doc! { "create": collection }).await)?;
+    }
+    for index in indexes {
+        let key: Document = index.paths.iter().map(|path| (path.clone(), Bson::Int32(1))).collect();
+        let mut spec = doc! { "name": &index.name, "key": key };
+        if !index.only.tests.is_empty() {
+            spec.insert("partialFilterExpression", translate::filter(&index.only));
+        }
+        // The platform may have the same index under a name of its own.
+        let create = doc! { "createIndexes": collection, "indexes": [spec] };
+        unless(code::INDEX_OPTIONS_CONFLICT, database.run_command(create).await)?;
+    }
+    Ok(())
+}
+
+pub async fn describe(database: &Database, collection: &str) -> StoreResult<Option<Constraints>> {
+    let Some(options) = options(database, collection).await? else { return Ok(None) };
+    let validator = options.get_document("validator").ok().filter(|_| is_enforced(&options));
+    let mut constraints = Constraints { validator: validator.cloned(), ..Constraints::default() };
+    // A clustered collection keeps its TTL here, and not on an index.
+    if options.get("expireAfterSeconds").is_some_and(|seconds| seconds.as_str().is_none()) {
+        constraints.expiring.push("_id_".into());
+    }
+    // Read raw, since the driver's own type cannot hold a TTL of NaN.
+    for index in list(database, doc! { "listIndexes": collection }).await? {
+        let name = index.get_str("name")?.to_owned();
+        if index.contains_key("expireAfterSeconds") && !constraints.expiring.contains(&name) {
+            constraints.expiring.push(name.clone());
+        }
+        if is_set(&index, "unique") || is_set(&index, "prepareUnique") {
+            let paths: Vec<String> = index.get_document("key")?.keys().cloned().collect();
+            let present = paths.iter().map(|path| doc! { path: { "$exists": true } });
+            let sparse = is_set(&index, "sparse").then(|| doc! { "$or": Vec::from_iter(present) });
+            let covers = index.get_document("partialFilterExpression").ok().cloned().or(sparse);
+            constraints.unique.push(UniqueIndex { name, paths, covers });
+        }
+    }
+    Ok(Some(constraints))
+}
+
+pub async fn meet(
+    database: &Database,
+    condition: &Document,
+    documents: &[Document],
+) -> StoreResult<Vec<bool>> {
+    // As a literal, so that text which starts with `$` stays text.
+    let given = doc! { "$documents": { "$literal": documents } };
+    translate::encoded(&given)?;
+    let pipeline = [given, doc! { "$match": condition }, doc! { "$project": { "_id": 1 } }];
+    let meeting = database.aggregate(pipeline).await?.map_ok(|row| Id::of(&row));
+    let meeting: HashSet<Id> = meeting.try_collect().await?;
+    Ok(documents.iter().map(|document| meeting.contains(&Id::of(document))).collect())
+}
+
+pub async fn enforce(database: &Database, collection: &str, condition: Document) -> StoreResult<()> {
+    let options = options(database, collection).await?.unwrap_or_default();
+    let mut command = doc! { "collMod": collection };
+    match options.get_document("validator").ok().filter(|validator| !validator.is_empty()) {
+        Some(_) if !is_enforced(&options) => {
+            return Err(StoreError::Unsuitable(format!(
+                "the validator of `{collection}` is off or only warns, and a guard would switch it on"
+            )));
+        }
+        Some(existing) => {
+            let parts = existing.get_array("$and").into_iter().flatten().filter_map(Bson::as_document);
+            if parts.chain([existing]).any(|part| *part == condition) {
+                return Ok(());
+            }
+            command.insert("validator", doc! { "$and": [existing, condition] });
+        }
+        None => command.extend(doc! {
+            "validator": condition, "validationLevel": "strict", "validationAction": "error",
+        }),
+    }
+    database.run_command(command).await?;
+    Ok(())
+}
+
+async fn options(database: &Database, collection: &str) -> StoreResult<Option<Document>> {
+    let found = list(database, doc! { "listCollections": 1, "filter": { "name": collection } }).await?;
+    Ok(found.first().map(|info| info.get_document("options").cloned().unwrap_or_default()))
+}
+
+async fn list(database: &Database, command: Document) -> StoreResult<Vec<Document>> {
+    Ok(database.run_cursor_command(command).await?.try_collect().await?)
+}
+
+fn is_enforced(options: &Document) -> bool {
+    options.get_str("validationLevel").ok() != Some("off")
+        && options.get_str("validationAction").ok() != Some("warn")
+}
+
+/// Old clients wrote these flags as numbers.
+fn is_set(index: &Document, flag: &str) -> bool {
+    index.get(flag).is_some_and(|value| value.as_bool().unwrap_or(field::whole(value) != Some(0)))
+}

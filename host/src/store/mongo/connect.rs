@@ -1,0 +1,145 @@
+//! Connects, or says promptly why not. No message here holds any part of a password.
+
+use std::time::Duration;
+
+use bson::{Document, doc};
+use mongodb::Client;
+use mongodb::error::ErrorKind;
+use mongodb::options::{ClientOptions, ConnectionString, ReadPreference};
+
+use super::Mongo;
+use crate::error::{Error, Result};
+use crate::store::StoreError;
+
+/// For the first contact only. Later on, the driver's 30 seconds ride out an election.
+const FIRST_CONTACT: Duration = Duration::from_secs(3);
+/// MongoDB 7.0.
+const MIN_WIRE_VERSION: i32 = 21;
+
+pub struct MongoAddress {
+    url: ConnectionString,
+    pub database: String,
+}
+
+impl MongoAddress {
+    pub fn parse(url: &str, database: Option<String>) -> Result<Self> {
+        let (scheme, rest) = url.split_once("://").unwrap_or((url, ""));
+        let (credentials, hosts) = rest.rsplit_once('@').unwrap_or(("", rest));
+        let bad_credentials = || {
+            Error::input("the user name or password in the store's URL cannot be read")
+                .hint("percent-encode each of `: / ? # [ ] @ %` in them, and any `@` in an option")
+        };
+        // The driver would take part of such a password for a host, and quote it.
+        if credentials.contains(['/', '?']) {
+            return Err(bad_credentials());
+        }
+        let url = ConnectionString::parse(url).map_err(|_| {
+            // What has no `@` may be credentials whose host was left out.
+            let only_options = hosts.split_once('?').map(|(_, options)| options);
+            let harmless = format!("{scheme}://user:password@a.b.c/?{}", only_options.unwrap_or(""));
+            match ConnectionString::parse(harmless) {
+                Err(cause) => Error::input(format!("the store's URL has a bad option: {}", cause.kind))
+                    .hint("options follow the `?`, as in `?replicaSet=rs0&tls=true`"),
+                Ok(_) if ConnectionString::parse(format!("{scheme}://{hosts}")).is_ok() => bad_credentials(),
+                Ok(_) => Error::input("the store's URL cannot be read")
+                    .hint("write it like `mongodb://USER:PASSWORD@HOST:PORT/?replicaSet=NAME`"),
+            }
+        })?;
+        let database = database.or_else(|| url.default_database.clone());
+        let forbidden = ['/', '\\', '.', ' ', '"', '$', '\0'];
+        match database.filter(|name| !name.is_empty() && !name.contains(forbidden)) {
+            Some(database) => Ok(Self { url, database }),
+            None => Err(Error::input("the store names no valid database")
+                .hint("set `database` under `[store]`")),
+        }
+    }
+}
+
+impl Mongo {
+    pub async fn connect(address: &MongoAddress) -> Result<Self> {
+        let mut options = ClientOptions::parse(address.url.clone()).await.map_err(|cause| {
+            Error::unfinished(format!("cannot look up the store's hosts: {}", cause.kind))
+        })?;
+        options.app_name.get_or_insert_with(|| "dispono".into());
+        // A secondary's holds can be stale.
+        options.selection_criteria = Some(ReadPreference::Primary.into());
+        match hello(options.clone()).await {
+            Ok(hello) => check_server(&hello)?,
+            Err(cause) if matches!(*cause.kind, ErrorKind::ServerSelection { .. }) => {
+                return Err(why_no_primary(&options).await);
+            }
+            Err(cause) => return Err(refused(cause)),
+        }
+        let client = Client::with_options(options).map_err(refused)?;
+        Ok(Self { database: client.database(&address.database), strict: Default::default() })
+    }
+}
+
+async fn hello(mut options: ClientOptions) -> mongodb::error::Result<Document> {
+    options.server_selection_timeout.get_or_insert(FIRST_CONTACT);
+    Client::with_options(options)?.database("admin").run_command(doc! { "hello": 1 }).await
+}
+
+fn refused(cause: mongodb::error::Error) -> Error {
+    match &*cause.kind {
+        ErrorKind::Authentication { .. } => Error::from(StoreError::from(cause))
+            .hint("check them in the store's URL, and its `authSource`"),
+        ErrorKind::InvalidTlsConfig { .. } | ErrorKind::InvalidArgument { .. } => {
+            Error::input(format!("the store's URL cannot be used: {}", cause.kind))
+        }
+        ErrorKind::Io(io) if io.kind() == std::io::ErrorKind::NotFound => {
+            Error::input("a TLS file that the store's URL names does not exist")
+                .hint("check `tlsCAFile` and `tlsCertificateKeyFile`")
+        }
+        _ => StoreError::from(cause).into(),
+    }
+}
+
+fn check_server(hello: &Document) -> Result<()> {
+    let is_router = hello.get_str("msg").is_ok_and(|message| message == "isdbgrid");
+    if !is_router && !hello.contains_key("setName") && !hello.contains_key("isreplicaset") {
+        return Err(Error::input("the server is a standalone `mongod`, which has no transactions")
+            .hint("Dispono needs a replica set, even of one member: start `mongod` with `--replSet rs0`, then run `rs.initiate()`"));
+    }
+    if hello.get_i32("maxWireVersion").is_ok_and(|version| version < MIN_WIRE_VERSION) {
+        return Err(Error::input("the server is older than MongoDB 7.0"));
+    }
+    Ok(())
+}
+
+/// The driver drops a server that is not what the URL says, and does not tell why. Asked directly,
+/// the server does.
+async fn why_no_primary(options: &ClientOptions) -> Error {
+    let ask = |host: &mongodb::options::ServerAddress| {
+        let mut direct = options.clone();
+        direct.hosts = vec![host.clone()];
+        (direct.direct_connection, direct.repl_set_name, direct.credential) = (Some(true), None, None);
+        direct.server_selection_timeout = Some(FIRST_CONTACT / 3);
+        hello(direct)
+    };
+    let hosts = crate::error::quoted(&options.hosts);
+    let answers = futures_util::future::join_all(options.hosts.iter().map(ask)).await;
+    let Some(hello) = answers.iter().flatten().next() else {
+        let cause = answers.iter().find_map(|answer| answer.as_ref().err()).map(network_cause);
+        return Error::unfinished(format!("cannot reach MongoDB at {hosts}: {}", cause.unwrap_or_default()))
+            .hint("check that the server is up, and the host, port and TLS options in the store's URL");
+    };
+    if let Err(unsuitable) = check_server(hello) {
+        return unsuitable;
+    }
+    match (hello.get_str("setName"), &options.repl_set_name) {
+        (Ok(actual), Some(named)) if actual != named => {
+            Error::input(format!("the replica set at {hosts} is `{actual}`, not `{named}`"))
+                .hint("correct `replicaSet` in the store's URL")
+        }
+        _ => Error::unfinished(format!("the replica set at {hosts} has no primary within reach"))
+            .hint("it may be holding an election, never have been initiated, or list its members under names that this machine cannot reach"),
+    }
+}
+
+/// The driver gives the cause only inside its description of the whole topology.
+fn network_cause(error: &mongodb::error::Error) -> String {
+    let text = error.kind.to_string();
+    let cause = text.split_once("Kind: ").and_then(|(_, rest)| rest.split(", labels").next());
+    cause.unwrap_or("no answer in time").to_owned()
+}

@@ -1,0 +1,109 @@
+//! The production store: a MongoDB replica set or sharded cluster, 7.0 or later.
+
+mod catalog;
+mod connect;
+mod error;
+mod transaction;
+mod translate;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bson::{Document, RawDocumentBuf, doc};
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use mongodb::Database;
+use mongodb::action::Find;
+use tokio::sync::Mutex;
+
+pub use connect::MongoAddress;
+
+use super::{
+    Constraints, Index, MAX_READ_BYTES, Query, Read, Rows, Store, StoreError, StoreResult, Transaction,
+};
+use crate::record::Moment;
+
+/// A cursor dies after ten idle minutes, so a page is no more than a slow run uses up in that time.
+const SCAN_PAGE: u32 = 1000;
+/// The server's default first page of 101 rows would cost every batch another round trip.
+const FIND_PAGE: u32 = 100_000;
+
+#[derive(Clone)]
+pub struct Mongo {
+    database: Database,
+    /// Collections whose validator has refused a fence's scratch field.
+    strict: Arc<Mutex<HashSet<String>>>,
+}
+
+impl Mongo {
+    fn rows(&self, collection: &str) -> mongodb::Collection<RawDocumentBuf> {
+        self.database.collection(collection)
+    }
+}
+
+fn find<'a>(
+    rows: &'a mongodb::Collection<RawDocumentBuf>,
+    query: &Query,
+) -> StoreResult<Find<'a, RawDocumentBuf>> {
+    let filter = translate::filter(query);
+    translate::encoded(&filter)?;
+    Ok(rows.find(filter).with_options(translate::options(query)).batch_size(FIND_PAGE))
+}
+
+async fn collect(
+    rows: impl Stream<Item = mongodb::error::Result<RawDocumentBuf>>,
+) -> StoreResult<Vec<Document>> {
+    let mut rows = std::pin::pin!(rows);
+    let (mut documents, mut bytes) = (Vec::new(), 0);
+    while let Some(row) = rows.try_next().await? {
+        bytes += row.as_bytes().len();
+        if bytes > MAX_READ_BYTES {
+            return Err(StoreError::TooLarge);
+        }
+        documents.push(row.try_into()?);
+    }
+    Ok(documents)
+}
+
+#[async_trait]
+impl Read for Mongo {
+    async fn find(&self, collection: &str, query: &Query) -> StoreResult<Vec<Document>> {
+        if query.matches_nothing() {
+            return Ok(Vec::new());
+        }
+        collect(find(&self.rows(collection), query)?.await?).await
+    }
+}
+
+#[async_trait]
+impl Store for Mongo {
+    async fn begin(&self) -> StoreResult<Box<dyn Transaction>> {
+        Ok(Box::new(transaction::MongoTransaction::begin(self.clone()).await?))
+    }
+
+    async fn scan(&self, collection: &str, query: Query) -> StoreResult<Rows<'_>> {
+        let cursor = find(&self.rows(collection), &query)?.batch_size(SCAN_PAGE).await?;
+        Ok(cursor.map(|row| Ok(row?.try_into()?)).boxed())
+    }
+
+    async fn now(&self) -> StoreResult<Moment> {
+        let hello = self.database.run_command(doc! { "hello": 1 }).await?;
+        Ok((*hello.get_datetime("localTime")?).into())
+    }
+
+    async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()> {
+        catalog::prepare(&self.database, collection, indexes).await
+    }
+
+    async fn describe(&self, collection: &str) -> StoreResult<Option<Constraints>> {
+        catalog::describe(&self.database, collection).await
+    }
+
+    async fn meet(&self, condition: &Document, documents: &[Document]) -> StoreResult<Vec<bool>> {
+        catalog::meet(&self.database, condition, documents).await
+    }
+
+    async fn enforce(&self, collection: &str, condition: Document) -> StoreResult<()> {
+        catalog::enforce(&self.database, collection, condition).await
+    }
+}

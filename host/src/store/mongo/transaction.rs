@@ -1,0 +1,168 @@
+//! Snapshot reads and majority writes, whatever the URL asks for.
+
+use async_trait::async_trait;
+use bson::raw::{CStr, cstr};
+use bson::{Bson, Document, RawArrayBuf, doc, rawdoc};
+use mongodb::ClientSession;
+use mongodb::error::{ErrorKind, UNKNOWN_TRANSACTION_COMMIT_RESULT};
+use mongodb::options::{ReadConcern, WriteConcern};
+use tokio::sync::Mutex;
+
+use super::error::{code, from_code};
+use super::translate::{self, MAX_COMMAND_BYTES};
+use super::{Mongo, collect, find};
+use crate::store::{Change, Query, Read, Retry, StoreError, StoreResult, Transaction, Write};
+
+const SCRATCH_FIELD: &str = "_dispono_fence";
+/// The server's `maxWriteBatchSize`.
+const MAX_STATEMENTS: usize = 100_000;
+/// A commit that no majority acknowledges would otherwise wait for ever.
+const COMMIT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
+
+pub struct MongoTransaction {
+    store: Mongo,
+    session: Mutex<ClientSession>,
+}
+
+/// A write command's name, and the field that holds its statements.
+struct Verb(&'static CStr, &'static CStr);
+
+const INSERT: Verb = Verb(cstr!("insert"), cstr!("documents"));
+const UPDATE: Verb = Verb(cstr!("update"), cstr!("updates"));
+const DELETE: Verb = Verb(cstr!("delete"), cstr!("deletes"));
+
+/// The first statement that the server refused.
+struct Refusal {
+    code: i32,
+    message: String,
+}
+
+impl MongoTransaction {
+    pub async fn begin(store: Mongo) -> StoreResult<Self> {
+        let mut session = store.database.client().start_session().await?;
+        let mut majority = WriteConcern::majority();
+        majority.w_timeout = Some(COMMIT_TIMEOUT);
+        session.start_transaction().read_concern(ReadConcern::snapshot()).write_concern(majority).await?;
+        Ok(Self { store, session: Mutex::new(session) })
+    }
+
+    /// Raw commands, because before 8.0 the driver cannot send many updates at once.
+    async fn send(
+        &self,
+        Verb(name, list): Verb,
+        collection: &str,
+        statements: Vec<Document>,
+        bypass_validator: bool,
+    ) -> StoreResult<Option<Refusal>> {
+        for statements in commands(&statements)? {
+            let mut command = rawdoc! { name: collection, list: statements };
+            if bypass_validator {
+                command.append(cstr!("bypassDocumentValidation"), true);
+            }
+            let mut session = self.session.lock().await;
+            let reply = self.store.database.run_raw_command(command).session(&mut *session).await?;
+            let refusals = reply.get_array("writeErrors").ok();
+            if let Some(first) = refusals.and_then(|all| all.first()?.as_document()) {
+                let message = first.get_str("errmsg").unwrap_or_default().to_owned();
+                return Ok(Some(Refusal { code: first.get_i32("code")?, message }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// An update that changes nothing takes no lock, so this sets a field and takes it off again.
+    async fn fence(&self, collection: &str, ids: &[Bson]) -> StoreResult<Option<Refusal>> {
+        let set = Change { set: doc! { SCRATCH_FIELD: true }, ..Change::default() };
+        let unset = Change { unset: vec![SCRATCH_FIELD.into()], ..Change::default() };
+        let statements = [set, unset].map(|change| translate::update_many(ids, &change));
+        // Bypassing takes a privilege, so it is asked for only where a validator makes it necessary.
+        let strict = self.store.strict.lock().await.contains(collection);
+        match self.send(UPDATE, collection, statements.into(), strict).await {
+            Ok(Some(Refusal { code: code::DOCUMENT_VALIDATION_FAILURE, .. })) if !strict => {
+                self.store.strict.lock().await.insert(collection.to_owned());
+                Err(StoreError::Conflict("a validator refused a fence".into()))
+            }
+            Err(StoreError::Unsuitable(_)) if strict => Err(StoreError::Unsuitable(format!(
+                "the validator of `{collection}` refuses the field `{SCRATCH_FIELD}`, with which holds \
+                 are fenced: allow that field, or grant `bypassDocumentValidation` on the collection"
+            ))),
+            other => other,
+        }
+    }
+}
+
+/// The statements in as few commands as hold them.
+fn commands(statements: &[Document]) -> StoreResult<Vec<RawArrayBuf>> {
+    let mut commands: Vec<RawArrayBuf> = Vec::new();
+    for (number, statement) in statements.iter().enumerate() {
+        let raw = translate::encoded(statement)?;
+        let fits = |last: &RawArrayBuf| last.as_bytes().len() + raw.as_bytes().len() <= MAX_COMMAND_BYTES;
+        match commands.last_mut() {
+            Some(last) if fits(last) && number % MAX_STATEMENTS != 0 => last.push(raw),
+            _ => commands.push(RawArrayBuf::from_iter([raw])),
+        }
+    }
+    Ok(commands)
+}
+
+#[async_trait]
+impl Read for MongoTransaction {
+    async fn find(&self, collection: &str, query: &Query) -> StoreResult<Vec<Document>> {
+        if query.matches_nothing() {
+            return Ok(Vec::new());
+        }
+        let mut session = self.session.lock().await;
+        let mut cursor = find(&self.store.rows(collection), query)?.session(&mut *session).await?;
+        collect(cursor.stream(&mut session)).await
+    }
+}
+
+#[async_trait]
+impl Transaction for MongoTransaction {
+    async fn write(&self, collection: &str, write: Write) -> StoreResult<()> {
+        let send = |verb, statements| self.send(verb, collection, statements, false);
+        let replace = |rows: Vec<Document>, upsert| {
+            send(UPDATE, rows.into_iter().map(|row| translate::replace_one(row, upsert)).collect())
+        };
+        let refusal = match write {
+            Write::Delete(ids) | Write::Fence(ids) if ids.is_empty() => None,
+            Write::Insert(rows) => send(INSERT, rows).await?,
+            Write::Put(rows) => replace(rows, true).await?,
+            Write::Replace(rows) => replace(rows, false).await?,
+            Write::Update(groups) => {
+                let groups = groups.iter().filter(|(ids, _)| !ids.is_empty());
+                send(UPDATE, groups.map(|(ids, it)| translate::update_many(ids, it)).collect()).await?
+            }
+            Write::Delete(ids) => send(DELETE, vec![translate::delete_many(ids)]).await?,
+            Write::Fence(ids) => self.fence(collection, &ids).await?,
+        };
+        match refusal.map(|Refusal { code, message }| from_code(code, &message)) {
+            None => Ok(()),
+            Some(StoreError::Refused(cause)) => Err(StoreError::Refused(format!("in `{collection}`, {cause}"))),
+            Some(other) => Err(other),
+        }
+    }
+
+    async fn commit(self: Box<Self>) -> StoreResult<()> {
+        let mut session = self.session.into_inner();
+        let mut retry = Retry::start();
+        loop {
+            match session.commit_transaction().await {
+                // It may have committed. Committing again is harmless, and the only way to find out.
+                Err(cause) if cause.contains_label(UNKNOWN_TRANSACTION_COMMIT_RESULT) => {
+                    let unknown = StoreError::Unavailable("MongoDB did not confirm a commit".into());
+                    if matches!(*cause.kind, ErrorKind::ServerSelection { .. }) {
+                        return Err(unknown);
+                    }
+                    retry.pause(unknown).await?;
+                }
+                result => return Ok(result?),
+            }
+        }
+    }
+
+    async fn abort(self: Box<Self>) {
+        // If this fails, the server drops the transaction when its time is up.
+        self.session.into_inner().abort_transaction().await.ok();
+    }
+}

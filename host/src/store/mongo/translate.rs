@@ -1,0 +1,63 @@
+//! Queries and writes in MongoDB's own language.
+
+use bson::{Bson, Document, RawDocumentBuf, doc};
+use mongodb::options::FindOptions;
+
+use crate::store::{Change, Query, StoreError, StoreResult, Test};
+
+/// The server takes a command of 16 MiB. This leaves room for its envelope.
+pub const MAX_COMMAND_BYTES: usize = 15 << 20;
+
+pub fn encoded(part_of_command: &Document) -> StoreResult<RawDocumentBuf> {
+    let raw = RawDocumentBuf::try_from(part_of_command)?;
+    if raw.as_bytes().len() > MAX_COMMAND_BYTES { Err(StoreError::TooLarge) } else { Ok(raw) }
+}
+
+pub fn filter(query: &Query) -> Document {
+    let mut tests: Vec<Document> =
+        query.tests.iter().map(|(path, test)| doc! { path: operator(test) }).collect();
+    if tests.len() > 1 { doc! { "$and": tests } } else { tests.pop().unwrap_or_default() }
+}
+
+fn operator(test: &Test) -> Document {
+    match test {
+        Test::In(values) => doc! { "$in": values },
+        Test::Exists => doc! { "$exists": true },
+        Test::IsList => doc! { "$type": "array" },
+        Test::After(moment) => doc! { "$gt": *moment },
+        Test::Positive => doc! { "$gt": 0 },
+        Test::Not(test) => doc! { "$not": operator(test) },
+    }
+}
+
+pub fn options(query: &Query) -> FindOptions {
+    let projection = query.fields.as_ref().map(|fields| {
+        let names = fields.iter().map(String::as_str).chain(["_id"]);
+        names.map(|name| (name.to_owned(), Bson::Int32(1))).collect::<Document>()
+    });
+    FindOptions::builder()
+        .projection(projection)
+        .limit(query.limit.map(|limit| limit as i64))
+        .sort(query.in_id_order.then(|| doc! { "_id": 1 }))
+        .build()
+}
+
+pub fn update_many(ids: &[Bson], change: &Change) -> Document {
+    let unset = change.unset.iter().map(|path| (path.clone(), Bson::Boolean(true)));
+    let add = change.add.iter().map(|(path, amount)| (path.clone(), Bson::Int32(*amount)));
+    let operators = [("$set", change.set.clone()), ("$unset", unset.collect()), ("$inc", add.collect())];
+    let update: Document = (operators.into_iter())
+        .filter(|(_, fields)| !fields.is_empty())
+        .map(|(name, fields)| (name.to_owned(), fields.into()))
+        .collect();
+    doc! { "q": { "_id": { "$in": ids } }, "u": update, "multi": true }
+}
+
+pub fn replace_one(row: Document, upsert: bool) -> Document {
+    let id = row.get("_id").cloned().unwrap_or(Bson::Null);
+    doc! { "q": { "_id": id }, "u": row, "upsert": upsert }
+}
+
+pub fn delete_many(ids: Vec<Bson>) -> Document {
+    doc! { "q": { "_id": { "$in": ids } }, "limit": 0 }
+}

@@ -1,0 +1,121 @@
+//! The few reads and writes that the phases need.
+
+use bson::{Bson, Document};
+
+use crate::record::Moment;
+
+/// Like MongoDB's operators, these look through lists: one matching item is enough.
+#[derive(Clone, Debug)]
+pub enum Test {
+    In(Vec<Bson>),
+    Exists,
+    IsList,
+    /// A date later than this one.
+    After(Moment),
+    /// A number above zero.
+    Positive,
+    /// Also true of a missing field, and of a value of another type.
+    Not(Box<Test>),
+}
+
+/// The rows that pass every test.
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub tests: Vec<(String, Test)>,
+    /// Top-level fields to return besides `_id`. All of them by default.
+    pub fields: Option<Vec<String>>,
+    pub limit: Option<usize>,
+    /// For text ids only.
+    pub in_id_order: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Index {
+    pub name: String,
+    pub paths: Vec<String>,
+    /// The rows that it covers.
+    pub only: Query,
+}
+
+/// Rows are addressed by `_id`. An id that matches no row is passed over.
+#[derive(Debug)]
+pub enum Write {
+    /// Refused if an id is taken.
+    Insert(Vec<Document>),
+    /// Replaces each row, or inserts it.
+    Put(Vec<Document>),
+    Replace(Vec<Document>),
+    Update(Vec<(Vec<Bson>, Change)>),
+    Delete(Vec<Bson>),
+    /// Leaves the rows as they are, but conflicts with any other write to them.
+    Fence(Vec<Bson>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    /// Values by dotted path.
+    pub set: Document,
+    pub unset: Vec<String>,
+    pub add: Option<(String, i32)>,
+}
+
+impl Test {
+    pub fn negated(self) -> Self {
+        Self::Not(Box::new(self))
+    }
+}
+
+impl Query {
+    pub fn all() -> Self {
+        Self::default()
+    }
+
+    pub fn by<V: Into<Bson>>(path: &str, values: impl IntoIterator<Item = V>) -> Self {
+        Self::all().and_by(path, values)
+    }
+
+    pub fn by_id<V: Into<Bson>>(ids: impl IntoIterator<Item = V>) -> Self {
+        Self::by("_id", ids)
+    }
+
+    pub fn and_by<V: Into<Bson>>(self, path: &str, values: impl IntoIterator<Item = V>) -> Self {
+        self.and(path, Test::In(values.into_iter().map(Into::into).collect()))
+    }
+
+    pub fn and(mut self, path: &str, test: Test) -> Self {
+        self.tests.push((path.to_owned(), test));
+        self
+    }
+
+    /// Returns only the top-level fields that hold these paths.
+    pub fn reading(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let root = |path: &str| crate::record::field::root(path).to_owned();
+        Self { fields: Some(paths.into_iter().map(|path| root(path.as_ref())).collect()), ..self }
+    }
+
+    pub fn ids_only(self) -> Self {
+        Self { fields: Some(Vec::new()), ..self }
+    }
+
+    pub fn at_most(self, limit: usize) -> Self {
+        Self { limit: Some(limit), ..self }
+    }
+
+    pub fn ordered(self) -> Self {
+        Self { in_id_order: true, ..self }
+    }
+
+    pub(super) fn matches_nothing(&self) -> bool {
+        self.tests.iter().any(|(_, test)| matches!(test, Test::In(values) if values.is_empty()))
+    }
+}
+
+impl Index {
+    pub fn on(name: &str, path: &str) -> Self {
+        Self { name: name.to_owned(), paths: vec![path.to_owned()], only: Query::all() }
+    }
+
+    pub fn only(self, only: Query) -> Self {
+        Self { only, ..self }
+    }
+}
