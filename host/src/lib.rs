@@ -15,7 +15,7 @@ mod source;
 mod store;
 
 #[cfg(test)]
-#[path = "../../tests/support/replica_set.rs"]
-mod replica_set;
+#[path = "../../tests/support/mongod.rs"]
+mod mongod;
 
 pub use cli::main;

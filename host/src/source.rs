@@ -36,8 +36,11 @@ impl Source {
     /// Points `error` at `span`.
     pub fn at(&self, span: Range<usize>, error: Error) -> Error {
         let line = 1 + self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
-        let (text, span) =
-            if self.secret { (String::new(), None) } else { (self.text.clone(), Some(span.into())) };
+        let (text, span) = if self.secret {
+            (String::new(), None)
+        } else {
+            (self.text.clone(), Some(span.into()))
+        };
         let source = NamedSource::new(&self.name, text);
         Error { place: Some(Box::new(Place { line, source, span })), ..error }
     }

@@ -4,8 +4,8 @@ use std::path::Path;
 use clap::Args;
 use serde_json::json;
 
-use super::session::{Session, open_store};
 use super::Exit;
+use super::session::{Session, open_store};
 use crate::config::{self, Config, Environment};
 use crate::disposition::Pairing;
 use crate::error::{Error, Result};
@@ -41,7 +41,8 @@ impl Init {
             false => Config::parse(path, config::STARTER.as_bytes(), Environment::Overrides)?,
         };
         let policies = config.policies.clone();
-        let has_bundle = fs::read_dir(&policies).map_or(policies.exists(), |mut files| files.next().is_some());
+        let has_bundle =
+            fs::read_dir(&policies).map_or(policies.exists(), |mut files| files.next().is_some());
         let bundle = if has_bundle { Bundle::load(&policies)? } else { starter_bundle()? };
         let store = match &config.store {
             Address::Mongo(_) if !has_config => {
@@ -50,7 +51,9 @@ impl Init {
             }
             Address::Mongo(_) => open_store(&config, Access::Write).await?,
             Address::Embedded(_) if self.guard => {
-                return Err(Error::input("`--guard` is for MongoDB: the embedded store takes no uploads"));
+                return Err(Error::input(
+                    "`--guard` is for MongoDB: the embedded store takes no uploads",
+                ));
             }
             Address::Embedded(_) => {
                 create_folder(&config.content)?;
@@ -76,7 +79,9 @@ impl Init {
         written.iter().for_each(|path| output.say(format!("Wrote a starter: {path}")));
         output.say(format!("The store is set up. The policies are {}", job.bundle.hash));
         if self.guard {
-            output.say("The database now refuses a new reference to content that is being destroyed.");
+            output.say(
+                "The database now refuses a new reference to content that is being destroyed.",
+            );
         }
         output.say(match examined.pairing {
             Pairing::Paired => format!("`{}` is paired with the store. Next: `dispono plan`", job.content.location()),
@@ -86,7 +91,10 @@ impl Init {
         let findings = job.ttl_findings().await?;
         findings.iter().for_each(|finding| output.entry(&json!(finding)));
         let (pairing, policy_hash) = (examined.pairing, &job.bundle.hash);
-        output.data("init", json!({ "written": written, "pairing": pairing, "policy_hash": policy_hash }));
+        output.data(
+            "init",
+            json!({ "written": written, "pairing": pairing, "policy_hash": policy_hash }),
+        );
         Ok(Exit::done(!findings.is_empty()))
     }
 }

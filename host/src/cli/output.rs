@@ -13,6 +13,9 @@ use serde_json::{Value, json};
 use super::describe;
 use crate::error::{Error, Result};
 
+/// A generated rule can be one line of megabytes.
+const MAX_QUOTED_WIDTH: usize = 400;
+
 pub struct Output {
     pub json: bool,
     is_terminal: bool,
@@ -63,7 +66,8 @@ impl Output {
         let mut progress = self.progress.borrow_mut();
         let bar = progress.get_or_insert_with(|| {
             let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
-            let bar = ProgressBar::new_spinner().with_style(style.unwrap_or(ProgressStyle::default_spinner()));
+            let bar = ProgressBar::new_spinner()
+                .with_style(style.unwrap_or(ProgressStyle::default_spinner()));
             bar.enable_steady_tick(Duration::from_millis(120));
             bar
         });
@@ -95,15 +99,19 @@ impl Output {
     pub fn error(&self, error: &Error) {
         let place = error.place.as_ref();
         let (file, line) = (place.map(|place| place.source.name()), place.map(|place| place.line));
-        self.data("error", json!({ "message": error.message, "hint": error.hint, "file": file, "line": line }));
+        self.data(
+            "error",
+            json!({ "message": error.message, "hint": error.hint, "file": file, "line": line }),
+        );
         self.finish().ok();
-        let mut text = place.map_or_else(|| format!("error: {error}"), |place| format!("error: {place}: {error}"));
+        let mut text = place
+            .map_or_else(|| format!("error: {error}"), |place| format!("error: {place}: {error}"));
         if place.is_some_and(|place| place.span.is_some()) {
             let mut drawn = String::new();
             let painter = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor());
             painter.with_wrap_lines(false).render_report(&mut drawn, error).ok();
             let excerpt = drawn.lines().skip_while(|line| !line.contains('╭'));
-            excerpt.for_each(|line| text.extend(["\n", line]));
+            excerpt.for_each(|line| text += &format!("\n{line:.MAX_QUOTED_WIDTH$}"));
         }
         text.extend(error.hint.iter().flat_map(|hint| ["\n  hint: ", hint]));
         text.lines().for_each(note);
@@ -112,7 +120,8 @@ impl Output {
     fn write(&self, line: &str) {
         let write = || {
             let mut stdout = self.stdout.borrow_mut();
-            writeln!(stdout, "{line}").and_then(|()| if self.is_terminal { stdout.flush() } else { Ok(()) })
+            writeln!(stdout, "{line}")
+                .and_then(|()| if self.is_terminal { stdout.flush() } else { Ok(()) })
         };
         let written = match &*self.progress.borrow() {
             Some(bar) if self.is_terminal => bar.suspend(write),
@@ -131,7 +140,8 @@ pub fn note(line: &str) {
 
 /// Spells out what would move the cursor, break the line or turn the text around.
 fn printable(text: &str) -> String {
-    let is_command = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_command =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
         if is_command(c) { safe.extend(c.escape_default()) } else { safe.push(c) }

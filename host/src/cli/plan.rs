@@ -34,7 +34,8 @@ impl AsOf {
     pub fn moment(&self, bundle: &Bundle) -> Result<Option<Moment>> {
         let parse = |text: &String| {
             Moment::parse(text, &bundle.vocabulary.zone).map_err(|cause| {
-                Error::input(format!("`--as-of {text}` {cause}")).hint("write `2031-01-01` or `2031-01-01T09:00:00Z`")
+                Error::input(format!("`--as-of {text}` {cause}"))
+                    .hint("write `2031-01-01` or `2031-01-01T09:00:00Z`")
             })
         };
         self.as_of.as_ref().map(parse).transpose()

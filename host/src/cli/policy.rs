@@ -68,7 +68,12 @@ impl Eval {
                         let named = holds::dossier_id(&layout, &document).ok().flatten();
                         let assumed = DossiersById::from_iter(named.map(|id| (id, doc! {})));
                         any_assumed |= dossiers.is_none() && !assumed.is_empty();
-                        Reading::of(&document, &layout, &bundle.vocabulary, dossiers.as_ref().unwrap_or(&assumed))
+                        Reading::of(
+                            &document,
+                            &layout,
+                            &bundle.vocabulary,
+                            dossiers.as_ref().unwrap_or(&assumed),
+                        )
                     }
                 });
             }
@@ -76,8 +81,16 @@ impl Eval {
                 break;
             }
             records += readings.len();
-            for ((id, reading), decision) in ids.into_iter().zip(&readings).zip(bundle.decide(&readings, now)) {
-                let decided = Decided::new(Subject::new(&layout, id), reading, decision, &bundle.vocabulary, now);
+            for ((id, reading), decision) in
+                ids.into_iter().zip(&readings).zip(bundle.decide(&readings, now))
+            {
+                let decided = Decided::new(
+                    Subject::new(&layout, id),
+                    reading,
+                    decision,
+                    &bundle.vocabulary,
+                    now,
+                );
                 let event = Event::Decision(Box::new(decided));
                 any_error |= event.needs_a_person();
                 output.entry(&json!(event));
@@ -86,7 +99,9 @@ impl Eval {
         output.say(format!("Records decided: {records}, as of {now}, under {}", bundle.hash));
         output.finish()?;
         if any_assumed {
-            output::note("note: holds on dossiers were not looked at; give their export with `--dossiers`");
+            output::note(
+                "note: holds on dossiers were not looked at; give their export with `--dossiers`",
+            );
         }
         Ok(Exit::done(any_error))
     }

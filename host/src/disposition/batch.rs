@@ -74,7 +74,9 @@ async fn despite_conflicts<T>(
         if pass.job.stop.load(Ordering::Relaxed) {
             return Err(stopped());
         }
-        if ids.len() > 1 && (retry.failures >= CONFLICTS_BEFORE_HALVING || retry.started.elapsed() > SLOW) {
+        if ids.len() > 1
+            && (retry.failures >= CONFLICTS_BEFORE_HALVING || retry.started.elapsed() > SLOW)
+        {
             return Err(StoreError::TooLarge);
         }
         retry.pause(conflict).await?;
@@ -96,7 +98,7 @@ pub async fn for_each(
         work(Batch::of(ids.collect::<StoreResult<_>>()?)).await
     };
     let batches = rows.chunks(BATCH_RECORDS).take_while(|_| std::future::ready(!pass.failed.get()));
-    let results = batches.map(|rows| one(rows)).buffer_unordered(BATCHES_AT_ONCE);
+    let results = batches.map(one).buffer_unordered(BATCHES_AT_ONCE);
     let keep_first = async |first: Option<Error>, result: Result<()>| {
         pass.failed.set(first.is_some() || result.is_err());
         first.or(result.err())

@@ -29,7 +29,8 @@ pub async fn all_marked(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     };
     let attempt = async |keys: &[Bson]| {
         let sentence = Sentence::begin(pass);
-        store::attempt(&*pass.job.store, async |tx| claim(pass, layout, tx, keys, sentence).await).await
+        store::attempt(&*pass.job.store, async |tx| claim(pass, layout, tx, keys, sentence).await)
+            .await
     };
     let one_batch = async |mut batch: Batch| loop {
         pairing::check(pass.job).await?;
@@ -60,13 +61,18 @@ pub async fn review(
     braked: bool,
 ) -> StoreResult<Review> {
     let waits = |case: &Case| {
-        let grace_is_over = case.disposition.as_ref().is_some_and(|mark| pass.grace_is_over(mark.at.into()));
+        let grace_is_over =
+            case.disposition.as_ref().is_some_and(|mark| pass.grace_is_over(mark.at.into()));
         case.goes() && (braked || !grace_is_over)
     };
-    let (waiting, mut cases): (_, Vec<Case>) = reopen(pass, layout, reader, keys).await?.into_iter().partition(waits);
+    let (waiting, mut cases): (_, Vec<Case>) =
+        reopen(pass, layout, reader, keys).await?.into_iter().partition(waits);
     vet::take_inventories(layout, reader, &mut cases).await?;
     for case in cases.iter_mut().filter(|case| case.goes() && !has_the_marked_content(case)) {
-        case.decision.keep("content-changed", "Its content changed during grace, so it must be marked afresh");
+        case.decision.keep(
+            "content-changed",
+            "Its content changed during grace, so it must be marked afresh",
+        );
     }
     let sharing = vet::check(pass, layout, reader, &mut cases, Scope::Every).await?;
     let (claimed, restored) = cases.into_iter().partition(Case::goes);
@@ -81,7 +87,8 @@ async fn claim(
     mut sentence: Sentence,
 ) -> StoreResult<Sentence> {
     let braked = brake::is_latched(tx).await?;
-    let Review { waiting, restored, claimed, sharing } = review(pass, layout, tx, keys, braked).await?;
+    let Review { waiting, restored, claimed, sharing } =
+        review(pass, layout, tx, keys, braked).await?;
     let mut journal = Journal::default();
     waiting.iter().for_each(|case| journal.mention(case.entry(pass, layout, Step::Wait)));
 
@@ -98,7 +105,12 @@ async fn claim(
     Ok(sentence.pronounce(pass, verdicts, journal.written(pass, tx).await?))
 }
 
-async fn reopen(pass: &Pass<'_>, layout: &Layout, reader: &dyn Read, keys: &[Bson]) -> StoreResult<Vec<Case>> {
+async fn reopen(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    keys: &[Bson],
+) -> StoreResult<Vec<Case>> {
     let marks = Disposition::read(reader, layout, keys, Stage::Marked).await?;
     let Reopened { mut cases, orphans, moved } = case::reopen(pass, layout, reader, marks).await?;
     for case in cases.iter_mut().filter(|case| moved.contains(&case.id)) {
@@ -109,7 +121,9 @@ async fn reopen(pass: &Pass<'_>, layout: &Layout, reader: &dyn Read, keys: &[Bso
         case.decision = match mark.objects.len() {
             0 => pass.job.bundle.retention("document-gone", "Someone else deleted it during grace"),
             copies => {
-                let reason = format!("Someone else deleted it during grace, and its {copies} copies are left alone");
+                let reason = format!(
+                    "Someone else deleted it during grace, and its {copies} copies are left alone"
+                );
                 pass.job.bundle.failure("document-gone", &reason)
             }
         };
@@ -133,13 +147,19 @@ fn has_the_marked_content(case: &Case) -> bool {
 /// acknowledged and then lost.
 fn claiming(layout: &Layout, ids: Vec<Bson>) -> Write {
     let Some(lifecycle) = &layout.lifecycle else { return Write::Delete(ids) };
-    Write::Update(vec![(ids, Change { add: Some((lifecycle.record_version.clone(), 1)), ..Change::default() })])
+    Write::Update(vec![(
+        ids,
+        Change { add: Some((lifecycle.record_version.clone(), 1)), ..Change::default() },
+    )])
 }
 
 fn noting_the_claim(pass: &Pass, cases: &[Case]) -> Write {
     let mut by_terms: HashMap<_, Vec<Bson>> = HashMap::new();
     for case in cases {
-        by_terms.entry(case.terms()).or_default().extend(case.disposition.as_ref().map(|mark| mark.key.clone()));
+        by_terms
+            .entry(case.terms())
+            .or_default()
+            .extend(case.disposition.as_ref().map(|mark| mark.key.clone()));
     }
     let update = |((schedule, action), keys): ((Option<String>, String), _)| {
         let set = doc! {

@@ -16,15 +16,23 @@ use crate::record::holds::Holds;
 use crate::record::{CopyOutcome, Id, Layout, Version};
 use crate::store::{self, StoreError, StoreResult, Transaction, Write};
 
-pub async fn records(pass: &Pass<'_>, layout: &Layout, keys: Vec<Bson>, fates: &Fates) -> Result<()> {
+pub async fn records(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    keys: Vec<Bson>,
+    fates: &Fates,
+) -> Result<()> {
     let attempt = async |keys: &[Bson]| {
-        store::attempt(&*pass.job.store, async |tx| finalize(pass, layout, tx, keys, fates).await).await
+        store::attempt(&*pass.job.store, async |tx| finalize(pass, layout, tx, keys, fates).await)
+            .await
     };
     let mut batch = Batch::of(keys);
     while let Some(settled) = batch.next(pass, &attempt).await? {
         match settled {
             Settled::Done(journal) => journal.tell(pass),
-            Settled::Failed(key, cause) => journal::log_alone(pass, resume::stuck(layout, &key, &cause)).await?,
+            Settled::Failed(key, cause) => {
+                journal::log_alone(pass, resume::stuck(layout, &key, &cause)).await?
+            }
         }
     }
     Ok(())
@@ -55,7 +63,10 @@ async fn finalize(
         let document = documents.get(&id);
         let has_news = note_fates(&mut disposition, fates);
         let is_held = document.is_some_and(|it| !Holds::on(layout, it, &dossiers).are_ruled_out());
-        let held = || is_held.then(|| "It came under a hold after its claim, and keeps what is left".to_owned());
+        let held = || {
+            is_held
+                .then(|| "It came under a hold after its claim, and keeps what is left".to_owned())
+        };
         if let Some(reason) = unsettled(&disposition, fates).or_else(held) {
             let event = Event::Unfinished(account(layout, &disposition, Some(reason)));
             if has_news {
@@ -85,7 +96,10 @@ async fn finalize(
 }
 
 pub fn account(layout: &Layout, disposition: &Disposition, reason: Option<String>) -> Destruction {
-    let copies = disposition.objects.iter().map(|it| LoggedCopy { key: it.key.clone(), outcome: it.outcome });
+    let copies = disposition
+        .objects
+        .iter()
+        .map(|it| LoggedCopy { key: it.key.clone(), outcome: it.outcome });
     Destruction {
         subject: Subject::new(layout, disposition.id()),
         policy_hash: disposition.policy_hash.clone(),
@@ -120,15 +134,29 @@ fn unsettled(disposition: &Disposition, fates: &Fates) -> Option<String> {
 }
 
 /// The version rows to drop. Any other stays, as the only pointer to content that is still there.
-fn inventoried(layout: &Layout, disposition: &Disposition, rows: &[Document], journal: &mut Journal) -> Vec<Bson> {
+fn inventoried(
+    layout: &Layout,
+    disposition: &Disposition,
+    rows: &[Document],
+    journal: &mut Journal,
+) -> Vec<Bson> {
     let Some(place) = &layout.versions else { return Vec::new() };
     let ids: HashSet<Id> = disposition.versions.iter().cloned().map(Id::new).collect();
     let keys: HashSet<&String> = disposition.objects.iter().map(|copy| &copy.key).collect();
-    let is_known = |version: Version| ids.contains(&version.id) && version.keys().all(|key| keys.contains(key));
-    let (known, strays): (Vec<_>, Vec<_>) = rows.iter().partition(|row| Version::of(place, row).is_ok_and(is_known));
+    let is_known = |version: Version| {
+        ids.contains(&version.id) && version.keys().all(|key| keys.contains(key))
+    };
+    let (known, strays): (Vec<_>, Vec<_>) =
+        rows.iter().partition(|row| Version::of(place, row).is_ok_and(is_known));
     for id in strays.into_iter().map(Id::of) {
-        let reason = format!("Version `{id}` was added or changed after the claim: it and its new content remain");
-        journal.log(Event::finding("stray_version", Some(Subject::new(layout, disposition.id())), reason));
+        let reason = format!(
+            "Version `{id}` was added or changed after the claim: it and its new content remain"
+        );
+        journal.log(Event::finding(
+            "stray_version",
+            Some(Subject::new(layout, disposition.id())),
+            reason,
+        ));
     }
     known.into_iter().map(|row| Id::of(row).into()).collect()
 }
@@ -147,6 +175,8 @@ async fn report_losses(
     let gone: BTreeSet<&str> = keys.filter(is_gone).map(String::as_str).collect();
     let leaving = claimed.iter().flat_map(|it| &it.versions).cloned().map(Id::new).collect();
     let needed = survivors::naming(pass, layout, tx, &gone, &leaving).await?;
-    gone.into_iter().filter(|key| needed.contains_key(*key)).for_each(|key| journal.log(tombstone::loss(key)));
+    gone.into_iter()
+        .filter(|key| needed.contains_key(*key))
+        .for_each(|key| journal.log(tombstone::loss(key)));
     Ok(())
 }

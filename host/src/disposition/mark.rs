@@ -17,7 +17,8 @@ use crate::store::{self, Change, FORMAT, Read, StoreResult, Transaction, Write};
 
 pub async fn all_due(pass: &Pass<'_>, layout: &Layout, allowance: &Allowance) -> Result<()> {
     let attempt = async |ids: &[Bson]| {
-        store::attempt(&*pass.job.store, async |tx| mark(pass, layout, tx, ids, allowance).await).await
+        store::attempt(&*pass.job.store, async |tx| mark(pass, layout, tx, ids, allowance).await)
+            .await
     };
     let one_batch = async |mut batch: Batch| {
         while let Some(settled) = batch.next(pass, &attempt).await? {
@@ -27,7 +28,9 @@ pub async fn all_due(pass: &Pass<'_>, layout: &Layout, allowance: &Allowance) ->
                     reserved.into_iter().for_each(Reserved::spend);
                     journal.tell(pass);
                 }
-                Settled::Failed(id, cause) => journal::log_failure(pass, layout, Id::new(id), &cause).await?,
+                Settled::Failed(id, cause) => {
+                    journal::log_failure(pass, layout, Id::new(id), &cause).await?
+                }
             }
         }
         Ok(())
@@ -54,10 +57,18 @@ async fn mark<'a>(
             None => record::rows_about(tx, layout, ids).await?,
         };
         let row = |case: &&Case| {
-            let key = record::next_key(layout, &case.id, earlier.get(&case.id).map_or(&[], Vec::as_slice));
+            let key = record::next_key(
+                layout,
+                &case.id,
+                earlier.get(&case.id).map_or(&[], Vec::as_slice),
+            );
             disposition(pass, layout, case, key).row()
         };
-        tx.write(&layout.dispositions, Write::Insert(going.iter().map(row).collect::<Result<_, _>>()?)).await?;
+        tx.write(
+            &layout.dispositions,
+            Write::Insert(going.iter().map(row).collect::<Result<_, _>>()?),
+        )
+        .await?;
     }
     journal.decisions(pass, layout, tx, &cases, |case| step(case, reserved.is_none())).await?;
     Ok((journal.written(pass, tx).await?, reserved))
@@ -72,10 +83,17 @@ pub fn step(case: &Case, braked: bool) -> Step {
 }
 
 /// Decides those of `ids` that are still candidates, and not yet marked. Writes nothing.
-pub async fn assess(pass: &Pass<'_>, layout: &Layout, reader: &dyn Read, ids: &[Bson]) -> StoreResult<Vec<Case>> {
+pub async fn assess(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    ids: &[Bson],
+) -> StoreResult<Vec<Case>> {
     let mut documents = case::read_documents(pass, layout, reader, ids).await?;
     let earlier = record::rows_about(reader, layout, ids).await?;
-    let is_marked = |id| earlier.get(&id).is_some_and(|rows| rows.iter().any(|row| Stage::Marked.is_that_of(row)));
+    let is_marked = |id| {
+        earlier.get(&id).is_some_and(|rows| rows.iter().any(|row| Stage::Marked.is_that_of(row)))
+    };
     documents.retain(|document| layout.is_candidate(document) && !is_marked(Id::of(document)));
     let mut cases = case::decide(pass, layout, reader, documents).await?;
     if layout.lifecycle.is_some() {
@@ -104,8 +122,12 @@ fn disposition(pass: &Pass, layout: &Layout, case: &Case, key: Bson) -> Disposit
     for path in layout.lifecycle.iter().flat_map(|it| it.pointers.iter().chain([&it.state])) {
         field::copy(&case.document, &mut before, path);
     }
-    let pending =
-        |key: &String| ContentCopy { key: key.clone(), outcome: CopyOutcome::Pending, deleted_at: None, shared: false };
+    let pending = |key: &String| ContentCopy {
+        key: key.clone(),
+        outcome: CopyOutcome::Pending,
+        deleted_at: None,
+        shared: false,
+    };
     let (schedule_id, action) = case.terms();
     Disposition {
         key,
@@ -119,7 +141,12 @@ fn disposition(pass: &Pass, layout: &Layout, case: &Case, key: Bson) -> Disposit
         action,
         policy_hash: case.decision.policy_hash.to_string(),
         objects: case.inventory.keys.iter().map(pending).collect(),
-        versions: case.inventory.versions.iter().map(|version| version.id.value().clone()).collect(),
+        versions: case
+            .inventory
+            .versions
+            .iter()
+            .map(|version| version.id.value().clone())
+            .collect(),
         before,
         claimed_at: None,
         disposed_at: None,

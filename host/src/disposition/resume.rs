@@ -12,7 +12,7 @@ use super::journal::Journal;
 use super::pass::Pass;
 use super::record::{self, Disposition, Stage};
 use super::sharing::Verdicts;
-use super::{find, finalize, objects, pairing, survivors, tombstone};
+use super::{finalize, find, objects, pairing, survivors, tombstone};
 use crate::error::Result;
 use crate::log::{Event, Subject};
 use crate::policy::Outcome;
@@ -27,7 +27,12 @@ pub struct Leftovers {
 }
 
 /// Writes nothing.
-pub async fn review(pass: &Pass<'_>, layout: &Layout, reader: &dyn Read, keys: &[Bson]) -> StoreResult<Leftovers> {
+pub async fn review(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    keys: &[Bson],
+) -> StoreResult<Leftovers> {
     let claimed = Disposition::read(reader, layout, keys, Stage::Claimed).await?;
     // A flat document went with its claim. One that has its id now is another record.
     if layout.lifecycle.is_none() {
@@ -52,16 +57,20 @@ pub async fn spare_the_held(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     let one_batch = async |mut batch: Batch| {
         while let Some(settled) = batch.next(pass, &look).await? {
             let held = match settled {
-                Settled::Done(leftovers) => leftovers.held.into_iter().filter_map(|it| it.disposition).collect(),
+                Settled::Done(leftovers) => {
+                    leftovers.held.into_iter().filter_map(|it| it.disposition).collect()
+                }
                 // Its holds cannot be read.
-                Settled::Failed(key, _) => {
-                    Disposition::read(store, layout, &[key], Stage::Claimed).await.or_else(|cause| match cause {
+                Settled::Failed(key, _) => Disposition::read(store, layout, &[key], Stage::Claimed)
+                    .await
+                    .or_else(|cause| match cause {
                         store::StoreError::Refused(_) => Ok(Vec::new()),
                         other => Err(other),
-                    })?
-                }
+                    })?,
             };
-            pass.spared.borrow_mut().extend(held.into_iter().flat_map(|it| it.objects).map(|copy| copy.key));
+            pass.spared
+                .borrow_mut()
+                .extend(held.into_iter().flat_map(|it| it.objects).map(|copy| copy.key));
         }
         Ok(())
     };
@@ -71,7 +80,10 @@ pub async fn spare_the_held(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
 pub async fn all_claimed(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     let attempt = async |keys: &[Bson]| {
         let sentence = Sentence::begin(pass);
-        store::attempt(&*pass.job.store, async |tx| check_again(pass, layout, tx, keys, sentence).await).await
+        store::attempt(&*pass.job.store, async |tx| {
+            check_again(pass, layout, tx, keys, sentence).await
+        })
+        .await
     };
     let one_batch = async |mut batch: Batch| loop {
         pairing::check(pass.job).await?;
@@ -86,7 +98,11 @@ pub async fn all_claimed(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
 
 pub fn stuck(layout: &Layout, key: &Bson, cause: &str) -> Event {
     let subject = Subject::new(layout, record::id_in_key(layout, key));
-    Event::finding("stuck", Some(subject), format!("It is claimed, and cannot be finished: {cause}"))
+    Event::finding(
+        "stuck",
+        Some(subject),
+        format!("It is claimed, and cannot be finished: {cause}"),
+    )
 }
 
 async fn check_again(
@@ -99,12 +115,18 @@ async fn check_again(
     let Leftovers { held, free } = review(pass, layout, tx, keys).await?;
     let mut journal = Journal::default();
     journal.decisions(pass, layout, tx, &held, |_| crate::log::Step::Pause).await?;
-    held.iter().filter_map(|case| held_event(layout, case)).for_each(|event| journal.mention(event));
+    held.iter()
+        .filter_map(|case| held_event(layout, case))
+        .for_each(|event| journal.mention(event));
     pass.spared.borrow_mut().extend(
-        held.iter().flat_map(|case| &case.disposition).flat_map(|it| &it.objects).map(|copy| copy.key.clone()),
+        held.iter()
+            .flat_map(|case| &case.disposition)
+            .flat_map(|it| &it.objects)
+            .map(|copy| copy.key.clone()),
     );
 
-    let open: BTreeSet<&str> = free.iter().flat_map(Disposition::unsettled_keys).map(String::as_str).collect();
+    let open: BTreeSet<&str> =
+        free.iter().flat_map(Disposition::unsettled_keys).map(String::as_str).collect();
     let survivors = survivors::naming(pass, layout, tx, &open, &HashSet::new()).await?;
     let objects = objects::read(layout, tx, &open).await?;
     let (mut verdicts, mut dying) = (Verdicts::default(), Vec::new());
@@ -112,14 +134,22 @@ async fn check_again(
         let rows = objects.get(key).map_or(&[][..], Vec::as_slice);
         if survivors.contains_key(key) {
             verdicts.kept.push(key.to_owned());
-            if !pass.job.content.contains(key).await.map_err(|cause| store::StoreError::Unavailable(cause.message))? {
+            if !pass
+                .job
+                .content
+                .contains(key)
+                .await
+                .map_err(|cause| store::StoreError::Unavailable(cause.message))?
+            {
                 journal.log(tombstone::loss(key));
             }
         } else if rows.iter().all(|object| object.refs.is_some_and(|refs| refs <= 0)) {
             verdicts.condemned.push(key.to_owned());
             dying.extend(rows.iter().map(|object| object.id.value().clone()));
         } else {
-            sentence.fates.insert(key.to_owned(), Fate::pending("it has gained a reference since the claim"));
+            sentence
+                .fates
+                .insert(key.to_owned(), Fate::pending("it has gained a reference since the claim"));
         }
     }
     if let Some(place) = &layout.objects {

@@ -28,7 +28,9 @@ pub struct Examined {
 
 impl Job {
     pub async fn examine(&self) -> Result<Examined> {
-        let id = read_identity(self).await?.map_or_else(|| ObjectId::new().to_hex(), |identity| identity.id);
+        let id = read_identity(self)
+            .await?
+            .map_or_else(|| ObjectId::new().to_hex(), |identity| identity.id);
         Ok(Examined { pairing: pairing::examine(self, &id).await?, id })
     }
 
@@ -61,7 +63,9 @@ impl Job {
             let expiring = self.store.describe(collection).await?.unwrap_or_default().expiring;
             if !expiring.is_empty() {
                 let indexes = quoted(&expiring);
-                let reason = format!("The TTL index {indexes} on `{collection}` deletes whatever the holds say: drop it");
+                let reason = format!(
+                    "The TTL index {indexes} on `{collection}` deletes whatever the holds say: drop it"
+                );
                 findings.push(Event::finding("ttl_index", None, reason));
             }
         }
@@ -73,25 +77,38 @@ impl Job {
 pub async fn prepare(store: &dyn Store, layouts: &[Layout]) -> Result<()> {
     for layout in layouts {
         let mut documents = find::document_indexes(layout);
-        documents.extend(layout.registration_number.iter().map(|path| Index::on("dispono_number", path)));
+        documents.extend(
+            layout.registration_number.iter().map(|path| Index::on("dispono_number", path)),
+        );
         store.prepare(&layout.documents, &documents).await?;
 
         let mut dispositions = vec![find::disposition_index()];
-        dispositions.extend(layout.lifecycle.is_none().then(|| Index::on("dispono_record", RECORD_ID)));
+        dispositions
+            .extend(layout.lifecycle.is_none().then(|| Index::on("dispono_record", RECORD_ID)));
         store.prepare(&layout.dispositions, &dispositions).await?;
 
         let (holders, paths) = layout.key_holders();
-        let mut indexes: Vec<Index> = paths.iter().map(|path| Index::on(&format!("dispono_{path}"), path)).collect();
-        indexes.extend(layout.versions.iter().map(|place| Index::on("dispono_document", &place.document)));
+        let mut indexes: Vec<Index> =
+            paths.iter().map(|path| Index::on(&format!("dispono_{path}"), path)).collect();
+        indexes.extend(
+            layout.versions.iter().map(|place| Index::on("dispono_document", &place.document)),
+        );
         store.prepare(holders, &indexes).await?;
 
         if let Some(place) = &layout.objects {
-            store.prepare(&place.collection, &[Index::on("dispono_key", &place.key), tombstone::index(place)]).await?;
+            store
+                .prepare(
+                    &place.collection,
+                    &[Index::on("dispono_key", &place.key), tombstone::index(place)],
+                )
+                .await?;
         }
     }
     store.prepare(pages::COLLECTION, &pages::indexes()).await?;
     // On a sharded cluster, a transaction cannot create a collection.
-    for collection in [META, LAST_DECISIONS, KEPT_KEYS, fence::REGISTER, bundles::BUNDLES, bundles::PARTS] {
+    for collection in
+        [META, LAST_DECISIONS, KEPT_KEYS, fence::REGISTER, bundles::BUNDLES, bundles::PARTS]
+    {
         store.prepare(collection, &[]).await?;
     }
     Ok(())
@@ -110,12 +127,18 @@ pub async fn require_collections(store: &dyn Store, name: &str, layouts: &[Layou
 }
 
 pub(super) async fn identity(job: &Job) -> Result<Identity> {
-    read_identity(job).await?.ok_or_else(|| Error::input("the store is not set up").hint("run `dispono init` first"))
+    read_identity(job)
+        .await?
+        .ok_or_else(|| Error::input("the store is not set up").hint("run `dispono init` first"))
 }
 
 async fn read_identity(job: &Job) -> Result<Option<Identity>> {
-    let Some(row) = job.store.find(META, &Query::by_id([STORE_ROW])).await?.pop() else { return Ok(None) };
+    let Some(row) = job.store.find(META, &Query::by_id([STORE_ROW])).await?.pop() else {
+        return Ok(None);
+    };
     check_format(META, &row)?;
-    let id = row.get_str("id").map_err(|_| Error::input(format!("the store's id is missing from `{META}`")))?;
+    let id = row
+        .get_str("id")
+        .map_err(|_| Error::input(format!("the store's id is missing from `{META}`")))?;
     Ok(Some(Identity { id: id.to_owned(), paired: row.get_bool("paired").unwrap_or(true) }))
 }

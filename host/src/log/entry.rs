@@ -28,8 +28,12 @@ pub enum Event {
     /// In a plan: a claimed record that a run would try to finish.
     Resumable(Destruction),
     Finding(Finding),
-    BrakeLatched { max_disposals: u64 },
-    BrakeReleased { max_disposals: u64 },
+    BrakeLatched {
+        max_disposals: u64,
+    },
+    BrakeReleased {
+        max_disposals: u64,
+    },
     RunFinished(Tally),
 }
 
@@ -117,7 +121,9 @@ impl Event {
     pub fn subject(&self) -> Option<&Subject> {
         match self {
             Self::Decision(decided) => Some(&decided.subject),
-            Self::Disposed(destruction) | Self::Unfinished(destruction) | Self::Resumable(destruction) => Some(&destruction.subject),
+            Self::Disposed(destruction)
+            | Self::Unfinished(destruction)
+            | Self::Resumable(destruction) => Some(&destruction.subject),
             Self::Finding(finding) => finding.subject.as_ref(),
             _ => None,
         }

@@ -51,7 +51,9 @@ fn on_action(facts: &Facts) -> Option<Ruling> {
 fn on_date(facts: &Facts, now: Moment) -> Option<Ruling> {
     Some(match (facts.due, &facts.schedule) {
         (Some(due), _) if due <= now => return None,
-        (Some(due), _) => Ruling::by_host("not-due", Verdict::Retain, format!("Not due until {due}")),
+        (Some(due), _) => {
+            Ruling::by_host("not-due", Verdict::Retain, format!("Not due until {due}"))
+        }
         (None, Some(schedule)) => Ruling::by_host(
             "awaiting-event",
             Verdict::Retain,

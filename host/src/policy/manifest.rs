@@ -75,15 +75,19 @@ impl Manifest {
             let path = &attribute.get_ref().path;
             if !field::is_path(path) {
                 let error = Error::input(format!("`{path}` is not the path of a field"));
-                return Err(source.at(attribute.span(), error.hint("write it like `metadata.amount`")));
+                return Err(
+                    source.at(attribute.span(), error.hint("write it like `metadata.amount`"))
+                );
             }
             attributes.insert(name, attribute.into_inner());
         }
-        let bounded = |value: Option<Spanned<u64>>, default, range: RangeInclusive<u64>| match value {
+        let bounded = |value: Option<Spanned<u64>>, default, range: RangeInclusive<u64>| match value
+        {
             None => Ok(default),
             Some(value) if range.contains(value.get_ref()) => Ok(value.into_inner()),
             Some(value) => {
-                let error = Error::input(format!("the limit `{}` is out of range", value.get_ref()));
+                let error =
+                    Error::input(format!("the limit `{}` is out of range", value.get_ref()));
                 let hint = format!("give a number from {} to {}", range.start(), range.end());
                 Err(source.at(value.span(), error.hint(hint)))
             }

@@ -5,7 +5,12 @@ use crate::error::Result;
 use crate::record::export::Export;
 
 /// Returns the number of rows. A row replaces a stored one with the same id.
-pub async fn fill(store: &dyn Store, collection: &str, mut export: Export, progress: impl Fn(u64)) -> Result<u64> {
+pub async fn fill(
+    store: &dyn Store,
+    collection: &str,
+    mut export: Export,
+    progress: impl Fn(u64),
+) -> Result<u64> {
     // Dropped uncommitted on any error, which undoes it.
     let tx = store.begin().await?;
     // An empty export still makes the collection.

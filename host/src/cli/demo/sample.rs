@@ -33,7 +33,12 @@ pub struct Sample {
 
 impl Sample {
     pub fn new() -> Self {
-        let mut sample = Self { documents: Vec::new(), files: Vec::new(), versions: Vec::new(), references: BTreeMap::new() };
+        let mut sample = Self {
+            documents: Vec::new(),
+            files: Vec::new(),
+            versions: Vec::new(),
+            references: BTreeMap::new(),
+        };
         (0..RECORDS).for_each(|number| sample.add(number));
         sample
     }
@@ -60,18 +65,22 @@ impl Sample {
         let registration = format!("{prefix}-{number:04}");
         // One in seven is not yet due.
         let overdue_days = if number % 7 == 6 { -400 } else { 30 + i64::from(number) };
-        if number % 4 == 0 {
-            let draft = if class == "invoice" { "A blank invoice form".into() } else { format!("Draft of {registration}") };
+        if number.is_multiple_of(4) {
+            let draft = if class == "invoice" {
+                "A blank invoice form".into()
+            } else {
+                format!("Draft of {registration}")
+            };
             self.add_version(id, draft, None);
         }
-        let preview = (number % 3 == 0).then(|| format!("previews/{registration}.txt"));
+        let preview = number.is_multiple_of(3).then(|| format!("previews/{registration}.txt"));
         let current = self.add_version(id, format!("The text of {registration}"), preview);
         let mut document = doc! {
             "_id": id, "class": class, "registrationNumber": &registration,
             "title": format!("Sample {class} {number}"), "createdAt": days_ago(overdue_days + years * 366),
             "recordVersion": 1, "dossier": { "id": dossier_id(number / PER_DOSSIER) }, "current": current,
             "lifecycle": {
-                "state": if number % 2 == 0 { "closed" } else { "registered" }, "holds": [],
+                "state": if number.is_multiple_of(2) { "closed" } else { "registered" }, "holds": [],
                 "retention": { "dispositionDue": days_ago(overdue_days), "scheduleId": schedule, "action": "destroy" },
             },
         };
@@ -82,7 +91,12 @@ impl Sample {
     }
 
     /// Returns the version's pointers.
-    fn add_version(&mut self, document: ObjectId, text: String, preview: Option<String>) -> Document {
+    fn add_version(
+        &mut self,
+        document: ObjectId,
+        text: String,
+        preview: Option<String>,
+    ) -> Document {
         let digest = sha256(text.as_bytes());
         let renditions: Vec<Document> = preview.iter().map(|key| doc! { "key": key }).collect();
         let pointers = doc! { "object": { "key": key_of(&digest), "sha256": &digest }, "renditions": renditions };
@@ -102,7 +116,7 @@ impl Sample {
 fn particulars(class: &str, number: u32) -> Vec<(&'static str, Bson)> {
     const ACTION: &str = "lifecycle.retention.action";
     let nth = number / KINDS.len() as u32;
-    let age = if nth % 3 == 0 { 17 } else { 30 + i64::from(nth) };
+    let age = if nth.is_multiple_of(3) { 17 } else { 30 + i64::from(nth) };
     let one = |path, value: Bson| vec![(path, value)];
     match (class, nth) {
         ("invoice", 7) => one("lifecycle.retention.dispositionDue", "03/04/2020".into()),
@@ -111,7 +125,7 @@ fn particulars(class: &str, number: u32) -> Vec<(&'static str, Bson)> {
         ("email", _) if nth % 10 == 1 => one("metadata.counterparty", "shipping-supplier".into()),
         ("patient-file", 5) => Vec::new(),
         ("patient-file", _) => one("metadata.born", days_ago(age * 365)),
-        ("minutes", _) if nth % 2 == 0 => one(ACTION, "permanent".into()),
+        ("minutes", _) if nth.is_multiple_of(2) => one(ACTION, "permanent".into()),
         _ => Vec::new(),
     }
 }

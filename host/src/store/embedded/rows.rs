@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use bson::Document;
-use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, Table, TableDefinition, WriteTransaction};
+use redb::{
+    ReadOnlyTable, ReadTransaction, ReadableTable, Table, TableDefinition, WriteTransaction,
+};
 
 use super::select::Selection;
 use crate::record::{Id, field};
@@ -34,7 +36,13 @@ pub struct Tables<R, E, C> {
 pub type Writing<'a> =
     Tables<Table<'a, RowKey, &'static [u8]>, Table<'a, EntryKey, ()>, Table<'a, CatalogKey, ()>>;
 
-impl Tables<ReadOnlyTable<RowKey, &'static [u8]>, ReadOnlyTable<EntryKey, ()>, ReadOnlyTable<CatalogKey, ()>> {
+impl
+    Tables<
+        ReadOnlyTable<RowKey, &'static [u8]>,
+        ReadOnlyTable<EntryKey, ()>,
+        ReadOnlyTable<CatalogKey, ()>,
+    >
+{
     pub fn for_reading(file: &ReadTransaction) -> StoreResult<Self> {
         let (rows, entries) = (file.open_table(ROWS)?, file.open_table(ENTRIES)?);
         Ok(Self { rows, entries, catalog: file.open_table(CATALOG)? })
@@ -81,7 +89,9 @@ where
     pub fn candidates(&self, collection: &str, query: &Query) -> StoreResult<BTreeSet<Vec<u8>>> {
         let indexed = self.indexed_paths(collection)?;
         let lookup = query.tests.iter().find_map(|(path, test)| match test {
-            Test::In(values) if path == "_id" || indexed.contains(path) => Some((path.as_str(), values)),
+            Test::In(values) if path == "_id" || indexed.contains(path) => {
+                Some((path.as_str(), values))
+            }
             _ => None,
         });
         let mut ids = BTreeSet::new();
@@ -99,7 +109,10 @@ where
                 continue;
             }
             let (first, last) = (&[][..], &[u8::MAX][..]);
-            for entry in self.entries.range((collection, path, value, first)..(collection, path, value, last))? {
+            for entry in self
+                .entries
+                .range((collection, path, value, first)..(collection, path, value, last))?
+            {
                 ids.insert(entry?.0.value().3.to_vec());
             }
         }
@@ -161,7 +174,8 @@ impl<'a> Writing<'a> {
         old: Option<&Document>,
         new: Option<&Document>,
     ) -> StoreResult<()> {
-        let [old, new] = [old, new].map(|row| row.map(|row| field::reach(row, path)).unwrap_or_default());
+        let [old, new] =
+            [old, new].map(|row| row.map(|row| field::reach(row, path)).unwrap_or_default());
         if old == new {
             return Ok(());
         }

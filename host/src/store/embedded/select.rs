@@ -21,7 +21,9 @@ impl Selection {
     }
 
     pub fn pick(&self, row: Document) -> Option<Document> {
-        let wanted = |name: &String| name == "_id" || self.fields.as_ref().is_none_or(|it| it.contains(name));
+        let wanted = |name: &String| {
+            name == "_id" || self.fields.as_ref().is_none_or(|it| it.contains(name))
+        };
         let passes = self.tests.iter().all(|test| test(&row));
         passes.then(|| row.into_iter().filter(|(name, _)| wanted(name)).collect())
     }
@@ -36,8 +38,10 @@ fn predicate(path: String, test: &Test) -> Predicate {
             let values: HashSet<Id> = values.iter().cloned().map(Id::new).collect();
             any(path, move |value| values.contains(&Id::new(value.clone())))
         }
-        Test::Exists => any(path, |_| true),
-        Test::IsList => Box::new(move |row| matches!(field::get(row, &path), Ok(Some(Bson::Array(_))))),
+        Test::Exists => {
+            Box::new(move |row| is_list(row, &path) || !field::reach(row, &path).is_empty())
+        }
+        Test::IsList => Box::new(move |row| is_list(row, &path)),
         &Test::After(moment) => {
             any(path, move |value| value.as_datetime().is_some_and(|at| Moment::from(*at) > moment))
         }
@@ -49,6 +53,10 @@ fn predicate(path: String, test: &Test) -> Predicate {
             Box::new(move |row| !inner(row))
         }
     }
+}
+
+fn is_list(row: &Document, path: &str) -> bool {
+    matches!(field::get(row, path), Ok(Some(Bson::Array(_))))
 }
 
 pub fn apply(change: &Change, row: &mut Document) -> StoreResult<()> {

@@ -48,7 +48,9 @@ impl Transaction for EmbeddedTransaction {
         match write {
             Write::Insert(rows) => rows.iter().try_for_each(|row| {
                 rewrite(Id::of(row), &mut |old| match old {
-                    Some(_) => Err(StoreError::Refused(format!("in `{collection}`, the id is taken"))),
+                    Some(_) => {
+                        Err(StoreError::Refused(format!("in `{collection}`, the id is taken")))
+                    }
                     None => Ok(Some(row.clone())),
                 })
             }),

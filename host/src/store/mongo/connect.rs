@@ -36,11 +36,16 @@ impl MongoAddress {
         let url = ConnectionString::parse(url).map_err(|_| {
             // What has no `@` may be credentials whose host was left out.
             let only_options = hosts.split_once('?').map(|(_, options)| options);
-            let harmless = format!("{scheme}://user:password@a.b.c/?{}", only_options.unwrap_or(""));
+            let harmless =
+                format!("{scheme}://user:password@a.b.c/?{}", only_options.unwrap_or(""));
             match ConnectionString::parse(harmless) {
-                Err(cause) => Error::input(format!("the store's URL has a bad option: {}", cause.kind))
-                    .hint("options follow the `?`, as in `?replicaSet=rs0&tls=true`"),
-                Ok(_) if ConnectionString::parse(format!("{scheme}://{hosts}")).is_ok() => bad_credentials(),
+                Err(cause) => {
+                    Error::input(format!("the store's URL has a bad option: {}", cause.kind))
+                        .hint("options follow the `?`, as in `?replicaSet=rs0&tls=true`")
+                }
+                Ok(_) if ConnectionString::parse(format!("{scheme}://{hosts}")).is_ok() => {
+                    bad_credentials()
+                }
                 Ok(_) => Error::input("the store's URL cannot be read")
                     .hint("write it like `mongodb://USER:PASSWORD@HOST:PORT/?replicaSet=NAME`"),
             }
@@ -88,8 +93,7 @@ fn refused(cause: mongodb::error::Error) -> Error {
             Error::input(format!("the store's URL cannot be used: {}", cause.kind))
         }
         ErrorKind::Io(io) if io.kind() == std::io::ErrorKind::NotFound => {
-            Error::input("a TLS file that the store's URL names does not exist")
-                .hint("check `tlsCAFile` and `tlsCertificateKeyFile`")
+            Error::input("the `tlsCertificateKeyFile` of the store's URL does not exist")
         }
         _ => StoreError::from(cause).into(),
     }
@@ -113,7 +117,8 @@ async fn why_no_primary(options: &ClientOptions) -> Error {
     let ask = |host: &mongodb::options::ServerAddress| {
         let mut direct = options.clone();
         direct.hosts = vec![host.clone()];
-        (direct.direct_connection, direct.repl_set_name, direct.credential) = (Some(true), None, None);
+        (direct.direct_connection, direct.repl_set_name, direct.credential) =
+            (Some(true), None, None);
         direct.server_selection_timeout = Some(FIRST_CONTACT / 3);
         hello(direct)
     };
@@ -121,8 +126,13 @@ async fn why_no_primary(options: &ClientOptions) -> Error {
     let answers = futures_util::future::join_all(options.hosts.iter().map(ask)).await;
     let Some(hello) = answers.iter().flatten().next() else {
         let cause = answers.iter().find_map(|answer| answer.as_ref().err()).map(network_cause);
-        return Error::unfinished(format!("cannot reach MongoDB at {hosts}: {}", cause.unwrap_or_default()))
-            .hint("check that the server is up, and the host, port and TLS options in the store's URL");
+        return Error::unfinished(format!(
+            "cannot reach MongoDB at {hosts}: {}",
+            cause.unwrap_or_default()
+        ))
+        .hint(
+            "check that the server is up, and the host, port and TLS options in the store's URL",
+        );
     };
     if let Err(unsuitable) = check_server(hello) {
         return unsuitable;

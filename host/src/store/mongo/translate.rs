@@ -16,7 +16,11 @@ pub fn encoded(part_of_command: &Document) -> StoreResult<RawDocumentBuf> {
 pub fn filter(query: &Query) -> Document {
     let mut tests: Vec<Document> =
         query.tests.iter().map(|(path, test)| doc! { path: operator(test) }).collect();
-    if tests.len() > 1 { doc! { "$and": tests } } else { tests.pop().unwrap_or_default() }
+    if tests.len() > 1 {
+        doc! { "$and": tests }
+    } else {
+        tests.pop().unwrap_or_default()
+    }
 }
 
 fn operator(test: &Test) -> Document {
@@ -45,7 +49,8 @@ pub fn options(query: &Query) -> FindOptions {
 pub fn update_many(ids: &[Bson], change: &Change) -> Document {
     let unset = change.unset.iter().map(|path| (path.clone(), Bson::Boolean(true)));
     let add = change.add.iter().map(|(path, amount)| (path.clone(), Bson::Int32(*amount)));
-    let operators = [("$set", change.set.clone()), ("$unset", unset.collect()), ("$inc", add.collect())];
+    let operators =
+        [("$set", change.set.clone()), ("$unset", unset.collect()), ("$inc", add.collect())];
     let update: Document = (operators.into_iter())
         .filter(|(_, fields)| !fields.is_empty())
         .map(|(name, fields)| (name.to_owned(), fields.into()))

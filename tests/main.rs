@@ -1,0 +1,37 @@
+//! End-to-end tests: the `dispono` command, on real servers and real files. `tests/run` runs them.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "that is how tests fail"
+)]
+
+mod support;
+
+mod disposition {
+    mod brake;
+    mod content;
+    mod crashes;
+    mod finding;
+    mod grace;
+    mod holds;
+    mod sharing;
+    mod stubs;
+}
+
+mod policies {
+    mod bundle;
+    mod cedar;
+    mod examples;
+    mod wasm;
+}
+
+mod commands {
+    mod config;
+    mod connecting;
+    mod demo;
+    mod history;
+    mod rehearsal;
+    mod the_job;
+}

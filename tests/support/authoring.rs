@@ -1,0 +1,35 @@
+//! A bundle in a folder, with no config and no database.
+
+use bson::Bson;
+
+use super::platform::Record;
+use super::{Folder, Ran};
+
+pub fn bundle(files: &[(&str, &str)]) -> Folder {
+    let folder = Folder::new();
+    std::fs::create_dir(folder.path("policies")).unwrap();
+    for (name, text) in files {
+        folder.write(format!("policies/{name}"), text);
+    }
+    folder
+}
+
+/// As `mongoexport` writes them.
+pub fn export(rows: impl IntoIterator<Item = bson::Document>) -> String {
+    rows.into_iter().map(|row| format!("{}\n", Bson::from(row).into_relaxed_extjson())).collect()
+}
+
+impl Folder {
+    pub fn eval(&self, records: impl IntoIterator<Item = Record>) -> Ran {
+        self.write("records.json", export(records.into_iter().map(|record| record.document)));
+        self.dispono("policy eval policies records.json --json --as-of 2025-01-01")
+    }
+
+    /// Asserts that the bundle is refused with these words, and a hint with those.
+    #[track_caller]
+    pub fn is_refused(&self, words: &str, hint: &str) -> Ran {
+        let ran = self.eval([super::record("a")]).exits(2).says(words);
+        assert!(ran.of_kind("error")[0]["hint"].as_str().unwrap().contains(hint), "{}", ran.stderr);
+        ran
+    }
+}

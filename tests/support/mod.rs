@@ -1,0 +1,16 @@
+//! What the tests stand on: servers, a records platform, and the `dispono` command.
+
+pub mod authoring;
+pub mod command;
+pub mod database;
+pub mod guests;
+pub mod mongod;
+pub mod platform;
+pub mod proxy;
+pub mod site;
+
+pub use authoring::{bundle, export};
+pub use command::{Folder, Ran, project};
+pub use platform::{ACTION, DUE, HOLDS, STATE, date, record};
+pub use proxy::step;
+pub use site::{PERMIT_ALL, Site};
