@@ -123,7 +123,7 @@ fn particulars(class: &str, number: u32) -> Vec<(&'static str, Bson)> {
         ("invoice", 22) => one(ACTION, "review".into()),
         ("contract", _) => one("metadata.amount", (i64::from(nth) * 21_000).into()),
         ("email", _) if nth % 10 == 1 => one("metadata.counterparty", "shipping-supplier".into()),
-        ("patient-file", 5) => Vec::new(),
+        ("patient-file", 7) => Vec::new(),
         ("patient-file", _) => one("metadata.born", days_ago(age * 365)),
         ("minutes", _) if nth.is_multiple_of(2) => one(ACTION, "permanent".into()),
         _ => Vec::new(),
