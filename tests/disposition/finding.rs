@@ -173,3 +173,16 @@ fn a_run_reads_through_indexes_alone() {
         doc! { "$or": [{ "docsExamined": { "$gt": 20 } }, { "keysExamined": { "$gt": 20 } }] };
     assert_eq!(site.db.find("system.profile", wasteful), []);
 }
+
+#[test]
+fn the_earlier_of_the_two_clocks_decides() {
+    const DAY: i64 = 86_400_000;
+    for days in [-1, 1] {
+        let site = Site::new();
+        let between_the_clocks = DateTime::now().timestamp_millis() + days * DAY;
+        site.add([record("a").with(DUE, DateTime::from_millis(between_the_clocks)), record("b")]);
+        site.start_run_with_skew(2 * days * DAY).finish().exits(0);
+        site.assert_intact("a");
+        site.assert_destroyed("b");
+    }
+}

@@ -150,3 +150,30 @@ fn a_hold_that_comes_too_late_for_the_content_still_saves_the_metadata() {
     assert!(site.document("a").contains_key("title"));
     site.assert_copies("a", &[("files/a", "deleted")]);
 }
+
+#[test]
+fn a_claimed_record_whose_holds_cannot_be_read_keeps_what_is_left() {
+    let site = site_with_a_dossier();
+    site.crash_at(step::CLAIMED);
+    site.db.delete("dossiers", doc! {});
+    site.run().exits(1).says("its dossier `D` does not exist");
+    assert!(site.has_file("files/a"));
+}
+
+#[test]
+fn a_held_leftover_keeps_its_bytes_from_batches_that_come_before_its_own() {
+    let site = Site::new();
+    site.add([record("free").files(["both"]), record("held").files(["both"])]);
+    site.crash_at(step::CLAIMED);
+    site.hold("held");
+    let held = site.db.get("dispositions", "held").unwrap();
+    let other = |number: i32| {
+        let mut row = held.clone();
+        row.extend(doc! { "_id": number, "recordId": number, "objects": [], "versions": [] });
+        row
+    };
+    site.db.delete("dispositions", doc! { "_id": "held" });
+    site.db.insert("dispositions", (0..2500).map(other).chain([held.clone()]));
+    site.run().exits(1);
+    assert!(site.has_file("both"));
+}

@@ -143,18 +143,18 @@ fn the_last_two_owners_in_two_batches_at_once_take_the_bytes_along() {
 #[test]
 fn a_survivor_is_found_behind_thousands_of_claimed_owners() {
     let site = Site::new();
-    site.add([record("a").files(["x"; 2500]), record("b").files(["x"]).held()]);
+    site.add([record("a").files(["x"; 2500]).rendition("y"), record("b").files(["x"]).held()]);
     site.crash_at(step::CLAIMED);
     site.set_refs("x", 0);
     site.run().exits(0);
-    site.assert_disposed("a", &[("x", "shared")]);
+    site.assert_disposed("a", &[("x", "shared"), ("y", "deleted")]);
 }
 
 #[test]
 fn tenants_touch_neither_each_others_counts_nor_bytes() {
     let site = Site::new();
-    site.add([record("a").files(["acme/x", "common"])]);
     site.add([record("b").with("tenant", "beta").files(["acme/x", "common"]).held()]);
+    site.add([record("a").files(["acme/x", "common"])]);
     // The same digest as `acme/x`, under a key of its own.
     for (collection, filter, path) in [
         ("objects", doc! { "_id.tenant": "beta", "key": "acme/x" }, "key"),
@@ -203,6 +203,14 @@ fn without_the_guard_such_an_upload_is_reported_as_lost_until_it_is_mended() {
     site.folder.write("content/files/a", "uploaded again");
     site.run().exits(0);
     assert!(site.has_file("files/a"));
+}
+
+#[test]
+fn a_rendition_that_is_named_between_check_and_deletion_is_reported_as_lost() {
+    let site = Site::new();
+    site.add([record("a").rendition("logo")]);
+    let run = site.run_with(step::CLAIMED, || site.add([record("b").rendition("logo").held()]));
+    run.exits(1).says("CONTENT LOST: `logo`");
 }
 
 #[test]

@@ -58,13 +58,18 @@ pub struct Stepper<'a> {
 
 impl Site {
     pub fn start_run(&self) -> Stepper<'_> {
+        self.start_run_with_skew(0)
+    }
+
+    /// The server's clock seems to be this many milliseconds ahead.
+    pub fn start_run_with_skew(&self, skew: i64) -> Stepper<'_> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let url = format!("mongodb://{}/?directConnection=true", listener.local_addr().unwrap());
         let (sender, commands) = channel();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let sender = sender.clone();
-                thread::spawn(move || relay(client, &sender));
+                thread::spawn(move || relay(client, &sender, skew));
             }
         });
         let output = Folder::new();
@@ -154,7 +159,7 @@ impl Drop for Stepper<'_> {
     }
 }
 
-fn relay(mut client: TcpStream, commands: &Sender<Held>) -> io::Result<()> {
+fn relay(mut client: TcpStream, commands: &Sender<Held>, skew: i64) -> io::Result<()> {
     let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, Mongod::shared().port))?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
@@ -163,7 +168,7 @@ fn relay(mut client: TcpStream, commands: &Sender<Held>) -> io::Result<()> {
     thread::spawn(move || {
         while let Ok(reply) = message(&mut replies)
             && !is_cut.load(Ordering::SeqCst)
-            && back.write_all(&reply).is_ok()
+            && back.write_all(&skewed(reply, skew)).is_ok()
         {}
         back.shutdown(Shutdown::Both)
     });
@@ -176,6 +181,15 @@ fn relay(mut client: TcpStream, commands: &Sender<Held>) -> io::Result<()> {
         server.write_all(&request)?;
     }
     server.shutdown(Shutdown::Both)
+}
+
+fn skewed(mut reply: Vec<u8>, skew: i64) -> Vec<u8> {
+    const CLOCK: &[u8] = b"\x09localTime\0";
+    if let Some(at) = reply.windows(CLOCK.len()).take(2000).position(|bytes| bytes == CLOCK) {
+        let millis = reply[at + CLOCK.len()..].first_chunk_mut().unwrap();
+        *millis = (i64::from_le_bytes(*millis) + skew).to_le_bytes();
+    }
+    reply
 }
 
 fn message(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
