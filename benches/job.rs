@@ -35,10 +35,7 @@ fn main() {
         ratios.push(job / floor);
     }
     ratios.sort_by(f64::total_cmp);
-    println!(
-        "Both phases with Cedar and the log: {:.2} of the floor's rate (median)",
-        ratios[rounds / 2]
-    );
+    println!("Both phases with Cedar and the log: {:.2} of the floor's rate (median)", ratios[rounds / 2]);
 }
 
 fn bare_deletion(site: &Site, records: usize) {
@@ -68,10 +65,7 @@ fn rate(records: usize, work: fn(&Site, usize)) -> f64 {
     );
     for first in (0..records).step_by(ADDED_AT_ONCE) {
         let one = |n: usize| {
-            record(&n.to_string())
-                .with("_id", ObjectId::new())
-                .in_dossier(&dossier(n))
-                .files(keys(n))
+            record(&n.to_string()).with("_id", ObjectId::new()).in_dossier(&dossier(n)).files(keys(n))
         };
         site.add((first..records.min(first + ADDED_AT_ONCE)).map(one));
     }
@@ -86,7 +80,5 @@ fn rate(records: usize, work: fn(&Site, usize)) -> f64 {
 
 /// Content stored by its hash lies scattered over the folders and the indexes.
 fn keys(record: usize) -> [String; 2] {
-    [1, 2]
-        .map(|version| digest(&format!("{record}.{version}")))
-        .map(|hash| format!("acme/{hash:.2}/{hash}"))
+    [1, 2].map(|version| digest(&format!("{record}.{version}"))).map(|hash| format!("acme/{hash:.2}/{hash}"))
 }

@@ -1,11 +1,6 @@
 //! End-to-end tests: the `dispono` command, on real servers and real files. `tests/run` runs them.
 
-#![allow(
-    clippy::unwrap_used,
-    clippy::expect_used,
-    clippy::panic,
-    reason = "that is how tests fail"
-)]
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "that is how tests fail")]
 
 mod support;
 

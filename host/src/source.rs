@@ -36,18 +36,14 @@ impl Source {
     /// Points `error` at `span`.
     pub fn at(&self, span: Range<usize>, error: Error) -> Error {
         let line = 1 + self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
-        let (text, span) = if self.secret {
-            (String::new(), None)
-        } else {
-            (self.text.clone(), Some(span.into()))
-        };
+        let (text, span) =
+            if self.secret { (String::new(), None) } else { (self.text.clone(), Some(span.into())) };
         let source = NamedSource::new(&self.name, text);
         Error { place: Some(Box::new(Place { line, source, span })), ..error }
     }
 
     pub fn toml<T: DeserializeOwned>(&self, hint: &str) -> Result<T> {
-        toml::from_str(&self.text).map_err(|cause| {
-            self.at(cause.span().unwrap_or(0..0), Error::input(cause.message()).hint(hint))
-        })
+        toml::from_str(&self.text)
+            .map_err(|cause| self.at(cause.span().unwrap_or(0..0), Error::input(cause.message()).hint(hint)))
     }
 }

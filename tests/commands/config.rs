@@ -26,9 +26,7 @@ fn a_bad_config_names_its_line_and_gives_a_hint() {
 fn a_bad_bundle_is_quoted_and_touches_nothing() {
     let site = Site::new();
     site.add([record("a")]);
-    site.policy(
-        "@id(\"paperwork\")\npermit (principal, action, resource)\nwhen { resource has hodl };\n",
-    );
+    site.policy("@id(\"paperwork\")\npermit (principal, action, resource)\nwhen { resource has hodl };\n");
     let before = (site.db.dump(), site.folder.files());
     for command in ["init", "plan", "run"] {
         assert_eq!(site.dispono(command).exits(2).stderr, include_str!("bad_bundle.txt"));
@@ -54,10 +52,7 @@ fn relative_paths_start_at_the_config() {
     folder.dispono("plan").exits(2).says("make one with `dispono init`");
     folder.dispono("--config job/rehearsal.toml init").exits(0);
     assert!(folder.files().iter().all(|(path, _)| path.starts_with(folder.path("job"))));
-    assert!(
-        folder.path("job/policies/retention.cedar").exists()
-            && folder.path("job/dispono.db").exists()
-    );
+    assert!(folder.path("job/policies/retention.cedar").exists() && folder.path("job/dispono.db").exists());
 }
 
 #[test]
@@ -73,20 +68,13 @@ fn no_mistake_in_a_url_prints_its_password() {
         "mongodb://127.0.0.1:1/?tlsCertificateKeyFilePassword=hunter2&tls=maybe",
         "mongo://job:hunter2@127.0.0.1:1",
     ];
-    let config =
-        |store: &str| format!("{store}\nstore.database = \"dms\"\ncontent.url = \"content\"");
+    let config = |store: &str| format!("{store}\nstore.database = \"dms\"\ncontent.url = \"content\"");
     for url in urls {
         folder.write("dispono.toml", config(&format!("store.url = {url:?}")));
         folder.dispono("run --json").exits(2).says("dispono.toml:1").never_says("hunter2");
-        folder
-            .dispono_at(url, "run --json")
-            .exits(2)
-            .says("DISPONO_STORE_URL")
-            .never_says("hunter2");
+        folder.dispono_at(url, "run --json").exits(2).says("DISPONO_STORE_URL").never_says("hunter2");
     }
-    for misplaced in
-        ["store.url = URL", "store.url = \"URL", "store.uri = \"URL\"", "run = \"URL\""]
-    {
+    for misplaced in ["store.url = URL", "store.url = \"URL", "store.uri = \"URL\"", "run = \"URL\""] {
         folder.write("dispono.toml", config(&misplaced.replace("URL", urls[0])));
         folder.dispono("run --json").exits(2).says("dispono.toml:1").never_says("hunter2");
     }

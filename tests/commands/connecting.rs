@@ -11,21 +11,14 @@ fn a_standalone_server_is_named_as_the_cause() {
     let (site, standalone) = (Site::before_init(), Mongod::start(&[]));
     standalone.client("");
     for url in [standalone.url(), format!("mongodb://127.0.0.1:{}", standalone.port)] {
-        site.folder
-            .dispono_at(&url, "init")
-            .exits(2)
-            .says("a standalone `mongod`")
-            .says("--replSet");
+        site.folder.dispono_at(&url, "init").exits(2).says("a standalone `mongod`").says("--replSet");
     }
 }
 
 #[test]
 fn an_unreachable_server_is_named_as_the_cause() {
     let host = format!("127.0.0.1:{}", free_port());
-    let ran = Site::before_init()
-        .folder
-        .dispono_at(&format!("mongodb://job:hunter2@{host}"), "run")
-        .exits(3);
+    let ran = Site::before_init().folder.dispono_at(&format!("mongodb://job:hunter2@{host}"), "run").exits(3);
     ran.says(&format!("cannot reach MongoDB at `{host}`")).says("refused").never_says("hunter2");
 }
 
@@ -40,9 +33,7 @@ fn a_database_with_no_such_collection_is_refused_and_not_created() {
     let site = Site::before_init();
     site.db.command(doc! { "drop": "documents" });
     for command in ["init", "plan", "run", "show a", "log show"] {
-        site.dispono(command)
-            .exits(2)
-            .says(&format!("`{}` has no collection `documents`", site.db.0.name()));
+        site.dispono(command).exits(2).says(&format!("`{}` has no collection `documents`", site.db.0.name()));
     }
     assert_eq!(site.db.collections(), [""; 0]);
 }
@@ -69,14 +60,11 @@ fn tls_and_authentication_go_through_the_url() {
     let first = server.client(&tls);
     server.initiate(&first);
     wait(
-        first
-            .database("admin")
-            .run_command(doc! { "createUser": "root", "pwd": "root", "roles": ["root"] }),
+        first.database("admin").run_command(doc! { "createUser": "root", "pwd": "root", "roles": ["root"] }),
     )
     .unwrap();
-    let url = |credentials: &str, options: &str| {
-        server.url().replace("//", &format!("//{credentials}")) + options
-    };
+    let url =
+        |credentials: &str, options: &str| server.url().replace("//", &format!("//{credentials}")) + options;
     let root = wait(mongodb::Client::with_uri_str(url("root:root@", &tls))).unwrap();
 
     let site = Site::on(&root, url("job:hunter2%40%2F@", &tls));
@@ -117,14 +105,10 @@ fn certificates() -> Folder {
     authority.distinguished_name.push(DnType::CommonName, "Test authority");
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
     let key = KeyPair::generate().unwrap();
-    let server =
-        CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority).unwrap();
+    let server = CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority).unwrap();
     let folder = Folder::new();
-    folder
-        .write("ca.pem", authority.pem())
-        .write("server.pem", server.pem() + &key.serialize_pem());
+    folder.write("ca.pem", authority.pem()).write("server.pem", server.pem() + &key.serialize_pem());
     let private = std::os::unix::fs::PermissionsExt::from_mode(0o600);
-    std::fs::set_permissions(folder.write("key", "sharedbythemembers").path("key"), private)
-        .unwrap();
+    std::fs::set_permissions(folder.write("key", "sharedbythemembers").path("key"), private).unwrap();
     folder
 }

@@ -18,9 +18,7 @@ fn any_bson_value_can_be_an_id_and_commands_take_it_back() {
         bson!({ "year": 2020, "serial": "7" }),
         bson!(true),
     ];
-    site.add(
-        ids.iter().enumerate().map(|(number, id)| record(&number.to_string()).with("_id", id)),
-    );
+    site.add(ids.iter().enumerate().map(|(number, id)| record(&number.to_string()).with("_id", id)));
     assert_eq!(site.run().exits(0).tally()["copies"]["deleted"], ids.len());
     for (number, id) in ids.into_iter().map(Bson::into_relaxed_extjson).enumerate() {
         for name in [id.to_string(), format!("INV-{number}")] {
@@ -43,10 +41,7 @@ fn a_null_id_is_kept_because_versions_that_name_no_document_would_match_it() {
 fn bare_text_must_match_exactly_one_record() {
     let site = Site::new();
     site.add([record("7").held(), record("number").with("_id", 7).with("class", "email")]);
-    site.dispono("show 7")
-        .exits(2)
-        .says("matches more than one record")
-        .says(r#"{"$numberInt":"7"}"#);
+    site.dispono("show 7").exits(2).says("matches more than one record").says(r#"{"$numberInt":"7"}"#);
     site.dispono(r#"show '"7"'"#).exits(0).says("lawsuit").says("The log has nothing about it yet");
     site.dispono(r#"show '{"$numberInt":"7"}'"#).exits(0).says("email");
     for unknown in ["8", r#"'{"$ne":null}'"#] {
@@ -72,9 +67,6 @@ fn text_from_records_cannot_drive_the_terminal() {
         record(hostile).with(HOLDS, hostile),
     ]);
     for command in ["plan", "run", "show a", "log show"] {
-        site.dispono(command)
-            .says(r"x\u{1b}[2J\n\u{202e}")
-            .never_says("\u{1b}")
-            .never_says("\u{202e}");
+        site.dispono(command).says(r"x\u{1b}[2J\n\u{202e}").never_says("\u{1b}").never_says("\u{202e}");
     }
 }

@@ -20,10 +20,7 @@ fn rehearsal_of(site: &Site) -> Folder {
 
 fn edit_config(folder: &Folder, edits: &[(&str, &str)]) {
     let config = fs::read_to_string(folder.path("dispono.toml")).unwrap();
-    folder.write(
-        "dispono.toml",
-        edits.iter().fold(config, |config, (old, new)| config.replace(old, new)),
-    );
+    folder.write("dispono.toml", edits.iter().fold(config, |config, (old, new)| config.replace(old, new)));
 }
 
 #[test]
@@ -41,19 +38,14 @@ fn a_rehearsal_logs_what_the_real_run_then_does() {
     let folder = rehearsal_of(&site);
     edit_config(&folder, &[("\"7d\"", "\"0s\""), ("#   tenant", "tenant")]);
     fs::remove_dir_all(folder.path("policies")).unwrap();
-    for (path, bytes) in
-        site.folder.files().iter().filter(|(path, _)| !path.ends_with("dispono.toml"))
-    {
+    for (path, bytes) in site.folder.files().iter().filter(|(path, _)| !path.ends_with("dispono.toml")) {
         folder.write(path.strip_prefix(site.folder.path("")).unwrap(), bytes);
     }
     let logged = |folder: &Folder| {
         folder.dispono("run").exits(1).says("1  disposed of (copies: 2 deleted, 1 shared)");
         let log = folder.dispono("log show").stdout;
-        let mut lines: Vec<String> = log
-            .lines()
-            .filter(|line| !line.contains("  run "))
-            .map(|line| line[20..].into())
-            .collect();
+        let mut lines: Vec<String> =
+            log.lines().filter(|line| !line.contains("  run ")).map(|line| line[20..].into()).collect();
         lines.sort();
         lines
     };
@@ -67,10 +59,7 @@ fn an_export_cannot_destroy_the_real_content() {
     site.dispono("init").exits(0);
     let folder = rehearsal_of(&site);
     let real = format!("url = {:?}", site.folder.path("content"));
-    edit_config(
-        &folder,
-        &[("url = \"content\"", &real), ("\"7d\"", "\"0s\""), ("scratch = true", "#")],
-    );
+    edit_config(&folder, &[("url = \"content\"", &real), ("\"7d\"", "\"0s\""), ("scratch = true", "#")]);
     for command in ["init", "run", "load documents export.json"] {
         folder.dispono(command).exits(2).says("may not destroy real content");
     }
@@ -114,9 +103,8 @@ fn an_export_is_read_however_it_was_saved() {
         format!("\u{feff}\r\n{}", lines.replace('\n', "\r\n\r\n")).into_bytes(),
         format!("\u{feff}{lines}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ] {
-        let ran = folder
-            .write("saved", bytes)
-            .dispono("policy eval policies saved --json --as-of 2025-01-01");
+        let ran =
+            folder.write("saved", bytes).dispono("policy eval policies saved --json --as-of 2025-01-01");
         assert_eq!(ran.exits(0).stdout, clean);
     }
 }
@@ -135,10 +123,7 @@ fn a_bad_export_names_its_line_and_loads_nothing() {
         ("_id,class", "expected a JSON document"),
     ] {
         folder.write("export.json", export([record("a").document]) + second_line);
-        folder
-            .dispono("load documents export.json")
-            .exits(2)
-            .says(&format!("export.json:2: {words}"));
+        folder.dispono("load documents export.json").exits(2).says(&format!("export.json:2: {words}"));
         folder.dispono("plan").exits(0).says("Nothing is due");
     }
     folder.dispono("load document export.json").exits(2).says("did you mean `documents`?");
@@ -147,10 +132,7 @@ fn a_bad_export_names_its_line_and_loads_nothing() {
 #[test]
 fn eval_looks_at_dossiers_or_says_that_it_did_not() {
     let folder = bundle(&[("all.cedar", PERMIT_ALL)]);
-    folder
-        .eval([record("a").in_dossier("D")])
-        .exits(0)
-        .says("holds on dossiers were not looked at");
+    folder.eval([record("a").in_dossier("D")]).exits(0).says("holds on dossiers were not looked at");
     folder.write("dossiers.json", export([doc! { "_id": "D", "holds": ["audit"] }]));
     folder
         .dispono("policy eval policies records.json --dossiers dossiers.json --json")

@@ -9,16 +9,9 @@ use crate::support::*;
 fn init_plan_run_show_and_log_show() {
     let (site, id) = (Site::before_init(), ObjectId::new());
     std::fs::remove_dir_all(site.folder.path("policies")).unwrap();
-    site.add([
-        record("a").with("_id", id),
-        record("held").held(),
-        record("large").with("class", "contract"),
-    ]);
+    site.add([record("a").with("_id", id), record("held").held(), record("large").with("class", "contract")]);
 
-    site.dispono("init")
-        .exits(0)
-        .says("Wrote a starter: policies")
-        .says("is paired with the store");
+    site.dispono("init").exits(0).says("Wrote a starter: policies").says("is paired with the store");
     site.dispono("plan")
         .exits(0)
         .says("1  to mark")
@@ -30,10 +23,7 @@ fn init_plan_run_show_and_log_show() {
         .exits(0)
         .says("(INV-a): destroyed on 20")
         .says("under schedule FIN-10");
-    site.dispono("log show")
-        .exits(0)
-        .says(&format!("disposed        {id}  1 deleted"))
-        .says("run finished");
+    site.dispono("log show").exits(0).says(&format!("disposed        {id}  1 deleted")).says("run finished");
 }
 
 #[test]
@@ -45,14 +35,9 @@ fn plan_writes_nothing_and_init_is_safe_to_repeat() {
     site.add([record("due"), record("later").with(DUE, date("2900-01-01"))]);
     let before = (site.db.dump(), site.folder.files());
 
-    let steps =
-        |plan: Ran| ["due", "marked", "restored"].map(|id| plan.decision(id)["step"].clone());
-    assert_eq!(
-        steps(site.dispono("plan --json").exits(0).never_says("later")),
-        ["mark", "wait", "restore"]
-    );
-    let future =
-        site.dispono("plan --json --as-of 2901-01-01").exits(0).decides("later", "dispose", "");
+    let steps = |plan: Ran| ["due", "marked", "restored"].map(|id| plan.decision(id)["step"].clone());
+    assert_eq!(steps(site.dispono("plan --json").exits(0).never_says("later")), ["mark", "wait", "restore"]);
+    let future = site.dispono("plan --json --as-of 2901-01-01").exits(0).decides("later", "dispose", "");
     assert_eq!(steps(future), ["mark", "claim", "restore"]);
     site.dispono("init").exits(0);
     assert_eq!((site.db.dump(), site.folder.files()), before);
@@ -71,11 +56,7 @@ fn eval_plan_and_the_log_give_one_decision_with_the_promised_fields() {
     });
     for ran in [evaluated, planned, site.log()] {
         let line = &ran.of_kind("decision")[0];
-        expected
-            .as_object()
-            .unwrap()
-            .iter()
-            .for_each(|(name, value)| assert_eq!(&line[name], value));
+        expected.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(&line[name], value));
     }
     let entry = &site.log().of_kind("decision")[0];
     assert_eq!([&entry["run"], &entry["facts"]["class"]], [&summary["run"], &json!("invoice")]);
@@ -86,13 +67,16 @@ fn the_disposition_record_accounts_for_each_copy() {
     let site = Site::new();
     site.add([record("a")]);
     let summary = site.run().exits(0).tally();
-    let found = site.db.find("dispositions", doc! {
-        "_id": "a", "at": { "$type": "date" }, "runId": summary["run"].as_str(), "scheduleId": "FIN-10",
-        "action": "destroy", "policyHash": summary["policy_hash"].as_str(),
-        "objects": { "$elemMatch": {
-            "key": "files/a", "outcome": "deleted", "deletedAt": { "$type": "date" }, "shared": false,
-        } },
-    });
+    let found = site.db.find(
+        "dispositions",
+        doc! {
+            "_id": "a", "at": { "$type": "date" }, "runId": summary["run"].as_str(), "scheduleId": "FIN-10",
+            "action": "destroy", "policyHash": summary["policy_hash"].as_str(),
+            "objects": { "$elemMatch": {
+                "key": "files/a", "outcome": "deleted", "deletedAt": { "$type": "date" }, "shared": false,
+            } },
+        },
+    );
     assert_eq!(found.len(), 1, "{:?}", site.db.get("dispositions", "a"));
 }
 
@@ -109,9 +93,6 @@ fn a_run_needs_init_and_no_flag_moves_its_time() {
 #[test]
 fn every_command_has_examples_in_its_help() {
     for command in ["", "demo", "init", "load", "plan", "run", "show", "log show", "policy eval"] {
-        Folder::new()
-            .dispono(&format!("{command} --help"))
-            .exits(0)
-            .says(&format!("  dispono {command}"));
+        Folder::new().dispono(&format!("{command} --help")).exits(0).says(&format!("  dispono {command}"));
     }
 }

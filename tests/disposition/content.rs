@@ -140,16 +140,8 @@ fn pointers_that_cannot_be_accounted_for_are_an_error() {
     let site = Site::new();
     site.add([record("extra").with("current.renditions", vec![doc! { "key": "unlisted" }])]);
     site.add([record("keyless"), record("shapeless")]);
-    site.db.update(
-        "versions",
-        doc! { "documentId": "keyless" },
-        doc! { "$unset": { "object.key": 1 } },
-    );
-    site.db.update(
-        "versions",
-        doc! { "documentId": "shapeless" },
-        doc! { "$set": { "renditions": ["x"] } },
-    );
+    site.db.update("versions", doc! { "documentId": "keyless" }, doc! { "$unset": { "object.key": 1 } });
+    site.db.update("versions", doc! { "documentId": "shapeless" }, doc! { "$set": { "renditions": ["x"] } });
     site.run()
         .exits(1)
         .decides("extra", "error", "points to `unlisted`, which none of its versions names")

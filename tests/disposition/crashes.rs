@@ -40,8 +40,7 @@ fn after_a_crash_at_any_write_or_commit_the_next_run_finishes() {
             let writes = !held.name.starts_with("find") && !held.name.starts_with("list");
             std::mem::replace(&mut follows_a_write, writes) || writes
         };
-        let place =
-            std::iter::from_fn(|| run.next()).filter(&mut is_a_new_place).nth(writes_let_through);
+        let place = std::iter::from_fn(|| run.next()).filter(&mut is_a_new_place).nth(writes_let_through);
         let Some(held) = place else { break };
         println!("crashing before `{}`", held.name);
         run.crash(held);
@@ -93,9 +92,7 @@ fn a_commit_whose_reply_is_lost_counts_once() {
 
 #[test]
 fn a_second_run_may_overtake_the_first_at_any_step() {
-    for step in
-        [step::SCANNED, step::MARK_HAS_READ, step::CLAIM_HAS_READ, step::CLAIMED, step::DESTROYED]
-    {
+    for step in [step::SCANNED, step::MARK_HAS_READ, step::CLAIM_HAS_READ, step::CLAIMED, step::DESTROYED] {
         let site = Site::new();
         fill(&site);
         site.run_with(step, || drop(site.run().exits(0))).exits(0);

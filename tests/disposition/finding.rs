@@ -89,9 +89,7 @@ fn the_end_of_time_is_never_due() {
         bson!(date("9999-12-31")),
         bson!(DateTime::MAX),
     ];
-    site.add(
-        ends.iter().enumerate().map(|(number, due)| record(&number.to_string()).with(DUE, due)),
-    );
+    site.add(ends.iter().enumerate().map(|(number, due)| record(&number.to_string()).with(DUE, due)));
     site.run().exits(0);
     for id in (0..ends.len()).map(|number| number.to_string()) {
         site.assert_intact(&id);
@@ -102,11 +100,7 @@ fn the_end_of_time_is_never_due() {
 #[test]
 fn a_record_with_20000_versions_goes_with_the_others() {
     let site = Site::new();
-    site.add([
-        record("a"),
-        record("large").files((0..20_000).map(|n| format!("large/{n}"))),
-        record("z"),
-    ]);
+    site.add([record("a"), record("large").files((0..20_000).map(|n| format!("large/{n}"))), record("z")]);
     assert_eq!(site.run().exits(0).tally()["copies"]["deleted"], 20_002);
     assert_eq!(site.state("large"), "disposed");
     assert_eq!(std::fs::read_dir(site.folder.path("content/large")).unwrap().count(), 0);
@@ -150,8 +144,7 @@ fn a_record_that_the_database_will_not_mark_stops_no_other() {
 #[test]
 fn a_ttl_index_on_a_governed_collection_is_reported() {
     let site = Site::new();
-    site.db
-        .index("versions", doc! { "name": "expiry", "key": { "at": 1 }, "expireAfterSeconds": 60 });
+    site.db.index("versions", doc! { "name": "expiry", "key": { "at": 1 }, "expireAfterSeconds": 60 });
     for command in ["init", "plan", "run"] {
         site.dispono(command)
             .exits(1)
@@ -169,8 +162,7 @@ fn a_run_reads_through_indexes_alone() {
     site.run().exits(0);
     site.db.command(doc! { "profile": 0 });
     assert!(site.db.find("system.profile", doc! { "docsExamined": { "$gt": 0 } }).len() > 10);
-    let wasteful =
-        doc! { "$or": [{ "docsExamined": { "$gt": 20 } }, { "keysExamined": { "$gt": 20 } }] };
+    let wasteful = doc! { "$or": [{ "docsExamined": { "$gt": 20 } }, { "keysExamined": { "$gt": 20 } }] };
     assert_eq!(site.db.find("system.profile", wasteful), []);
 }
 

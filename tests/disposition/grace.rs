@@ -45,10 +45,7 @@ fn retention_extended_during_grace_keeps_the_record() {
     let site = marked([record("later"), record("permanent"), record("rescheduled")]);
     site.edit("later", doc! { DUE: date("2999-01-01") });
     site.edit("permanent", doc! { ACTION: "permanent" });
-    site.edit(
-        "rescheduled",
-        doc! { "lifecycle.retention": { "scheduleId": "HR-75", "action": "destroy" } },
-    );
+    site.edit("rescheduled", doc! { "lifecycle.retention": { "scheduleId": "HR-75", "action": "destroy" } });
     site.end_grace();
     assert_eq!(site.run().exits(0).tally()["restored"], 3);
     ["later", "permanent", "rescheduled"].iter().for_each(|id| site.assert_intact(id));

@@ -86,8 +86,7 @@ fn a_record_goes_once_its_hold_is_released() {
 #[test]
 fn only_absent_null_or_empty_holds_are_no_hold() {
     let site = Site::new();
-    let odd =
-        [bson!("case"), bson!(""), bson!(false), bson!(0), bson!({}), bson!([null]), bson!([[]])];
+    let odd = [bson!("case"), bson!(""), bson!(false), bson!(0), bson!({}), bson!([null]), bson!([[]])];
     for (number, holds) in odd.iter().enumerate() {
         let (own, dossier) = (format!("own-{number}"), format!("dossier-{number}"));
         site.db.insert("dossiers", [doc! { "_id": &dossier, "holds": holds }]);
@@ -143,9 +142,7 @@ fn a_claimed_record_that_is_held_keeps_what_is_left_until_the_hold_ends() {
 fn a_hold_that_comes_too_late_for_the_content_still_saves_the_metadata() {
     let site = Site::new();
     site.add([record("a")]);
-    site.run_with(step::DESTROYED, || site.hold("a"))
-        .exits(1)
-        .says("came under a hold after its claim");
+    site.run_with(step::DESTROYED, || site.hold("a")).exits(1).says("came under a hold after its claim");
     assert_eq!(site.state("a"), "disposing");
     assert!(site.document("a").contains_key("title"));
     site.assert_copies("a", &[("files/a", "deleted")]);

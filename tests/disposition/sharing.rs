@@ -22,10 +22,7 @@ fn a_rendition_shared_with_a_held_record_stays() {
 #[test]
 fn a_key_stays_whether_a_survivor_names_it_as_object_or_as_rendition() {
     let site = Site::new();
-    site.add([
-        record("a").files(["x"]).rendition("y"),
-        record("b").files(["y"]).rendition("x").held(),
-    ]);
+    site.add([record("a").files(["x"]).rendition("y"), record("b").files(["y"]).rendition("x").held()]);
     site.run().exits(0);
     site.assert_disposed("a", &[("x", "shared"), ("y", "shared")]);
     assert_eq!([site.refs("x"), site.refs("y")], [[0], [1]]);

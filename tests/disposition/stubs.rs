@@ -7,22 +7,15 @@ use crate::support::*;
 #[test]
 fn only_the_allowed_fields_outlive_a_record() {
     let site = Site::new();
-    site.folder.write(
-        "policies/bundle.toml",
-        r#"attributes.note = { path = "metadata.note", type = "string" }"#,
-    );
+    site.folder
+        .write("policies/bundle.toml", r#"attributes.note = { path = "metadata.note", type = "string" }"#);
     site.add_dossier("D");
-    site.add([record("a")
-        .with("tenant", "acme")
-        .in_dossier("D")
-        .with("metadata.note", "private")
-        .held()]);
+    site.add([record("a").with("tenant", "acme").in_dossier("D").with("metadata.note", "private").held()]);
     site.run().exits(0);
     site.edit("a", doc! { HOLDS: [] });
     site.run().exits(0);
     let stub = site.document("a");
-    let fields =
-        ["_id", "tenant", "class", "registrationNumber", "dossier", "recordVersion", "lifecycle"];
+    let fields = ["_id", "tenant", "class", "registrationNumber", "dossier", "recordVersion", "lifecycle"];
     assert_eq!(Vec::from_iter(stub.keys()), fields);
     assert!(stub.get_document("lifecycle").unwrap().get_datetime("disposedAt").is_ok());
     assert!(!format!("{:?}", site.db.dump()).contains("private"));
@@ -48,7 +41,9 @@ fn a_validator_that_would_refuse_the_stub_keeps_the_content() {
     site.run().exits(0);
     site.end_grace();
     site.add([record("due")]);
-    site.db.command(doc! { "collMod": "documents", "validator": { "$jsonSchema": { "required": ["class", "title"] } } });
+    site.db.command(
+        doc! { "collMod": "documents", "validator": { "$jsonSchema": { "required": ["class", "title"] } } },
+    );
     let hint = "add `title` to `keep` under `[stub]`";
     site.run().exits(1).decides("marked", "error", hint).decides("due", "error", hint);
     site.assert_intact("marked");
@@ -68,8 +63,7 @@ fn a_unique_index_in_which_stubs_would_collide_keeps_the_content() {
         "documents",
         doc! { "name": "numbers", "key": { "registrationNumber": 1, "tenant": 1 }, "unique": true },
     );
-    site.db
-        .index("documents", doc! { "name": "barcodes", "key": { "barcode": 1 }, "unique": true });
+    site.db.index("documents", doc! { "name": "barcodes", "key": { "barcode": 1 }, "unique": true });
     site.run().exits(1).decides("a", "error", "unique index `barcodes`: add `barcode` to `keep`");
     site.assert_intact("a");
     site.assert_intact("b");

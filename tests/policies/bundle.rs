@@ -19,11 +19,8 @@ fn the_hash_can_be_recomputed_as_the_docs_say() {
     folder.write("policies/guest.wasm", guests::permitting(""));
     let docs = std::fs::read_to_string(project("docs/policies.md")).unwrap();
     let recipe = docs.lines().find(|line| line.contains("| sha256sum")).unwrap();
-    let printed = Command::new("sh")
-        .args(["-c", recipe])
-        .current_dir(folder.path("policies"))
-        .output()
-        .unwrap();
+    let printed =
+        Command::new("sh").args(["-c", recipe]).current_dir(folder.path("policies")).output().unwrap();
     assert_eq!(hash(&folder), format!("sha256:{:.64}", Ran::from(printed).exits(0).stdout));
 }
 
@@ -47,18 +44,14 @@ fn what_looks_like_a_policy_is_read_or_refused() {
     for name in ["holds.cedar.txt", "holds.ceder", "holds.cedar ", "bundle.tml", "guest.wasm.gz"] {
         beside_a_permit(name).is_refused("would not be read under its name", "rename it");
     }
-    beside_a_permit("legal/holds.cedar")
-        .is_refused("a policy in a subfolder", "move it into `policies`");
+    beside_a_permit("legal/holds.cedar").is_refused("a policy in a subfolder", "move it into `policies`");
     beside_a_permit("schedule.csv").is_refused("retention schedules are not supported", "due date");
 }
 
 #[test]
 fn a_bundle_with_no_policy_is_refused() {
-    for files in [
-        &[][..],
-        &[("bundle.toml", "")],
-        &[("a.cedar", "// permit (principal, action, resource);")],
-    ] {
+    for files in [&[][..], &[("bundle.toml", "")], &[("a.cedar", "// permit (principal, action, resource);")]]
+    {
         bundle(files).is_refused("the bundle has no policy", "*.cedar");
     }
 }
@@ -78,20 +71,11 @@ fn a_bad_manifest_is_refused_with_its_line_and_a_hint() {
         ("timezone = \"Europe/Roma\"", "unknown time zone `Europe/Roma`", "IANA"),
         ("time_zone = \"UTC\"", "unknown field `time_zone`", "takes `timezone`"),
         ("fiscal_year_start = \"31-10\"", "not a day of the year", "month, then the day"),
-        (
-            "attributes.a = { path = \"a\", type = \"float\" }",
-            "unknown variant `float`",
-            "[attributes]",
-        ),
-        (
-            "attributes.a = { path = \"$a\", type = \"long\" }",
-            "not the path of a field",
-            "metadata.amount",
-        ),
+        ("attributes.a = { path = \"a\", type = \"float\" }", "unknown variant `float`", "[attributes]"),
+        ("attributes.a = { path = \"$a\", type = \"long\" }", "not the path of a field", "metadata.amount"),
         ("sandbox.memory_mib = 1025", "out of range", "1 to 1024"),
     ] {
-        let folder =
-            bundle(&[("a.cedar", PERMIT_ALL), ("bundle.toml", &format!("# Ours\n{manifest}"))]);
+        let folder = bundle(&[("a.cedar", PERMIT_ALL), ("bundle.toml", &format!("# Ours\n{manifest}"))]);
         folder.is_refused(words, hint).says("bundle.toml:2");
     }
 }

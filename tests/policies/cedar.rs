@@ -19,18 +19,12 @@ fn forbid(annotations: &str, condition: &str) -> String {
 fn annotations_say_how_a_forbid_keeps() {
     let rules = [
         forbid(r#"@id("plain")"#, r#"resource.id == "plain""#),
-        forbid(
-            r#"@id("two") @approval("legal, finance") @reason("Large")"#,
-            r#"resource.id like "a*""#,
-        ),
+        forbid(r#"@id("two") @approval("legal, finance") @reason("Large")"#, r#"resource.id like "a*""#),
         forbid(r#"@hold("merger")"#, r#"resource.id == "also-held""#),
     ];
-    let ran = permitting_all_but(&rules.concat(), "")
-        .eval(["free", "plain", "approval", "also-held"].map(record));
-    let ran = ran
-        .exits(0)
-        .decides("free", "dispose", "`everything`")
-        .decides("plain", "retain", "`plain`");
+    let ran =
+        permitting_all_but(&rules.concat(), "").eval(["free", "plain", "approval", "also-held"].map(record));
+    let ran = ran.exits(0).decides("free", "dispose", "`everything`").decides("plain", "retain", "`plain`");
     assert_eq!(ran.decision("approval")["roles"], json!(["finance", "legal"]));
     assert_eq!(ran.decision("also-held")["rules"], json!(["rule.cedar#3"]));
     ran.decides("approval", "needs_approval", "Large").decides("also-held", "blocked", "merger");
@@ -66,11 +60,8 @@ fn rules_see_every_fact() {
         resource.attrs.price == decimal("12.5") && resource.attrs.signed == datetime("2011-05-31T22:00:00Z") };"#;
     let fields = bson!({ "text": r#"{"__entity":1}"#, "flag": true, "price": 12.5, "signed": "2011-06-01", "tags": ["x", "y"] });
     let events = bson!({ "closed": [date("2012-01-01"), date("2011-01-01")], "paid": null });
-    let full = record("a")
-        .with("tenant", "acme")
-        .in_dossier("D")
-        .with("m", fields)
-        .with("lifecycle.events", events);
+    let full =
+        record("a").with("tenant", "acme").in_dossier("D").with("m", fields).with("lifecycle.events", events);
     bundle(&[("rule.cedar", rule), ("bundle.toml", manifest)])
         .eval([full])
         .exits(0)
@@ -81,10 +72,7 @@ fn rules_see_every_fact() {
 fn a_forbid_that_fails_is_an_error_although_a_permit_matches() {
     let folder = permitting_all_but(&forbid("", "resource.attrs.amount * 2 > 100"), AMOUNT);
     folder
-        .eval([
-            record("a").with("metadata.amount", i64::MAX),
-            record("b").with("metadata.amount", 1),
-        ])
+        .eval([record("a").with("metadata.amount", i64::MAX), record("b").with("metadata.amount", 1)])
         .exits(1)
         .decides("a", "error", "integer overflow")
         .decides("b", "dispose", "")
@@ -110,16 +98,8 @@ fn a_misspelt_name_after_has_is_refused() {
 #[test]
 fn a_rule_that_would_be_misread_is_refused_with_its_line_and_a_hint() {
     for (rule, words, hint) in [
-        (
-            forbid(r#"@id("everything")"#, "true"),
-            ":1: two rules have the id `everything`",
-            "its own",
-        ),
-        (
-            forbid(r#"@aproval("legal")"#, "true"),
-            ":1: unknown annotation `@aproval`",
-            "`approval`?",
-        ),
+        (forbid(r#"@id("everything")"#, "true"), ":1: two rules have the id `everything`", "its own"),
+        (forbid(r#"@aproval("legal")"#, "true"), ":1: unknown annotation `@aproval`", "`approval`?"),
         (forbid("@hold", "true"), ":1: `@hold` is empty", "@hold("),
         (forbid(r#"@hold("a") @approval("b")"#, "true"), ":1: a rule has both", "keep one"),
         (forbid(r#"@id("dispono:hold")"#, "true"), ":1: ids that start with", "another id"),
@@ -132,16 +112,8 @@ fn a_rule_that_would_be_misread_is_refused_with_its_line_and_a_hint() {
         (forbid("", r#"resource.class = "x""#), "rule.cedar:3", "=="),
         (forbid("", "resource.attrs.amount > \"1\""), "rule.cedar:3", ""),
         (forbid("", "resource.due < context.now"), "rule.cedar:3", "has due"),
-        (
-            r#"forbid (principal, action == Action::"delete", resource);"#.into(),
-            "rule.cedar:1",
-            "dispose",
-        ),
-        (
-            "\nforbid (principal == ?principal, action, resource);".into(),
-            ":2: a template",
-            "?principal",
-        ),
+        (r#"forbid (principal, action == Action::"delete", resource);"#.into(), "rule.cedar:1", "dispose"),
+        ("\nforbid (principal == ?principal, action, resource);".into(), ":2: a template", "?principal"),
         ("forbid (principal, action, resource)".into(), "rule.cedar:1: unexpected end", "`;`"),
     ] {
         permitting_all_but(&rule, AMOUNT).is_refused(words, hint);
@@ -155,12 +127,8 @@ fn a_long_chain_gives_the_same_answer_on_every_thread_or_is_refused() {
         permitting_all_but(&forbid("", &tests.join(" || ")), "")
     };
     for terms in [500, 990] {
-        let ran =
-            chain(terms).eval((0..terms).step_by(10).map(|n| record(&n.to_string()))).exits(0);
-        assert_eq!(
-            ran.lines().iter().filter(|line| line["decision"] == "retain").count(),
-            terms / 10
-        );
+        let ran = chain(terms).eval((0..terms).step_by(10).map(|n| record(&n.to_string()))).exits(0);
+        assert_eq!(ran.lines().iter().filter(|line| line["decision"] == "retain").count(), terms / 10);
     }
     for terms in [1001, 100_000] {
         chain(terms).is_refused("exceeds the configured limit of 1000", "");
@@ -171,12 +139,7 @@ fn a_long_chain_gives_the_same_answer_on_every_thread_or_is_refused() {
 fn an_attribute_that_is_null_absent_or_mistyped_is_an_error_unless_optional() {
     let records = || {
         let with = |id, amount: Bson| record(id).with("metadata.amount", amount);
-        [
-            with("null", Bson::Null),
-            record("absent"),
-            with("text", "7".into()),
-            with("whole", 7.0.into()),
-        ]
+        [with("null", Bson::Null), record("absent"), with("text", "7".into()), with("whole", 7.0.into())]
     };
     permitting_all_but("", AMOUNT)
         .eval(records())

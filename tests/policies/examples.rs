@@ -13,11 +13,7 @@ fn decisions(bundle: &std::path::Path, samples: &str) -> Vec<serde_json::Value> 
     let mut lines = Ran::from(command.output().unwrap()).of_kind("decision");
     assert!(lines.len() > 5);
     for line in &mut lines {
-        assert_eq!(
-            line["id"].as_str().unwrap().split(':').next(),
-            line["decision"].as_str(),
-            "{line}"
-        );
+        assert_eq!(line["id"].as_str().unwrap().split(':').next(), line["decision"].as_str(), "{line}");
         line["policy_hash"].take();
     }
     lines

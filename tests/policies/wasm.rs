@@ -32,8 +32,7 @@ fn a_guest_gives_the_same_answers_as_a_cedar_rule() {
     ] {
         let folder = with_guest(permitting(&answer));
         folder.eval(odd_among_others()).exits(0).decides("b", alone, "");
-        let mixed =
-            folder.write("policies/all.cedar", PERMIT_ALL).eval(odd_among_others()).exits(0);
+        let mixed = folder.write("policies/all.cedar", PERMIT_ALL).eval(odd_among_others()).exits(0);
         assert_eq!(mixed.decision("a")["rules"], json!(["everything", "guest"]));
         mixed.decides("b", beside_a_permit, "");
     }
@@ -70,9 +69,8 @@ fn the_limits_hold_from_both_sides_whatever_the_load_on_the_machine() {
     let folder = with_guest(permitting(work));
     let decide = || {
         let under = |limits: &str| {
-            let ran = folder
-                .write("policies/bundle.toml", format!("[sandbox]\n{limits}"))
-                .eval(odd_among_others());
+            let ran =
+                folder.write("policies/bundle.toml", format!("[sandbox]\n{limits}")).eval(odd_among_others());
             ran.decision("b")["decision"].clone()
         };
         ["fuel = 1000000", "fuel = 800000", "memory_mib = 5", "memory_mib = 4"].map(under)
@@ -110,10 +108,7 @@ fn a_file_that_is_no_policy_is_refused_with_how_to_build_one() {
         wit.replace("export decider;", "export decider; import wasi:sockets/tcp@0.2.0;") + sockets;
     for (file, words) in [
         (wat::parse_str("(module)").unwrap(), "a core module, not a component"),
-        (
-            dummy("package other:thing; world thing { export run: func(); }"),
-            "built for another world",
-        ),
+        (dummy("package other:thing; world thing { export run: func(); }"), "built for another world"),
         (dummy(&wit.replace("@1.0.0", "@2.0.0")), "built for another world"),
         (dummy(&wit.replace("now: instant", "now: string")), "built for another world"),
         (dummy(&with_sockets), "it imports `wasi:sockets/tcp@0.2.0`"),

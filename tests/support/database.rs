@@ -45,8 +45,7 @@ impl Database {
 
     pub fn find(&self, collection: &str, filter: Document) -> Vec<Document> {
         let rows = self.rows(collection);
-        wait(async { rows.find(filter).sort(doc! { "_id": 1 }).await?.try_collect().await })
-            .unwrap()
+        wait(async { rows.find(filter).sort(doc! { "_id": 1 }).await?.try_collect().await }).unwrap()
     }
 
     pub fn get(&self, collection: &str, id: &str) -> Option<Document> {

@@ -39,9 +39,7 @@ pub fn permitting(mischief: &str) -> Vec<u8> {
 
 /// A component of the only world in `wit`, whose functions all trap.
 pub fn dummy(wit: &str) -> Vec<u8> {
-    of_world(wit, |resolve, world| {
-        wit_component::dummy_module(resolve, world, ManglingAndAbi::Standard32)
-    })
+    of_world(wit, |resolve, world| wit_component::dummy_module(resolve, world, ManglingAndAbi::Standard32))
 }
 
 /// Compiles `guests/patient-files`, with the compiler that `GUEST_RUSTC` names if it is set.
@@ -51,8 +49,8 @@ pub fn patient_files() -> Vec<u8> {
     cargo.args(["--target-dir", "target"]).current_dir(project("guests"));
     cargo.envs(std::env::var_os("GUEST_RUSTC").map(|rustc| ("RUSTC", rustc)));
     // Panic messages would otherwise hold the paths of the machine that built it.
-    let home = std::env::var_os("CARGO_HOME")
-        .map_or(std::env::home_dir().unwrap().join(".cargo"), Into::into);
+    let home =
+        std::env::var_os("CARGO_HOME").map_or(std::env::home_dir().unwrap().join(".cargo"), Into::into);
     let sources = std::fs::read_dir(home.join("registry/src")).into_iter().flatten().flatten();
     let flags: Vec<_> =
         sources.map(|it| format!("--remap-path-prefix={}=crates", it.path().display())).collect();
@@ -60,8 +58,7 @@ pub fn patient_files() -> Vec<u8> {
     let complaint = String::from_utf8_lossy(&built.stderr);
     assert!(built.status.success(), "`tests/run` installs the wasm32 target\n{complaint}");
     wrapped(
-        &std::fs::read(project("guests/target/wasm32-unknown-unknown/release/patient_files.wasm"))
-            .unwrap(),
+        &std::fs::read(project("guests/target/wasm32-unknown-unknown/release/patient_files.wasm")).unwrap(),
     )
 }
 
@@ -70,8 +67,7 @@ fn of_world(wit: &str, module: impl Fn(&Resolve, wit_parser::WorldId) -> Vec<u8>
     let package = resolve.push_str("world.wit", wit).unwrap();
     let world = resolve.select_world(&[package], None).unwrap();
     let mut module = module(&resolve, world);
-    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)
-        .unwrap();
+    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
     wrapped(&module)
 }
 

@@ -132,8 +132,7 @@ impl Site {
             }
         }
         assert!(references.is_empty() || self.add_references(references));
-        let by_id =
-            records.iter().map(|it| (it.document.get("_id").unwrap().to_string(), it.clone()));
+        let by_id = records.iter().map(|it| (it.document.get("_id").unwrap().to_string(), it.clone()));
         self.added.borrow_mut().extend(by_id);
     }
 
@@ -173,9 +172,6 @@ impl Site {
             doc! { "q": { "_id": { "tenant": tenant, "sha256": digest(key) } }, "u": change, "upsert": true }
         };
         let updates: Vec<Document> = by_tenant_and_key.into_iter().map(increment).collect();
-        !self
-            .db
-            .command(doc! { "update": "objects", "updates": updates })
-            .contains_key("writeErrors")
+        !self.db.command(doc! { "update": "objects", "updates": updates }).contains_key("writeErrors")
     }
 }

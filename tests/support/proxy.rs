@@ -128,9 +128,8 @@ impl Stepper<'_> {
     }
 
     pub fn terminate(&self) {
-        let kill = std::process::Command::new("sh")
-            .args(["-c", &format!("kill {}", self.child.id())])
-            .status();
+        let kill =
+            std::process::Command::new("sh").args(["-c", &format!("kill {}", self.child.id())]).status();
         assert!(kill.unwrap().success());
         while !fs::read_to_string(self.output.path("err")).unwrap().contains("Stopping") {
             thread::yield_now();
@@ -148,8 +147,7 @@ impl Stepper<'_> {
 
     fn ended(&mut self) -> Ran {
         let read = |name| fs::read(self.output.path(name)).unwrap();
-        Output { status: self.child.wait().unwrap(), stdout: read("out"), stderr: read("err") }
-            .into()
+        Output { status: self.child.wait().unwrap(), stdout: read("out"), stderr: read("err") }.into()
     }
 }
 
@@ -203,9 +201,8 @@ fn message(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
 
 /// `None` for the driver's own housekeeping.
 fn named(request: &[u8]) -> Option<(String, Document)> {
-    let command = (request[12..16] == OP_MSG)
-        .then(|| Document::from_reader(&request[BODY_OFFSET..]))?
-        .ok()?;
+    let command =
+        (request[12..16] == OP_MSG).then(|| Document::from_reader(&request[BODY_OFFSET..]))?.ok()?;
     let (verb, target) = command.iter().next()?;
     let place = if command.contains_key("txnNumber") { " in a transaction" } else { "" };
     let name = format!("{verb} {}{place}", target.as_str().unwrap_or_default());

@@ -41,12 +41,7 @@ impl Site {
     }
 
     pub fn on(client: &Client, url: String) -> Self {
-        let site = Self {
-            folder: Folder::new(),
-            db: Database::new(client),
-            url,
-            added: RefCell::default(),
-        };
+        let site = Self { folder: Folder::new(), db: Database::new(client), url, added: RefCell::default() };
         site.db.command(doc! { "create": "documents" });
         std::fs::create_dir(site.folder.path("content")).unwrap();
         site.configure(r#"grace = "0s""#);
@@ -59,10 +54,7 @@ impl Site {
         let (url, database, content) = (&self.url, self.db.0.name(), self.folder.path("content"));
         let store = format!("url = {url:?}\ndatabase = {database:?}\ntenant = \"acme\"");
         let content = format!("url = \"file://{}\"", content.display());
-        self.folder.write(
-            "dispono.toml",
-            format!("[store]\n{store}\n[content]\n{content}\n[run]\n{run}\n"),
-        );
+        self.folder.write("dispono.toml", format!("[store]\n{store}\n[content]\n{content}\n[run]\n{run}\n"));
     }
 
     pub fn policy(&self, cedar: &str) {
@@ -83,9 +75,7 @@ impl Site {
 
     /// Moves every mark back in time.
     pub fn age_marks(&self, hours: i64) {
-        let at = bson::DateTime::from_millis(
-            bson::DateTime::now().timestamp_millis() - hours * 3_600_000,
-        );
+        let at = bson::DateTime::from_millis(bson::DateTime::now().timestamp_millis() - hours * 3_600_000);
         self.db.update("dispositions", doc! { "stage": "marked" }, doc! { "$set": { "at": at } });
     }
 
@@ -118,8 +108,7 @@ impl Site {
 
     /// What the log says was done about a record, step by step.
     pub fn steps(&self, id: &str) -> Vec<String> {
-        let name =
-            |line: &Value| line.get("step").unwrap_or(&line["kind"]).as_str().unwrap().to_owned();
+        let name = |line: &Value| line.get("step").unwrap_or(&line["kind"]).as_str().unwrap().to_owned();
         self.log().lines().iter().filter(|line| line["id"] == id).map(name).collect()
     }
 
@@ -130,10 +119,7 @@ impl Site {
         assert_eq!(self.state(id), "closed", "`{id}`");
         assert_eq!(self.document(id).get("current"), record.document.get("current"), "`{id}`");
         assert_eq!(self.db.get("dispositions", id), None);
-        assert!(
-            self.db.find("versions", doc! { "documentId": id }).len()
-                >= record.version_rows().count()
-        );
+        assert!(self.db.find("versions", doc! { "documentId": id }).len() >= record.version_rows().count());
         record.keys().for_each(|key| assert!(self.has_file(key), "`{key}` is gone"));
     }
 

@@ -18,8 +18,7 @@ impl Guest for PatientFiles {
         let Some(Value::Datetime(born)) = born.map(|attribute| &attribute.value) else {
             return Err("a patient file needs a date of birth".into());
         };
-        let birthday =
-            birthday(*born, KEEP_UNTIL_AGE).ok_or("the date of birth is out of range")?;
+        let birthday = birthday(*born, KEEP_UNTIL_AGE).ok_or("the date of birth is out of range")?;
         let (rule, verdict, reason) = if now < birthday {
             ("young-patients", Verdict::Retain, "The patient is not yet 25")
         } else {

@@ -13,16 +13,13 @@ pub fn entry(entry: &Value) -> String {
     let (label, rest) = match text("kind") {
         "decision" => (text("decision"), format!("{id}{}", decision(entry))),
         "disposed" => ("disposed", format!("{id}{}", copies(&entry["copies"]))),
-        "resumable" => {
-            ("claimed", format!("{id}An earlier run claimed it; a run would try to finish it"))
-        }
+        "resumable" => ("claimed", format!("{id}An earlier run claimed it; a run would try to finish it")),
         kind @ ("unfinished" | "finding") => (kind, format!("{id}{}", text("reason"))),
         "run_started" => ("run started", format!("{}  under {}", text("run"), text("policy_hash"))),
         "run_finished" => ("run finished", format!("{}  {}", text("run"), nonzero_counts(entry))),
-        "brake_latched" => (
-            "brake latched",
-            format!("More than {} records were to be marked", entry["max_disposals"]),
-        ),
+        "brake_latched" => {
+            ("brake latched", format!("More than {} records were to be marked", entry["max_disposals"]))
+        }
         "brake_released" => {
             ("brake released", format!("A person allowed {} records", entry["max_disposals"]))
         }
@@ -45,19 +42,15 @@ fn decision(entry: &Value) -> String {
 
 /// `2 deleted, 1 shared`
 pub fn copies(copies: &Value) -> String {
-    let count = |outcome| {
-        copies.as_array().into_iter().flatten().filter(|copy| copy["outcome"] == outcome).count()
-    };
+    let count =
+        |outcome| copies.as_array().into_iter().flatten().filter(|copy| copy["outcome"] == outcome).count();
     let outcomes = ["deleted", "absent", "shared", "refused", "pending"];
     listed(outcomes.map(|outcome| (count(outcome) as u64, outcome)), "no copies")
 }
 
 fn nonzero_counts(tally: &Value) -> String {
     let counts = tally.as_object().into_iter().flatten().filter(|(name, _)| *name != "format");
-    listed(
-        counts.filter_map(|(name, count)| Some((count.as_u64()?, name.as_str()))),
-        "nothing was due",
-    )
+    listed(counts.filter_map(|(name, count)| Some((count.as_u64()?, name.as_str()))), "nothing was due")
 }
 
 fn listed<'a>(counts: impl IntoIterator<Item = (u64, &'a str)>, none: &str) -> String {
@@ -73,8 +66,7 @@ fn listed<'a>(counts: impl IntoIterator<Item = (u64, &'a str)>, none: &str) -> S
 pub fn tally(tally: &Tally, is_plan: bool) -> Vec<String> {
     let verb = |done, planned| if is_plan { planned } else { done };
     let copies = &tally.copies;
-    let copies =
-        [(copies.deleted, "deleted"), (copies.absent, "absent"), (copies.shared, "shared")];
+    let copies = [(copies.deleted, "deleted"), (copies.absent, "absent"), (copies.shared, "shared")];
     let disposed = format!("disposed of (copies: {})", listed(copies, "none"));
     let rows = [
         (tally.marked, verb("marked", "to mark")),
@@ -100,8 +92,5 @@ pub fn tally(tally: &Tally, is_plan: bool) -> Vec<String> {
 
 pub fn progress(tally: &Tally) -> String {
     let kept = tally.needs_approval + tally.blocked + tally.retain + tally.error + tally.braked;
-    listed(
-        [(tally.marked, "marked"), (tally.disposed, "disposed of"), (kept, "kept")],
-        "finding due records",
-    )
+    listed([(tally.marked, "marked"), (tally.disposed, "disposed of"), (kept, "kept")], "finding due records")
 }

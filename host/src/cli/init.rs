@@ -51,9 +51,7 @@ impl Init {
             }
             Address::Mongo(_) => open_store(&config, Access::Write).await?,
             Address::Embedded(_) if self.guard => {
-                return Err(Error::input(
-                    "`--guard` is for MongoDB: the embedded store takes no uploads",
-                ));
+                return Err(Error::input("`--guard` is for MongoDB: the embedded store takes no uploads"));
             }
             Address::Embedded(_) => {
                 create_folder(&config.content)?;
@@ -79,9 +77,7 @@ impl Init {
         written.iter().for_each(|path| output.say(format!("Wrote a starter: {path}")));
         output.say(format!("The store is set up. The policies are {}", job.bundle.hash));
         if self.guard {
-            output.say(
-                "The database now refuses a new reference to content that is being destroyed.",
-            );
+            output.say("The database now refuses a new reference to content that is being destroyed.");
         }
         output.say(match examined.pairing {
             Pairing::Paired => format!("`{}` is paired with the store. Next: `dispono plan`", job.content.location()),
@@ -91,10 +87,7 @@ impl Init {
         let findings = job.ttl_findings().await?;
         findings.iter().for_each(|finding| output.entry(&json!(finding)));
         let (pairing, policy_hash) = (examined.pairing, &job.bundle.hash);
-        output.data(
-            "init",
-            json!({ "written": written, "pairing": pairing, "policy_hash": policy_hash }),
-        );
+        output.data("init", json!({ "written": written, "pairing": pairing, "policy_hash": policy_hash }));
         Ok(Exit::done(!findings.is_empty()))
     }
 }

@@ -30,10 +30,8 @@ impl Load {
     pub async fn execute(self, session: &Session) -> Result<Exit> {
         let (config, output, collection) = (session.config()?, &session.output, &self.collection);
         if !matches!(config.store, Address::Embedded(_)) {
-            return Err(Error::input(
-                "`load` fills only the embedded store, and the store is MongoDB",
-            )
-            .hint("to rehearse, use a config with `url = \"embedded:FILE\"`"));
+            return Err(Error::input("`load` fills only the embedded store, and the store is MongoDB")
+                .hint("to rehearse, use a config with `url = \"embedded:FILE\"`"));
         }
         let known: Vec<&str> =
             config.layouts.iter().flat_map(Layout::collections).map(String::as_str).collect();
@@ -44,8 +42,7 @@ impl Load {
         let export = Export::open(&self.file)?;
         let store = config.store.open(Access::Create).await?;
         let rows =
-            fill(&*store, collection, export, |rows| output.progress(|| format!("{rows} rows")))
-                .await?;
+            fill(&*store, collection, export, |rows| output.progress(|| format!("{rows} rows"))).await?;
         setup::prepare(&*store, &config.layouts).await?;
         output.end_progress();
         output.say(format!("Rows loaded into `{collection}`: {rows}"));

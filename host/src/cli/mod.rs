@@ -83,14 +83,13 @@ pub fn main() -> ExitCode {
     let session = Session::new(config, Output::new(json));
     let runtime = tokio::runtime::Runtime::new().map_err(Error::unfinished);
     let result = runtime.and_then(|runtime| runtime.block_on(command.execute(&session)));
-    let exit =
-        result.and_then(|exit| session.output.finish().map(|()| exit)).unwrap_or_else(|error| {
-            session.output.error(&error);
-            match error.remedy {
-                Remedy::FixInput => Exit::BadInput,
-                Remedy::RunAgain => Exit::Unfinished,
-            }
-        });
+    let exit = result.and_then(|exit| session.output.finish().map(|()| exit)).unwrap_or_else(|error| {
+        session.output.error(&error);
+        match error.remedy {
+            Remedy::FixInput => Exit::BadInput,
+            Remedy::RunAgain => Exit::Unfinished,
+        }
+    });
     ExitCode::from(exit as u8)
 }
 

@@ -66,8 +66,8 @@ impl Output {
         let mut progress = self.progress.borrow_mut();
         let bar = progress.get_or_insert_with(|| {
             let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
-            let bar = ProgressBar::new_spinner()
-                .with_style(style.unwrap_or(ProgressStyle::default_spinner()));
+            let bar =
+                ProgressBar::new_spinner().with_style(style.unwrap_or(ProgressStyle::default_spinner()));
             bar.enable_steady_tick(Duration::from_millis(120));
             bar
         });
@@ -104,8 +104,8 @@ impl Output {
             json!({ "message": error.message, "hint": error.hint, "file": file, "line": line }),
         );
         self.finish().ok();
-        let mut text = place
-            .map_or_else(|| format!("error: {error}"), |place| format!("error: {place}: {error}"));
+        let mut text =
+            place.map_or_else(|| format!("error: {error}"), |place| format!("error: {place}: {error}"));
         if place.is_some_and(|place| place.span.is_some()) {
             let mut drawn = String::new();
             let painter = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor());
@@ -120,8 +120,7 @@ impl Output {
     fn write(&self, line: &str) {
         let write = || {
             let mut stdout = self.stdout.borrow_mut();
-            writeln!(stdout, "{line}")
-                .and_then(|()| if self.is_terminal { stdout.flush() } else { Ok(()) })
+            writeln!(stdout, "{line}").and_then(|()| if self.is_terminal { stdout.flush() } else { Ok(()) })
         };
         let written = match &*self.progress.borrow() {
             Some(bar) if self.is_terminal => bar.suspend(write),

@@ -81,16 +81,10 @@ impl Eval {
                 break;
             }
             records += readings.len();
-            for ((id, reading), decision) in
-                ids.into_iter().zip(&readings).zip(bundle.decide(&readings, now))
+            for ((id, reading), decision) in ids.into_iter().zip(&readings).zip(bundle.decide(&readings, now))
             {
-                let decided = Decided::new(
-                    Subject::new(&layout, id),
-                    reading,
-                    decision,
-                    &bundle.vocabulary,
-                    now,
-                );
+                let decided =
+                    Decided::new(Subject::new(&layout, id), reading, decision, &bundle.vocabulary, now);
                 let event = Event::Decision(Box::new(decided));
                 any_error |= event.needs_a_person();
                 output.entry(&json!(event));
@@ -99,9 +93,7 @@ impl Eval {
         output.say(format!("Records decided: {records}, as of {now}, under {}", bundle.hash));
         output.finish()?;
         if any_assumed {
-            output::note(
-                "note: holds on dossiers were not looked at; give their export with `--dossiers`",
-            );
+            output::note("note: holds on dossiers were not looked at; give their export with `--dossiers`");
         }
         Ok(Exit::done(any_error))
     }

@@ -36,10 +36,7 @@ impl Run {
             output.progress(|| describe::progress(tally));
             if event.needs_a_person() {
                 about_records.update(|count| count + usize::from(event.subject().is_some()));
-                if output.json
-                    || event.subject().is_none()
-                    || about_records.get() <= MOST_PROBLEMS_SHOWN
-                {
+                if output.json || event.subject().is_none() || about_records.get() <= MOST_PROBLEMS_SHOWN {
                     output.entry(&json!(event));
                 }
             }
@@ -47,9 +44,7 @@ impl Run {
         let (run, tally) = job.run(self.max_disposals, &watcher).await?;
         output.end_progress();
         if let more @ 1.. = about_records.get().saturating_sub(MOST_PROBLEMS_SHOWN) {
-            output.say(format!(
-                "... and {more} more. `dispono plan` and `dispono log show` list them."
-            ));
+            output.say(format!("... and {more} more. `dispono plan` and `dispono log show` list them."));
         }
         output.say(format!("Run {run} under {}:", job.bundle.hash));
         describe::tally(&tally, false).into_iter().for_each(|line| output.say(line));

@@ -61,9 +61,7 @@ impl Session {
                 if stop.swap(true, Ordering::Relaxed) || !gently {
                     std::process::exit(Exit::Unfinished as i32);
                 }
-                super::output::note(
-                    "Stopping after the batches under way. Signal again to stop at once.",
-                );
+                super::output::note("Stopping after the batches under way. Signal again to stop at once.");
             }
         });
         Ok(())

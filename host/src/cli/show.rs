@@ -41,16 +41,10 @@ impl Show {
 }
 
 pub fn print_status(output: &Output, status: &Status) {
-    let number = status
-        .registration_number
-        .as_ref()
-        .map(|number| format!(" ({number})"))
-        .unwrap_or_default();
+    let number = status.registration_number.as_ref().map(|number| format!(" ({number})")).unwrap_or_default();
     output.say(format!("Record {}{number}: {}", status.subject.id, headline(status)));
     let line = |name: &str, value: Option<String>| {
-        value
-            .filter(|value| !value.is_empty())
-            .inspect(|value| output.say(format!("  {name:<9} {value}")));
+        value.filter(|value| !value.is_empty()).inspect(|value| output.say(format!("  {name:<9} {value}")));
     };
     line("class", status.class.clone());
     line("schedule", status.schedule.clone());
@@ -64,8 +58,7 @@ pub fn print_status(output: &Output, status: &Status) {
 fn headline(status: &Status) -> String {
     let state = status.state.as_deref().unwrap_or("not in the store");
     let Some(progress) = &status.disposition else { return state.to_owned() };
-    let schedule =
-        progress.schedule.as_ref().map(|id| format!(", under schedule {id}")).unwrap_or_default();
+    let schedule = progress.schedule.as_ref().map(|id| format!(", under schedule {id}")).unwrap_or_default();
     match (progress.stage, progress.disposed_at) {
         (_, Some(at)) if status.stub.is_some() || status.state.is_none() => {
             format!("destroyed on {at}{schedule}")

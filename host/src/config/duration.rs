@@ -13,12 +13,9 @@ pub fn parse(text: &str) -> Result<Duration, String> {
     if !typed.starts_with('p') && units.into_iter().any(|unit| unit == "m") {
         return Err(format!("`{text}` could mean minutes or months"));
     }
-    let length = typed
-        .parse::<Span>()
-        .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let length = typed.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
     let length = length.ok().and_then(|length| length.try_into().ok());
-    length
-        .ok_or_else(|| format!("`{text}` is not a length of time in weeks, days or smaller units"))
+    length.ok_or_else(|| format!("`{text}` is not a length of time in weeks, days or smaller units"))
 }
 
 #[cfg(test)]

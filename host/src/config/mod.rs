@@ -47,15 +47,13 @@ pub enum Environment {
 impl Config {
     pub fn load(path: &Path, environment: Environment) -> Result<Self> {
         let bytes = std::fs::read(path).map_err(|cause| {
-            Error::file(path, cause)
-                .hint("name a config with `--config`, or make one with `dispono init`")
+            Error::file(path, cause).hint("name a config with `--config`, or make one with `dispono init`")
         })?;
         Self::parse(path, &bytes, environment)
     }
 
     pub fn parse(path: &Path, bytes: &[u8], environment: Environment) -> Result<Self> {
-        let url = std::env::var_os(written::URL_VARIABLE)
-            .filter(|_| environment == Environment::Overrides);
+        let url = std::env::var_os(written::URL_VARIABLE).filter(|_| environment == Environment::Overrides);
         let url = url.map(|url| url.to_string_lossy().into_owned());
         let folder = path.parent().unwrap_or(Path::new(""));
         written::parse(&Source::new(path, bytes)?.secret(), folder, url)

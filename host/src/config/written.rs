@@ -68,10 +68,8 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
     let written: Written = source.toml(HINT).map_err(without_passwords)?;
     let (table, store) = (written.store.span(), written.store.into_inner());
     let address = match (url_override, &store.url) {
-        (Some(url), _) => Address::parse(&url, store.database, folder).map_err(|error| Error {
-            message: format!("{URL_VARIABLE}: {}", error.message),
-            ..error
-        }),
+        (Some(url), _) => Address::parse(&url, store.database, folder)
+            .map_err(|error| Error { message: format!("{URL_VARIABLE}: {}", error.message), ..error }),
         (None, Some(url)) => Address::parse(url.get_ref(), store.database, folder)
             .map_err(|error| source.at(url.span(), error)),
         (None, None) => {
@@ -81,16 +79,12 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
     }?;
     let Content { url, scratch } = written.content;
     if matches!(address, Address::Embedded(_)) && !scratch {
-        let error = Error::input(
-            "the embedded store is a copy with stale holds, so it may not destroy real content",
-        )
-        .hint(
-            "point `url` under `[content]` at a copy of the files, and set `scratch = true` there",
-        );
+        let error =
+            Error::input("the embedded store is a copy with stale holds, so it may not destroy real content")
+                .hint("point `url` under `[content]` at a copy of the files, and set `scratch = true` there");
         return Err(source.at(url.span(), error));
     }
-    let content =
-        content_folder(url.get_ref(), folder).map_err(|error| source.at(url.span(), error))?;
+    let content = content_folder(url.get_ref(), folder).map_err(|error| source.at(url.span(), error))?;
     Ok(Config {
         policies: folder.join(written.policies.unwrap_or_else(|| "policies".into())),
         store: address,
@@ -104,9 +98,7 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
 fn without_passwords(error: Error) -> Error {
     match (error.message.contains("://"), error.message.rsplit_once(", expected")) {
         (false, _) => error,
-        (true, Some((_, wanted))) => {
-            Error { message: format!("found a URL, expected{wanted}"), ..error }
-        }
+        (true, Some((_, wanted))) => Error { message: format!("found a URL, expected{wanted}"), ..error },
         (true, None) => Error { message: "found a URL where none belongs".into(), ..error },
     }
 }
@@ -121,8 +113,7 @@ fn content_folder(url: &str, folder: &Path) -> Result<PathBuf> {
         }
         _ => None,
     };
-    let path: PathBuf =
-        path.ok_or_else(|| Error::input("the content's `url` is not a folder").hint(hint))?;
+    let path: PathBuf = path.ok_or_else(|| Error::input("the content's `url` is not a folder").hint(hint))?;
     Ok(folder.join(path))
 }
 
@@ -153,8 +144,7 @@ impl Stub {
                 return Ok(path.into_inner());
             }
             let error = Error::input(format!("`{}` is not the path of a field", path.get_ref()));
-            Err(source
-                .at(path.span(), error.hint("write it like `title` or `metadata.department`")))
+            Err(source.at(path.span(), error.hint("write it like `title` or `metadata.department`")))
         };
         self.keep.into_iter().map(checked).collect()
     }

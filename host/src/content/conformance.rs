@@ -32,10 +32,7 @@ fn conforms(store: &dyn ContentStore, out_of_reach: &dyn ContentStore) {
 
     assert_eq!(destroy(&["top"], 0), [TooLate]);
     assert_eq!(present(), [true; 4]);
-    assert_eq!(
-        destroy(&["a/1", "a/top", "b/é %20?", "c/top"], 60),
-        [Deleted, Absent, Deleted, Absent]
-    );
+    assert_eq!(destroy(&["a/1", "a/top", "b/é %20?", "c/top"], 60), [Deleted, Absent, Deleted, Absent]);
     assert_eq!(present(), [false, true, false, true]);
     assert_eq!(destroy(&["a/1", "top"], 60), [Absent, Deleted]);
 
@@ -52,9 +49,7 @@ fn warrant(keys: &[&str], seconds: u64) -> Warrant {
         }
     }
     let (store, _folder) = scratch::embedded();
-    let claim = Claim(
-        keys.iter().map(ToString::to_string).collect(),
-        Deadline::after(Duration::from_secs(seconds)),
-    );
+    let claim =
+        Claim(keys.iter().map(ToString::to_string).collect(), Deadline::after(Duration::from_secs(seconds)));
     Warrant::of(&wait(attempt(&*store, async |_| Ok(claim))).unwrap())
 }

@@ -31,11 +31,8 @@ impl Folder {
     }
 
     fn out_of_reach(&self, cause: io::Error) -> Error {
-        Error::unfinished(format!(
-            "the content folder `{}` is out of reach: {cause}",
-            self.location()
-        ))
-        .hint("check that it is mounted, and `url` under `[content]`")
+        Error::unfinished(format!("the content folder `{}` is out of reach: {cause}", self.location()))
+            .hint("check that it is mounted, and `url` under `[content]`")
     }
 }
 
@@ -137,12 +134,8 @@ impl Walker {
             let mut folder = None;
             for name in path.split_terminator('/') {
                 let parent = folder.as_ref().unwrap_or(&self.root);
-                folder = Some(rustix::fs::openat(
-                    parent,
-                    name,
-                    OPEN_FOLDER | OFlags::NOFOLLOW,
-                    Mode::empty(),
-                )?);
+                folder =
+                    Some(rustix::fs::openat(parent, name, OPEN_FOLDER | OFlags::NOFOLLOW, Mode::empty())?);
             }
             self.last = folder.map(|folder| (path.to_owned(), folder));
         }
@@ -157,9 +150,7 @@ fn split(key: &str) -> (&str, &str) {
 fn failure(cause: Errno) -> Removal {
     match cause {
         Errno::NOENT => Removal::Absent,
-        Errno::LOOP | Errno::NOTDIR => {
-            Removal::Refused("its path leads through a link or a file".into())
-        }
+        Errno::LOOP | Errno::NOTDIR => Removal::Refused("its path leads through a link or a file".into()),
         _ => Removal::Refused(io::Error::from(cause).to_string()),
     }
 }

@@ -74,9 +74,7 @@ async fn despite_conflicts<T>(
         if pass.job.stop.load(Ordering::Relaxed) {
             return Err(stopped());
         }
-        if ids.len() > 1
-            && (retry.failures >= CONFLICTS_BEFORE_HALVING || retry.started.elapsed() > SLOW)
-        {
+        if ids.len() > 1 && (retry.failures >= CONFLICTS_BEFORE_HALVING || retry.started.elapsed() > SLOW) {
             return Err(StoreError::TooLarge);
         }
         retry.pause(conflict).await?;

@@ -103,19 +103,14 @@ pub async fn would_exceed(pass: &Pass<'_>, limit: u64) -> Result<bool> {
     let mut due = 0;
     for layout in &pass.job.layouts {
         let enough = usize::try_from(limit).unwrap_or(usize::MAX).saturating_add(1);
-        due = find::due(pass, layout)
-            .await?
-            .take(enough)
-            .try_fold(due, async |n, _| Ok(n + 1))
-            .await?;
+        due = find::due(pass, layout).await?.take(enough).try_fold(due, async |n, _| Ok(n + 1)).await?;
     }
     if due <= limit {
         return Ok(false);
     }
     let going = Cell::new(0);
     for layout in &pass.job.layouts {
-        let due =
-            find::due(pass, layout).await?.take_while(|_| std::future::ready(going.get() <= limit));
+        let due = find::due(pass, layout).await?.take_while(|_| std::future::ready(going.get() <= limit));
         let assess = async |ids: &[_]| mark::assess(pass, layout, &*pass.job.store, ids).await;
         batch::for_each(pass, due, async |mut batch| {
             while let Some(settled) = batch.next(pass, &assess).await? {
@@ -130,12 +125,7 @@ pub async fn would_exceed(pass: &Pass<'_>, limit: u64) -> Result<bool> {
     Ok(going.get() > limit)
 }
 
-async fn latch(
-    pass: &Pass<'_>,
-    tx: &dyn Transaction,
-    journal: &mut Journal,
-    limit: u64,
-) -> StoreResult<()> {
+async fn latch(pass: &Pass<'_>, tx: &dyn Transaction, journal: &mut Journal, limit: u64) -> StoreResult<()> {
     fence::all_batches(tx).await?;
     journal.log(Event::BrakeLatched { max_disposals: limit });
     let latch = doc! { "_id": LATCH, "format": FORMAT, "at": pass.stamp(), "run": &pass.id };

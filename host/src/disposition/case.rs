@@ -55,8 +55,7 @@ impl Case {
 
     pub fn entry(&self, pass: &Pass, layout: &Layout, step: Step) -> Event {
         let (subject, decision) = (self.subject(layout), self.decision.clone());
-        let decided =
-            Decided::new(subject, &self.reading, decision, &pass.job.bundle.vocabulary, pass.as_of);
+        let decided = Decided::new(subject, &self.reading, decision, &pass.job.bundle.vocabulary, pass.as_of);
         let mark = (self.disposition.as_ref())
             .map(|mark| Mark { run: mark.run_id.clone(), policy_hash: mark.policy_hash.clone() });
         Event::Decision(Box::new(Decided { step: Some(step), mark, ..decided }))
@@ -87,10 +86,7 @@ pub async fn read_dossiers<'a>(
     Ok(by_id(reader.find(&place.collection, &query).await?))
 }
 
-pub fn dossier_ids<'a>(
-    layout: &Layout,
-    documents: impl IntoIterator<Item = &'a Document>,
-) -> HashSet<Id> {
+pub fn dossier_ids<'a>(layout: &Layout, documents: impl IntoIterator<Item = &'a Document>) -> HashSet<Id> {
     documents.into_iter().filter_map(|document| holds::dossier_id(layout, document).ok()?).collect()
 }
 
@@ -113,14 +109,7 @@ pub async fn decide(
         let decisions = bundle.decide(&readings, now);
         let case = |((document, reading), decision)| {
             let id = Id::of(&document);
-            Case {
-                id,
-                document,
-                reading,
-                decision,
-                inventory: Inventory::default(),
-                disposition: None,
-            }
+            Case { id, document, reading, decision, inventory: Inventory::default(), disposition: None }
         };
         documents.into_iter().zip(readings).zip(decisions).map(case).collect()
     });
@@ -158,9 +147,6 @@ pub async fn reopen(
         present.push(disposition);
     }
     let mut cases = decide(pass, layout, reader, documents).await?;
-    cases
-        .iter_mut()
-        .zip(present)
-        .for_each(|(case, disposition)| case.disposition = Some(disposition));
+    cases.iter_mut().zip(present).for_each(|(case, disposition)| case.disposition = Some(disposition));
     Ok(Reopened { cases, orphans, moved })
 }

@@ -29,8 +29,7 @@ pub async fn all_marked(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     };
     let attempt = async |keys: &[Bson]| {
         let sentence = Sentence::begin(pass);
-        store::attempt(&*pass.job.store, async |tx| claim(pass, layout, tx, keys, sentence).await)
-            .await
+        store::attempt(&*pass.job.store, async |tx| claim(pass, layout, tx, keys, sentence).await).await
     };
     let one_batch = async |mut batch: Batch| loop {
         pairing::check(pass.job).await?;
@@ -61,18 +60,15 @@ pub async fn review(
     braked: bool,
 ) -> StoreResult<Review> {
     let waits = |case: &Case| {
-        let grace_is_over =
-            case.disposition.as_ref().is_some_and(|mark| pass.grace_is_over(mark.at.into()));
+        let grace_is_over = case.disposition.as_ref().is_some_and(|mark| pass.grace_is_over(mark.at.into()));
         case.goes() && (braked || !grace_is_over)
     };
     let (waiting, mut cases): (_, Vec<Case>) =
         reopen(pass, layout, reader, keys).await?.into_iter().partition(waits);
     vet::take_inventories(layout, reader, &mut cases).await?;
     for case in cases.iter_mut().filter(|case| case.goes() && !has_the_marked_content(case)) {
-        case.decision.keep(
-            "content-changed",
-            "Its content changed during grace, so it must be marked afresh",
-        );
+        case.decision
+            .keep("content-changed", "Its content changed during grace, so it must be marked afresh");
     }
     let sharing = vet::check(pass, layout, reader, &mut cases, Scope::Every).await?;
     let (claimed, restored) = cases.into_iter().partition(Case::goes);
@@ -87,8 +83,7 @@ async fn claim(
     mut sentence: Sentence,
 ) -> StoreResult<Sentence> {
     let braked = brake::is_latched(tx).await?;
-    let Review { waiting, restored, claimed, sharing } =
-        review(pass, layout, tx, keys, braked).await?;
+    let Review { waiting, restored, claimed, sharing } = review(pass, layout, tx, keys, braked).await?;
     let mut journal = Journal::default();
     waiting.iter().for_each(|case| journal.mention(case.entry(pass, layout, Step::Wait)));
 
@@ -121,9 +116,8 @@ async fn reopen(
         case.decision = match mark.objects.len() {
             0 => pass.job.bundle.retention("document-gone", "Someone else deleted it during grace"),
             copies => {
-                let reason = format!(
-                    "Someone else deleted it during grace, and its {copies} copies are left alone"
-                );
+                let reason =
+                    format!("Someone else deleted it during grace, and its {copies} copies are left alone");
                 pass.job.bundle.failure("document-gone", &reason)
             }
         };

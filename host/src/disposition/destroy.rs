@@ -60,12 +60,10 @@ impl Sentence {
     }
 
     pub fn pronounce(mut self, pass: &Pass, verdicts: Verdicts, journal: Journal) -> Self {
-        self.fates
-            .extend(verdicts.kept.into_iter().map(|key| (key, Fate::settled(CopyOutcome::Shared))));
+        self.fates.extend(verdicts.kept.into_iter().map(|key| (key, Fate::settled(CopyOutcome::Shared))));
         for key in verdicts.condemned {
             if pass.spared.borrow().contains(&key) {
-                self.fates
-                    .insert(key, Fate::pending("a claimed record that is under a hold has it too"));
+                self.fates.insert(key, Fate::pending("a claimed record that is under a hold has it too"));
             } else {
                 self.condemned.push(key);
             }
@@ -85,11 +83,7 @@ pub fn time_to_delete(pass: &Pass) -> Duration {
 }
 
 /// Destroys, then finalizes.
-pub async fn carry_out(
-    pass: &Pass<'_>,
-    layout: &Layout,
-    sentence: Committed<Sentence>,
-) -> Result<()> {
+pub async fn carry_out(pass: &Pass<'_>, layout: &Layout, sentence: Committed<Sentence>) -> Result<()> {
     sentence.journal.tell(pass);
     let mut removals = Vec::new();
     if !sentence.condemned.is_empty() {
@@ -100,13 +94,9 @@ pub async fn carry_out(
     }
     let Sentence { records, mut fates, condemned, .. } = sentence.into_inner();
     let fate = |removal| match removal {
-        Removal::Deleted => {
-            Fate { deleted_at: Some(pass.stamp()), ..Fate::settled(CopyOutcome::Deleted) }
-        }
+        Removal::Deleted => Fate { deleted_at: Some(pass.stamp()), ..Fate::settled(CopyOutcome::Deleted) },
         Removal::Absent => Fate::settled(CopyOutcome::Absent),
-        Removal::Refused(cause) => {
-            Fate { cause: Some(cause), ..Fate::settled(CopyOutcome::Refused) }
-        }
+        Removal::Refused(cause) => Fate { cause: Some(cause), ..Fate::settled(CopyOutcome::Refused) },
         Removal::TooLate => {
             Fate::pending("too long had passed since it was checked; the next run will do it")
         }

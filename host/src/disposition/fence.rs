@@ -24,8 +24,7 @@ pub async fn holds(layout: &Layout, tx: &dyn Transaction, cases: &[&Case]) -> St
     }
     if let Some(place) = &layout.dossiers {
         let dossiers = case::dossier_ids(layout, cases.iter().map(|case| &case.document));
-        tx.write(&place.collection, Write::Fence(dossiers.into_iter().map(Into::into).collect()))
-            .await?;
+        tx.write(&place.collection, Write::Fence(dossiers.into_iter().map(Into::into).collect())).await?;
     }
     let row = NEXT_ROW.fetch_add(1, Ordering::Relaxed).wrapping_add(std::process::id() as i32);
     touch(tx, [row.rem_euclid(REGISTER_ROWS)]).await

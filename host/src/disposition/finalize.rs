@@ -16,15 +16,9 @@ use crate::record::holds::Holds;
 use crate::record::{CopyOutcome, Id, Layout, Version};
 use crate::store::{self, StoreError, StoreResult, Transaction, Write};
 
-pub async fn records(
-    pass: &Pass<'_>,
-    layout: &Layout,
-    keys: Vec<Bson>,
-    fates: &Fates,
-) -> Result<()> {
+pub async fn records(pass: &Pass<'_>, layout: &Layout, keys: Vec<Bson>, fates: &Fates) -> Result<()> {
     let attempt = async |keys: &[Bson]| {
-        store::attempt(&*pass.job.store, async |tx| finalize(pass, layout, tx, keys, fates).await)
-            .await
+        store::attempt(&*pass.job.store, async |tx| finalize(pass, layout, tx, keys, fates).await).await
     };
     let mut batch = Batch::of(keys);
     while let Some(settled) = batch.next(pass, &attempt).await? {
@@ -63,10 +57,8 @@ async fn finalize(
         let document = documents.get(&id);
         let has_news = note_fates(&mut disposition, fates);
         let is_held = document.is_some_and(|it| !Holds::on(layout, it, &dossiers).are_ruled_out());
-        let held = || {
-            is_held
-                .then(|| "It came under a hold after its claim, and keeps what is left".to_owned())
-        };
+        let held =
+            || is_held.then(|| "It came under a hold after its claim, and keeps what is left".to_owned());
         if let Some(reason) = unsettled(&disposition, fates).or_else(held) {
             let event = Event::Unfinished(account(layout, &disposition, Some(reason)));
             if has_news {
@@ -96,10 +88,7 @@ async fn finalize(
 }
 
 pub fn account(layout: &Layout, disposition: &Disposition, reason: Option<String>) -> Destruction {
-    let copies = disposition
-        .objects
-        .iter()
-        .map(|it| LoggedCopy { key: it.key.clone(), outcome: it.outcome });
+    let copies = disposition.objects.iter().map(|it| LoggedCopy { key: it.key.clone(), outcome: it.outcome });
     Destruction {
         subject: Subject::new(layout, disposition.id()),
         policy_hash: disposition.policy_hash.clone(),
@@ -143,20 +132,14 @@ fn inventoried(
     let Some(place) = &layout.versions else { return Vec::new() };
     let ids: HashSet<Id> = disposition.versions.iter().cloned().map(Id::new).collect();
     let keys: HashSet<&String> = disposition.objects.iter().map(|copy| &copy.key).collect();
-    let is_known = |version: Version| {
-        ids.contains(&version.id) && version.keys().all(|key| keys.contains(key))
-    };
+    let is_known =
+        |version: Version| ids.contains(&version.id) && version.keys().all(|key| keys.contains(key));
     let (known, strays): (Vec<_>, Vec<_>) =
         rows.iter().partition(|row| Version::of(place, row).is_ok_and(is_known));
     for id in strays.into_iter().map(Id::of) {
-        let reason = format!(
-            "Version `{id}` was added or changed after the claim: it and its new content remain"
-        );
-        journal.log(Event::finding(
-            "stray_version",
-            Some(Subject::new(layout, disposition.id())),
-            reason,
-        ));
+        let reason =
+            format!("Version `{id}` was added or changed after the claim: it and its new content remain");
+        journal.log(Event::finding("stray_version", Some(Subject::new(layout, disposition.id())), reason));
     }
     known.into_iter().map(|row| Id::of(row).into()).collect()
 }

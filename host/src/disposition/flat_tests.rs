@@ -31,8 +31,7 @@ fn expired(id: &str, file: &str) -> Document {
 
 impl Uploads {
     async fn new((store, folder): Scratch, rows: Vec<Document>) -> Self {
-        fs::write(folder.path().join("all.cedar"), "permit (principal, action, resource);")
-            .unwrap();
+        fs::write(folder.path().join("all.cedar"), "permit (principal, action, resource);").unwrap();
         let layout = Layout {
             documents: "uploads".into(),
             dispositions: "dispositions".into(),
@@ -57,14 +56,11 @@ impl Uploads {
     }
 
     async fn put(&self, rows: Vec<Document>) {
-        rows.iter().for_each(|row| {
-            fs::write(self.folder.path().join(row.get_str("file").unwrap()), "").unwrap()
-        });
-        atomically(&*self.job.store, async |tx| {
-            tx.write("uploads", Write::Put(rows.clone())).await
-        })
-        .await
-        .unwrap();
+        rows.iter()
+            .for_each(|row| fs::write(self.folder.path().join(row.get_str("file").unwrap()), "").unwrap());
+        atomically(&*self.job.store, async |tx| tx.write("uploads", Write::Put(rows.clone())).await)
+            .await
+            .unwrap();
     }
 
     async fn run(&mut self, grace_days: u64) -> Tally {
@@ -90,8 +86,7 @@ async fn a_document_is_marked_elsewhere_and_deleted_by_its_claim(scratch: Scratc
     assert_eq!(uploads.run(0).await.copies.deleted, 1);
     assert_eq!(uploads.rows("uploads").await, []);
     assert!(!uploads.has("x"));
-    let (layout, id) =
-        history::identify(&*uploads.job.store, &uploads.job.layouts, "a").await.unwrap();
+    let (layout, id) = history::identify(&*uploads.job.store, &uploads.job.layouts, "a").await.unwrap();
     let status = history::status(&*uploads.job.store, layout, id, None).await.unwrap();
     assert_eq!(status.disposition.unwrap().stage, Stage::Disposed);
 }
@@ -120,11 +115,7 @@ async fn an_id_can_be_used_again(scratch: Scratch) {
     }
     assert_eq!(uploads.rows("dispositions").await.len(), 2);
     let subject = Subject::new(&uploads.job.layouts[0], Id::new("a"));
-    let entries: Vec<_> = pages::read(&*uploads.job.store, Some(&subject))
-        .await
-        .unwrap()
-        .try_collect()
-        .await
-        .unwrap();
+    let entries: Vec<_> =
+        pages::read(&*uploads.job.store, Some(&subject)).await.unwrap().try_collect().await.unwrap();
     assert_eq!(entries.iter().filter(|entry| entry["kind"] == "disposed").count(), 2);
 }

@@ -48,11 +48,7 @@ pub struct Progress {
 }
 
 /// The one record that `text` names: by id, in Extended JSON or bare, or by registration number.
-pub async fn identify<'a>(
-    store: &dyn Store,
-    layouts: &'a [Layout],
-    text: &str,
-) -> Result<(&'a Layout, Id)> {
+pub async fn identify<'a>(store: &dyn Store, layouts: &'a [Layout], text: &str) -> Result<(&'a Layout, Id)> {
     let readings = Id::readings(text);
     let mut matches = Vec::new();
     for layout in layouts {
@@ -68,8 +64,7 @@ pub async fn identify<'a>(
         // The log remembers a document that is gone.
         for id in readings.iter().filter(|id| !ids.contains(id)).cloned().collect::<Vec<_>>() {
             let subject = Subject::new(layout, id);
-            if std::pin::pin!(pages::read(store, Some(&subject)).await?).try_next().await?.is_some()
-            {
+            if std::pin::pin!(pages::read(store, Some(&subject)).await?).try_next().await?.is_some() {
                 ids.insert(subject.id.clone());
             }
         }
@@ -89,26 +84,16 @@ pub async fn identify<'a>(
 }
 
 /// Without a `zone`, only a due date that is stored as a date is shown.
-pub async fn status(
-    store: &dyn Store,
-    layout: &Layout,
-    id: Id,
-    zone: Option<&TimeZone>,
-) -> Result<Status> {
+pub async fn status(store: &dyn Store, layout: &Layout, id: Id, zone: Option<&TimeZone>) -> Result<Status> {
     let ids = [id.value().clone()];
-    let document =
-        store.find(&layout.documents, &Query::by_id(&ids)).await?.pop().unwrap_or_default();
+    let document = store.find(&layout.documents, &Query::by_id(&ids)).await?.pop().unwrap_or_default();
     let dossiers = case::read_dossiers(layout, store, [&document]).await?;
     let rows = record::rows_about(store, layout, &ids).await?.into_values().flatten();
     // Rows that another tool wrote have no format, and say nothing that could be vouched for.
-    let own =
-        rows.filter(|row| row.contains_key("format")).map(|row| Disposition::parse(layout, row));
-    let latest =
-        own.collect::<Result<Vec<_>, _>>()?.into_iter().max_by_key(|disposition| disposition.at);
+    let own = rows.filter(|row| row.contains_key("format")).map(|row| Disposition::parse(layout, row));
+    let latest = own.collect::<Result<Vec<_>, _>>()?.into_iter().max_by_key(|disposition| disposition.at);
     let state = layout.lifecycle.as_ref().and_then(|lifecycle| lifecycle.state_of(&document));
-    let text = |path: &Option<String>| {
-        Some(Id::new(value(&document, path.as_ref()?)?.clone()).to_string())
-    };
+    let text = |path: &Option<String>| Some(Id::new(value(&document, path.as_ref()?)?.clone()).to_string());
     Ok(Status {
         subject: Subject::new(layout, id),
         state: state.map(String::from),
@@ -121,8 +106,7 @@ pub async fn status(
         }),
         holds: Holds::on(layout, &document, &dossiers).names,
         disposition: latest.map(|disposition| Progress::of(layout, &disposition)),
-        stub: (state == Some(DISPOSED))
-            .then(|| Bson::from(document.clone()).into_relaxed_extjson()),
+        stub: (state == Some(DISPOSED)).then(|| Bson::from(document.clone()).into_relaxed_extjson()),
     })
 }
 

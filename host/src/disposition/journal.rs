@@ -40,9 +40,7 @@ impl Journal {
         cases: &[Case],
         step_of: impl Fn(&Case) -> Step,
     ) -> StoreResult<()> {
-        let key = |case: &Case| {
-            Bson::from(doc! { "collection": &layout.documents, "id": case.id.value() })
-        };
+        let key = |case: &Case| Bson::from(doc! { "collection": &layout.documents, "id": case.id.value() });
         let rows = tx.find(LAST_DECISIONS, &Query::by_id(cases.iter().map(key))).await?;
         let last: HashMap<Id, Document> = super::case::by_id(rows);
         let (mut changed, mut forgotten) = (Vec::new(), Vec::new());
@@ -89,10 +87,7 @@ fn digest(case: &Case) -> String {
 /// Logs an event that goes with no other write.
 pub async fn log_alone(pass: &Pass<'_>, event: Event) -> StoreResult<()> {
     let events = [event];
-    atomically(&*pass.job.store, async |tx| {
-        pages::append(tx, &pass.id, pass.stamp(), &events).await
-    })
-    .await?;
+    atomically(&*pass.job.store, async |tx| pages::append(tx, &pass.id, pass.stamp(), &events).await).await?;
     pass.tell(&events[0]);
     Ok(())
 }

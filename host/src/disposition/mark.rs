@@ -17,8 +17,7 @@ use crate::store::{self, Change, FORMAT, Read, StoreResult, Transaction, Write};
 
 pub async fn all_due(pass: &Pass<'_>, layout: &Layout, allowance: &Allowance) -> Result<()> {
     let attempt = async |ids: &[Bson]| {
-        store::attempt(&*pass.job.store, async |tx| mark(pass, layout, tx, ids, allowance).await)
-            .await
+        store::attempt(&*pass.job.store, async |tx| mark(pass, layout, tx, ids, allowance).await).await
     };
     let one_batch = async |mut batch: Batch| {
         while let Some(settled) = batch.next(pass, &attempt).await? {
@@ -28,9 +27,7 @@ pub async fn all_due(pass: &Pass<'_>, layout: &Layout, allowance: &Allowance) ->
                     reserved.into_iter().for_each(Reserved::spend);
                     journal.tell(pass);
                 }
-                Settled::Failed(id, cause) => {
-                    journal::log_failure(pass, layout, Id::new(id), &cause).await?
-                }
+                Settled::Failed(id, cause) => journal::log_failure(pass, layout, Id::new(id), &cause).await?,
             }
         }
         Ok(())
@@ -57,18 +54,11 @@ async fn mark<'a>(
             None => record::rows_about(tx, layout, ids).await?,
         };
         let row = |case: &&Case| {
-            let key = record::next_key(
-                layout,
-                &case.id,
-                earlier.get(&case.id).map_or(&[], Vec::as_slice),
-            );
+            let key = record::next_key(layout, &case.id, earlier.get(&case.id).map_or(&[], Vec::as_slice));
             disposition(pass, layout, case, key).row()
         };
-        tx.write(
-            &layout.dispositions,
-            Write::Insert(going.iter().map(row).collect::<Result<_, _>>()?),
-        )
-        .await?;
+        tx.write(&layout.dispositions, Write::Insert(going.iter().map(row).collect::<Result<_, _>>()?))
+            .await?;
     }
     journal.decisions(pass, layout, tx, &cases, |case| step(case, reserved.is_none())).await?;
     Ok((journal.written(pass, tx).await?, reserved))
@@ -91,9 +81,8 @@ pub async fn assess(
 ) -> StoreResult<Vec<Case>> {
     let mut documents = case::read_documents(pass, layout, reader, ids).await?;
     let earlier = record::rows_about(reader, layout, ids).await?;
-    let is_marked = |id| {
-        earlier.get(&id).is_some_and(|rows| rows.iter().any(|row| Stage::Marked.is_that_of(row)))
-    };
+    let is_marked =
+        |id| earlier.get(&id).is_some_and(|rows| rows.iter().any(|row| Stage::Marked.is_that_of(row)));
     documents.retain(|document| layout.is_candidate(document) && !is_marked(Id::of(document)));
     let mut cases = case::decide(pass, layout, reader, documents).await?;
     if layout.lifecycle.is_some() {
@@ -141,12 +130,7 @@ fn disposition(pass: &Pass, layout: &Layout, case: &Case, key: Bson) -> Disposit
         action,
         policy_hash: case.decision.policy_hash.to_string(),
         objects: case.inventory.keys.iter().map(pending).collect(),
-        versions: case
-            .inventory
-            .versions
-            .iter()
-            .map(|version| version.id.value().clone())
-            .collect(),
+        versions: case.inventory.versions.iter().map(|version| version.id.value().clone()).collect(),
         before,
         claimed_at: None,
         disposed_at: None,

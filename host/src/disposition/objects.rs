@@ -18,17 +18,12 @@ pub struct Object {
 /// Every tenant's rows for each key.
 pub type ObjectsByKey = HashMap<String, Vec<Object>>;
 
-pub async fn read(
-    layout: &Layout,
-    reader: &dyn Read,
-    keys: &BTreeSet<&str>,
-) -> StoreResult<ObjectsByKey> {
+pub async fn read(layout: &Layout, reader: &dyn Read, keys: &BTreeSet<&str>) -> StoreResult<ObjectsByKey> {
     let mut objects = ObjectsByKey::new();
     let Some(place) = &layout.objects else { return Ok(objects) };
     let paths = [&place.tenant, &place.digest, &place.key, &place.refs];
-    for row in reader
-        .find(&place.collection, &Query::by(&place.key, keys.iter().copied()).reading(paths))
-        .await?
+    for row in
+        reader.find(&place.collection, &Query::by(&place.key, keys.iter().copied()).reading(paths)).await?
     {
         for key in field::reach(&row, &place.key).into_iter().filter_map(Bson::as_str) {
             objects.entry(key.to_owned()).or_default().push(Object::of(place, &row));
@@ -40,8 +35,7 @@ pub async fn read(
 impl Object {
     fn of(place: &Objects, row: &Document) -> Self {
         let value = |path: &str| field::get(row, path).ok().flatten();
-        let refs =
-            value(&place.refs).and_then(field::whole).and_then(|refs| i32::try_from(refs).ok());
+        let refs = value(&place.refs).and_then(field::whole).and_then(|refs| i32::try_from(refs).ok());
         Self {
             id: Id::of(row),
             tenant: value(&place.tenant).cloned().map(Id::new),

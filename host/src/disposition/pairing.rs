@@ -38,13 +38,10 @@ pub async fn examine(job: &Job, id: &str) -> Result<Pairing> {
     }
     let mut example = None;
     for (collection, paths) in job.layouts.iter().map(|layout| layout.key_holders()) {
-        let query =
-            Query::all().reading(&paths).at_most(if paths.is_empty() { 1 } else { MAX_ROWS_TRIED });
+        let query = Query::all().reading(&paths).at_most(if paths.is_empty() { 1 } else { MAX_ROWS_TRIED });
         let mut rows = job.store.scan(collection, query).await?;
         while let Some(row) = rows.try_next().await? {
-            for key in
-                paths.iter().flat_map(|path| field::reach(&row, path)).filter_map(Bson::as_str)
-            {
+            for key in paths.iter().flat_map(|path| field::reach(&row, path)).filter_map(Bson::as_str) {
                 if job.content.contains(key).await? {
                     return Ok(Pairing::Paired);
                 }
@@ -54,10 +51,8 @@ pub async fn examine(job: &Job, id: &str) -> Result<Pairing> {
     }
     let Some(key) = example else { return Ok(Pairing::Deferred) };
     let location = job.content.location();
-    Err(Error::input(format!(
-        "none of the store's content is in `{location}`: there is no `{key}`, for one"
-    ))
-    .hint("check that it is mounted, and `url` under `[content]`"))
+    Err(Error::input(format!("none of the store's content is in `{location}`: there is no `{key}`, for one"))
+        .hint("check that it is mounted, and `url` under `[content]`"))
 }
 
 /// Only after [`examine`] has said that the location can be paired.

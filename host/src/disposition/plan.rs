@@ -32,49 +32,27 @@ impl Job {
 
 async fn foresee(pass: &Pass<'_>, layout: &Layout, braked: bool) -> Result<()> {
     let store = &*pass.job.store;
-    let entries =
-        |cases: Vec<Case>, step| cases.into_iter().map(move |case| case.entry(pass, layout, step));
+    let entries = |cases: Vec<Case>, step| cases.into_iter().map(move |case| case.entry(pass, layout, step));
     let of_key = |key: Bson| record::id_in_key(layout, &key);
 
-    tell_all(
-        pass,
-        layout,
-        find::at_stage(pass, layout, Stage::Claimed).await?,
-        of_key,
-        async |keys| {
-            let resume::Leftovers { held, free } =
-                resume::review(pass, layout, store, keys).await?;
-            let free = free
-                .iter()
-                .map(|disposition| Event::Resumable(finalize::account(layout, disposition, None)));
-            Ok(held
-                .iter()
-                .filter_map(|case| resume::held_event(layout, case))
-                .chain(free)
-                .collect())
-        },
-    )
+    tell_all(pass, layout, find::at_stage(pass, layout, Stage::Claimed).await?, of_key, async |keys| {
+        let resume::Leftovers { held, free } = resume::review(pass, layout, store, keys).await?;
+        let free =
+            free.iter().map(|disposition| Event::Resumable(finalize::account(layout, disposition, None)));
+        Ok(held.iter().filter_map(|case| resume::held_event(layout, case)).chain(free).collect())
+    })
     .await?;
     tell_all(pass, layout, find::due(pass, layout).await?, Id::new, async |ids| {
         let cases = mark::assess(pass, layout, store, ids).await?;
         Ok(cases.iter().map(|case| case.entry(pass, layout, mark::step(case, braked))).collect())
     })
     .await?;
-    tell_all(
-        pass,
-        layout,
-        find::at_stage(pass, layout, Stage::Marked).await?,
-        of_key,
-        async |keys| {
-            let review = claim::review(pass, layout, store, keys, braked).await?;
-            let parts = [
-                (review.waiting, Step::Wait),
-                (review.restored, Step::Restore),
-                (review.claimed, Step::Claim),
-            ];
-            Ok(parts.into_iter().flat_map(|(cases, step)| entries(cases, step)).collect())
-        },
-    )
+    tell_all(pass, layout, find::at_stage(pass, layout, Stage::Marked).await?, of_key, async |keys| {
+        let review = claim::review(pass, layout, store, keys, braked).await?;
+        let parts =
+            [(review.waiting, Step::Wait), (review.restored, Step::Restore), (review.claimed, Step::Claim)];
+        Ok(parts.into_iter().flat_map(|(cases, step)| entries(cases, step)).collect())
+    })
     .await
 }
 
@@ -90,11 +68,7 @@ async fn tell_all(
             match settled {
                 Settled::Done(events) => events.iter().for_each(|event| pass.tell(event)),
                 Settled::Failed(id, cause) => {
-                    pass.tell(&Case::failed(pass, record_id(id), &cause).entry(
-                        pass,
-                        layout,
-                        Step::Keep,
-                    ));
+                    pass.tell(&Case::failed(pass, record_id(id), &cause).entry(pass, layout, Step::Keep));
                 }
             }
         }

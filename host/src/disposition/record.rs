@@ -68,10 +68,7 @@ impl Disposition {
     ) -> StoreResult<Vec<Self>> {
         // The stage is tested here, so that the store has no choice but the index on `_id`.
         let rows = reader.find(&layout.dispositions, &Query::by_id(keys)).await?;
-        rows.into_iter()
-            .filter(|row| stage.is_that_of(row))
-            .map(|row| Self::parse(layout, row))
-            .collect()
+        rows.into_iter().filter(|row| stage.is_that_of(row)).map(|row| Self::parse(layout, row)).collect()
     }
 
     pub fn parse(layout: &Layout, row: Document) -> StoreResult<Self> {
@@ -130,15 +127,13 @@ pub fn next_key(layout: &Layout, id: &Id, earlier: &[Document]) -> Bson {
     if layout.lifecycle.is_some() {
         return id.value().clone();
     }
-    let number =
-        |row: &Document| row.get_document("_id").and_then(|key| key.get_i32("disposal")).ok();
+    let number = |row: &Document| row.get_document("_id").and_then(|key| key.get_i32("disposal")).ok();
     let disposal = earlier.iter().filter_map(number).max().unwrap_or(0) + 1;
     doc! { "collection": &layout.documents, "id": id.value(), "disposal": disposal }.into()
 }
 
 /// The document's id, from the `_id` of its disposition record.
 pub fn id_in_key(layout: &Layout, key: &Bson) -> Id {
-    let inner =
-        key.as_document().filter(|_| layout.lifecycle.is_none()).and_then(|key| key.get("id"));
+    let inner = key.as_document().filter(|_| layout.lifecycle.is_none()).and_then(|key| key.get("id"));
     Id::new(inner.unwrap_or(key).clone())
 }

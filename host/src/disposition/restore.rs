@@ -43,10 +43,8 @@ fn put_pointers_back(lifecycle: &Lifecycle, document: &mut Document, before: &Do
 pub async fn write(layout: &Layout, tx: &dyn Transaction, cases: &[Case]) -> StoreResult<()> {
     if let Some(lifecycle) = &layout.lifecycle {
         let update = |case: &Case| {
-            let roots =
-                lifecycle.pointers.iter().chain([&lifecycle.state]).map(|path| field::root(path));
-            let set =
-                roots.filter_map(|root| Some((root.to_owned(), case.document.get(root)?.clone())));
+            let roots = lifecycle.pointers.iter().chain([&lifecycle.state]).map(|path| field::root(path));
+            let set = roots.filter_map(|root| Some((root.to_owned(), case.document.get(root)?.clone())));
             // The count goes up, never back: the platform may be guarding its writes with it.
             let add = Some((lifecycle.record_version.clone(), 1));
             (vec![case.id.value().clone()], Change { set: set.collect(), unset: Vec::new(), add })

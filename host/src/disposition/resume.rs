@@ -68,9 +68,7 @@ pub async fn spare_the_held(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
                         other => Err(other),
                     })?,
             };
-            pass.spared
-                .borrow_mut()
-                .extend(held.into_iter().flat_map(|it| it.objects).map(|copy| copy.key));
+            pass.spared.borrow_mut().extend(held.into_iter().flat_map(|it| it.objects).map(|copy| copy.key));
         }
         Ok(())
     };
@@ -80,10 +78,7 @@ pub async fn spare_the_held(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
 pub async fn all_claimed(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     let attempt = async |keys: &[Bson]| {
         let sentence = Sentence::begin(pass);
-        store::attempt(&*pass.job.store, async |tx| {
-            check_again(pass, layout, tx, keys, sentence).await
-        })
-        .await
+        store::attempt(&*pass.job.store, async |tx| check_again(pass, layout, tx, keys, sentence).await).await
     };
     let one_batch = async |mut batch: Batch| loop {
         pairing::check(pass.job).await?;
@@ -98,11 +93,7 @@ pub async fn all_claimed(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
 
 pub fn stuck(layout: &Layout, key: &Bson, cause: &str) -> Event {
     let subject = Subject::new(layout, record::id_in_key(layout, key));
-    Event::finding(
-        "stuck",
-        Some(subject),
-        format!("It is claimed, and cannot be finished: {cause}"),
-    )
+    Event::finding("stuck", Some(subject), format!("It is claimed, and cannot be finished: {cause}"))
 }
 
 async fn check_again(
@@ -115,9 +106,7 @@ async fn check_again(
     let Leftovers { held, free } = review(pass, layout, tx, keys).await?;
     let mut journal = Journal::default();
     journal.decisions(pass, layout, tx, &held, |_| crate::log::Step::Pause).await?;
-    held.iter()
-        .filter_map(|case| held_event(layout, case))
-        .for_each(|event| journal.mention(event));
+    held.iter().filter_map(|case| held_event(layout, case)).for_each(|event| journal.mention(event));
     pass.spared.borrow_mut().extend(
         held.iter()
             .flat_map(|case| &case.disposition)
@@ -147,9 +136,7 @@ async fn check_again(
             verdicts.condemned.push(key.to_owned());
             dying.extend(rows.iter().map(|object| object.id.value().clone()));
         } else {
-            sentence
-                .fates
-                .insert(key.to_owned(), Fate::pending("it has gained a reference since the claim"));
+            sentence.fates.insert(key.to_owned(), Fate::pending("it has gained a reference since the claim"));
         }
     }
     if let Some(place) = &layout.objects {

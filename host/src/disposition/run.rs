@@ -10,11 +10,7 @@ use crate::log::{Event, Tally, bundles};
 impl Job {
     /// Both phases. `max_disposals` is a person's word, which also releases the brake.
     /// Returns the run's id, and what it did.
-    pub async fn run(
-        &self,
-        max_disposals: Option<u64>,
-        watcher: Watcher<'_>,
-    ) -> Result<(String, Tally)> {
+    pub async fn run(&self, max_disposals: Option<u64>, watcher: Watcher<'_>) -> Result<(String, Tally)> {
         pairing::check(self).await?;
         let pass = Pass::start(self, watcher).await?;
         bundles::keep(&*self.store, &self.bundle).await?;

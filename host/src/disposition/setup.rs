@@ -28,9 +28,7 @@ pub struct Examined {
 
 impl Job {
     pub async fn examine(&self) -> Result<Examined> {
-        let id = read_identity(self)
-            .await?
-            .map_or_else(|| ObjectId::new().to_hex(), |identity| identity.id);
+        let id = read_identity(self).await?.map_or_else(|| ObjectId::new().to_hex(), |identity| identity.id);
         Ok(Examined { pairing: pairing::examine(self, &id).await?, id })
     }
 
@@ -77,38 +75,28 @@ impl Job {
 pub async fn prepare(store: &dyn Store, layouts: &[Layout]) -> Result<()> {
     for layout in layouts {
         let mut documents = find::document_indexes(layout);
-        documents.extend(
-            layout.registration_number.iter().map(|path| Index::on("dispono_number", path)),
-        );
+        documents.extend(layout.registration_number.iter().map(|path| Index::on("dispono_number", path)));
         store.prepare(&layout.documents, &documents).await?;
 
         let mut dispositions = vec![find::disposition_index()];
-        dispositions
-            .extend(layout.lifecycle.is_none().then(|| Index::on("dispono_record", RECORD_ID)));
+        dispositions.extend(layout.lifecycle.is_none().then(|| Index::on("dispono_record", RECORD_ID)));
         store.prepare(&layout.dispositions, &dispositions).await?;
 
         let (holders, paths) = layout.key_holders();
         let mut indexes: Vec<Index> =
             paths.iter().map(|path| Index::on(&format!("dispono_{path}"), path)).collect();
-        indexes.extend(
-            layout.versions.iter().map(|place| Index::on("dispono_document", &place.document)),
-        );
+        indexes.extend(layout.versions.iter().map(|place| Index::on("dispono_document", &place.document)));
         store.prepare(holders, &indexes).await?;
 
         if let Some(place) = &layout.objects {
             store
-                .prepare(
-                    &place.collection,
-                    &[Index::on("dispono_key", &place.key), tombstone::index(place)],
-                )
+                .prepare(&place.collection, &[Index::on("dispono_key", &place.key), tombstone::index(place)])
                 .await?;
         }
     }
     store.prepare(pages::COLLECTION, &pages::indexes()).await?;
     // On a sharded cluster, a transaction cannot create a collection.
-    for collection in
-        [META, LAST_DECISIONS, KEPT_KEYS, fence::REGISTER, bundles::BUNDLES, bundles::PARTS]
-    {
+    for collection in [META, LAST_DECISIONS, KEPT_KEYS, fence::REGISTER, bundles::BUNDLES, bundles::PARTS] {
         store.prepare(collection, &[]).await?;
     }
     Ok(())
@@ -137,8 +125,7 @@ async fn read_identity(job: &Job) -> Result<Option<Identity>> {
         return Ok(None);
     };
     check_format(META, &row)?;
-    let id = row
-        .get_str("id")
-        .map_err(|_| Error::input(format!("the store's id is missing from `{META}`")))?;
+    let id =
+        row.get_str("id").map_err(|_| Error::input(format!("the store's id is missing from `{META}`")))?;
     Ok(Some(Identity { id: id.to_owned(), paired: row.get_bool("paired").unwrap_or(true) }))
 }

@@ -110,8 +110,7 @@ impl Sharing {
             for object in self.rows(key) {
                 let refs = object.refs.unwrap_or(0);
                 // A tombstone sets the count to exactly 0, which is what lets the guard refuse an upload.
-                let released =
-                    if survivors.is_some() { self.released(key, object, &namings) } else { refs };
+                let released = if survivors.is_some() { self.released(key, object, &namings) } else { refs };
                 if released != 0 || survivors.is_none() {
                     changes
                         .entry((released, survivors.is_none()))
@@ -120,12 +119,9 @@ impl Sharing {
                 }
                 left += i64::from(refs - released);
             }
-            if let Some(&named) =
-                survivors.filter(|named| layout.objects.is_some() && left < **named)
-            {
-                let reason = format!(
-                    "`{key}` is kept: its count is {left}, but at least {named} versions name it"
-                );
+            if let Some(&named) = survivors.filter(|named| layout.objects.is_some() && left < **named) {
+                let reason =
+                    format!("`{key}` is kept: its count is {left}, but at least {named} versions name it");
                 journal.log(Event::finding("count_too_low", None, reason));
             }
             if survivors.is_some() { &mut verdicts.kept } else { &mut verdicts.condemned }
@@ -134,17 +130,14 @@ impl Sharing {
         if let Some(place) = &layout.objects {
             let update = |((released, dies), ids): ((i32, bool), _)| {
                 let change = if dies { tombstone::placing(pass) } else { Change::default() };
-                (
-                    ids,
-                    Change { add: Some((place.refs.clone(), released.saturating_neg())), ..change },
-                )
+                (ids, Change { add: Some((place.refs.clone(), released.saturating_neg())), ..change })
             };
-            tx.write(&place.collection, Write::Update(changes.into_iter().map(update).collect()))
-                .await?;
+            tx.write(&place.collection, Write::Update(changes.into_iter().map(update).collect())).await?;
         }
         // Two last owners, each claimed while the other looks like a survivor, conflict here.
         let until = pass.stamp().plus(pass.job.settings.quarantine);
-        let row = |key: &String| doc! { "_id": key, "format": FORMAT, "until": until, "nonce": ObjectId::new() };
+        let row =
+            |key: &String| doc! { "_id": key, "format": FORMAT, "until": until, "nonce": ObjectId::new() };
         tx.write(KEPT_KEYS, Write::Put(verdicts.kept.iter().map(row).collect())).await?;
         Ok(verdicts)
     }
@@ -162,12 +155,7 @@ impl Sharing {
         namings
     }
 
-    fn add_namings(
-        &self,
-        layout: &Layout,
-        case: &Case,
-        namings: &mut NamingsByObject,
-    ) -> Result<(), String> {
+    fn add_namings(&self, layout: &Layout, case: &Case, namings: &mut NamingsByObject) -> Result<(), String> {
         let Some(place) = &layout.objects else { return Ok(()) };
         if let Some(key) =
             case.inventory.keys.iter().find(|key| self.rows(key).iter().any(|it| it.refs.is_none()))
@@ -177,17 +165,13 @@ impl Sharing {
         let tenant = layout.tenant_of(&case.document)?.map(Id::new);
         let own = |key: &str| self.rows(key).iter().filter(|object| object.tenant == tenant);
         for version in &case.inventory.versions {
-            let same_digest =
-                |object: &&Object| version.digest.is_none() || object.digest == version.digest;
+            let same_digest = |object: &&Object| version.digest.is_none() || object.digest == version.digest;
             let Some(object) = own(&version.key).find(same_digest) else {
                 let whose = tenant.as_ref().map_or_else(
                     || "and the document names no tenant: set `tenant` under `[store]`".to_owned(),
                     |tenant| format!("with its digest and the tenant `{tenant}`"),
                 );
-                return Err(format!(
-                    "`{}` has no row in `{}` {whose}",
-                    version.key, place.collection
-                ));
+                return Err(format!("`{}` has no row in `{}` {whose}", version.key, place.collection));
             };
             namings.entry(object.id.clone()).or_default().as_object += 1;
             let renditions: HashSet<&String> =
@@ -201,11 +185,9 @@ impl Sharing {
 
     /// Not every platform counts renditions, so they release only what no version's object accounts for.
     fn released(&self, key: &str, object: &Object, namings: &NamingsByObject) -> i32 {
-        let Namings { as_object, as_rendition } =
-            namings.get(&object.id).copied().unwrap_or_default();
+        let Namings { as_object, as_rendition } = namings.get(&object.id).copied().unwrap_or_default();
         let refs = object.refs.unwrap_or(0).max(0);
-        let others =
-            self.survivors.get(key).map_or(0, |named| i32::try_from(*named).unwrap_or(i32::MAX));
+        let others = self.survivors.get(key).map_or(0, |named| i32::try_from(*named).unwrap_or(i32::MAX));
         let spare = (refs - as_object).saturating_sub(others).max(0);
         refs.min(as_object + as_rendition.min(spare))
     }
@@ -223,10 +205,9 @@ fn keys_of(cases: &[Case]) -> BTreeSet<&str> {
 fn leaving_rows(layout: &Layout, cases: &[Case]) -> HashSet<Id> {
     let going = cases.iter().filter(|case| case.goes());
     match layout.versions {
-        Some(_) => going
-            .flat_map(|case| &case.inventory.versions)
-            .map(|version| version.id.clone())
-            .collect(),
+        Some(_) => {
+            going.flat_map(|case| &case.inventory.versions).map(|version| version.id.clone()).collect()
+        }
         None => going.map(|case| case.id.clone()).collect(),
     }
 }

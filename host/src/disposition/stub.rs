@@ -35,14 +35,9 @@ pub async fn check(pass: &Pass<'_>, layout: &Layout, cases: &mut [Case]) -> Stor
         failing.for_each(|(case, _)| case.decision.fail("stub", &reason));
     };
     if let Some(validator) = &constraints.validator {
-        let failing =
-            store.meet(validator, &stubs).await?.into_iter().map(|meets| !meets).collect();
-        let advice =
-            advice(lifecycle, &required_fields(validator), "exempt `disposed` documents from it");
-        fail(
-            failing,
-            format!("The validator of `{}` would refuse its stub: {advice}", layout.documents),
-        );
+        let failing = store.meet(validator, &stubs).await?.into_iter().map(|meets| !meets).collect();
+        let advice = advice(lifecycle, &required_fields(validator), "exempt `disposed` documents from it");
+        fail(failing, format!("The validator of `{}` would refuse its stub: {advice}", layout.documents));
     }
     for index in &constraints.unique {
         // Stubs that keep the whole key are as distinct as their documents were.
@@ -55,22 +50,17 @@ pub async fn check(pass: &Pass<'_>, layout: &Layout, cases: &mut [Case]) -> Stor
             Some(condition) => store.meet(condition, &stubs).await?,
             None => vec![true; stubs.len()],
         };
-        let advice =
-            advice(lifecycle, &index.paths, "make the index partial, without `disposed` documents");
+        let advice = advice(lifecycle, &index.paths, "make the index partial, without `disposed` documents");
         fail(
             covered,
-            format!(
-                "Its stub could collide with another in the unique index `{}`: {advice}",
-                index.name
-            ),
+            format!("Its stub could collide with another in the unique index `{}`: {advice}", index.name),
         );
     }
     Ok(())
 }
 
 fn advice(lifecycle: &Lifecycle, needed: &[String], otherwise: &str) -> String {
-    let kept =
-        |path: &&String| lifecycle.stub.iter().any(|kept| crate::record::field::within(path, kept));
+    let kept = |path: &&String| lifecycle.stub.iter().any(|kept| crate::record::field::within(path, kept));
     let dropped: Vec<&String> = needed.iter().filter(|path| !kept(path)).collect();
     if dropped.is_empty() {
         return otherwise.to_owned();
@@ -80,8 +70,7 @@ fn advice(lifecycle: &Lifecycle, needed: &[String], otherwise: &str) -> String {
 
 /// The fields that a validator most likely insists on. Only for advice.
 fn required_fields(validator: &Document) -> Vec<String> {
-    let texts =
-        |items: &Vec<Bson>| items.iter().filter_map(Bson::as_str).map(String::from).collect();
+    let texts = |items: &Vec<Bson>| items.iter().filter_map(Bson::as_str).map(String::from).collect();
     let in_part = |(name, value): (&String, &Bson)| match (name.as_str(), value) {
         ("$jsonSchema", Bson::Document(schema)) => {
             schema.get_array("required").map(texts).unwrap_or_default()

@@ -27,25 +27,21 @@ pub async fn naming(
     let mut survivors = Survivors::new();
     for other in &pass.job.layouts {
         let (collection, paths) = other.key_holders();
-        let stays =
-            |row: &Document| other.documents != layout.documents || !leaving.contains(&Id::of(row));
+        let stays = |row: &Document| other.documents != layout.documents || !leaving.contains(&Id::of(row));
         for path in paths {
             let counted = other.versions.as_ref().is_some_and(|versions| versions.key == path);
-            let fields =
-                [path].into_iter().chain(other.versions.iter().map(|it| it.document.as_str()));
+            let fields = [path].into_iter().chain(other.versions.iter().map(|it| it.document.as_str()));
             let mut limit = leaving.len() + PAGE_ROWS;
             let mut open = keys.clone();
             while !open.is_empty() {
-                let query =
-                    Query::by(path, open.iter().copied()).reading(fields.clone()).at_most(limit);
+                let query = Query::by(path, open.iter().copied()).reading(fields.clone()).at_most(limit);
                 let mut rows = reader.find(collection, &query).await?;
                 let is_complete = rows.len() < limit;
                 rows.retain(stays);
                 let claimed = Claimed::among(other, reader, &rows).await?;
                 for row in &rows {
                     let named = field::reach(row, path).into_iter().filter_map(Bson::as_str);
-                    for key in named.filter(|key| open.contains(key) && !claimed.released(row, key))
-                    {
+                    for key in named.filter(|key| open.contains(key) && !claimed.released(row, key)) {
                         *survivors.entry(key.to_owned()).or_default() += i64::from(counted);
                     }
                 }
@@ -73,14 +69,11 @@ impl Claimed {
         // A flat document is deleted by its claim, so any that exists is a survivor.
         let Some(place) = &layout.versions else { return Ok(claimed) };
         let owners = versions.iter().filter_map(|row| field::get(row, &place.document).ok()?);
-        let owners: HashSet<Id> =
-            owners.filter(|id| Id::allows(id)).cloned().map(Id::new).collect();
+        let owners: HashSet<Id> = owners.filter(|id| Id::allows(id)).cloned().map(Id::new).collect();
         let owners: Vec<Bson> = owners.into_iter().map(Into::into).collect();
         for owner in Disposition::read(reader, layout, &owners, Stage::Claimed).await? {
             let number = claimed.keys_of_owner.len();
-            claimed
-                .owner_of_version
-                .extend(owner.versions.into_iter().map(|id| (Id::new(id), number)));
+            claimed.owner_of_version.extend(owner.versions.into_iter().map(|id| (Id::new(id), number)));
             claimed.keys_of_owner.push(owner.objects.into_iter().map(|copy| copy.key).collect());
         }
         Ok(claimed)

@@ -54,15 +54,12 @@ pub async fn sweep(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     let Some(place) = &layout.objects else { return Ok(()) };
     let is_over = Test::After(pass.now()).negated();
     let revived = tombstones().and(&place.refs, Test::Positive);
-    let mut rows =
-        pass.job.store.scan(&place.collection, revived.clone().reading([&place.key])).await?;
+    let mut rows = pass.job.store.scan(&place.collection, revived.clone().reading([&place.key])).await?;
     while let Some(row) = rows.try_next().await? {
         let key = key_of(place, &row);
         if !pass.job.content.contains(key).await? {
             journal::log_alone(pass, loss(key)).await?;
-        } else if !lift(pass, layout, place, &row, revived.clone().and(UNTIL, is_over.clone()))
-            .await?
-        {
+        } else if !lift(pass, layout, place, &row, revived.clone().and(UNTIL, is_over.clone())).await? {
             let reason = format!(
                 "`{key}` gained a reference while it had a tombstone. Its bytes are there, but could have \
                  been lost: have the database refuse such references with `dispono init --guard`"
@@ -71,10 +68,8 @@ pub async fn sweep(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
         }
     }
     let expired = tombstones().and(&place.refs, Test::Positive.negated()).and(UNTIL, is_over);
-    drop_all(pass, &place.collection, expired, async |tx, rows| {
-        done_with(layout, place, tx, rows).await
-    })
-    .await
+    drop_all(pass, &place.collection, expired, async |tx, rows| done_with(layout, place, tx, rows).await)
+        .await
 }
 
 /// A kept key's row has done its work once no transaction of its time can still be open.
@@ -112,10 +107,8 @@ async fn drop_all(
 ) -> Result<()> {
     let attempt = async |ids: &[Bson]| {
         // Read again, since a claim or an upload may have written the row since the scan.
-        let query = Query {
-            tests: [Query::by_id(ids).tests, expired.tests.clone()].concat(),
-            ..Query::all()
-        };
+        let query =
+            Query { tests: [Query::by_id(ids).tests, expired.tests.clone()].concat(), ..Query::all() };
         store::attempt(&*pass.job.store, async |tx| {
             let ids = droppable(tx, &tx.find(collection, &query).await?).await?;
             tx.write(collection, Write::Delete(ids)).await
@@ -125,21 +118,14 @@ async fn drop_all(
     let one_batch = async |mut batch: Batch| {
         while let Some(settled) = batch.next(pass, &attempt).await? {
             if let Settled::Failed(id, cause) = settled {
-                let reason = format!(
-                    "The row `{}` of `{collection}` cannot be dropped: {cause}",
-                    Id::new(id)
-                );
+                let reason =
+                    format!("The row `{}` of `{collection}` cannot be dropped: {cause}", Id::new(id));
                 pass.tell(&Event::finding("stuck", None, reason));
             }
         }
         Ok(())
     };
-    batch::for_each(
-        pass,
-        pass.job.store.scan(collection, expired.clone().ids_only()).await?,
-        one_batch,
-    )
-    .await
+    batch::for_each(pass, pass.job.store.scan(collection, expired.clone().ids_only()).await?, one_batch).await
 }
 
 /// The ids of those `rows` whose key no claimed record has still to delete.
@@ -155,11 +141,7 @@ async fn done_with(
     for row in reader.find(&layout.dispositions, &query).await? {
         open.extend(Disposition::parse(layout, row)?.unsettled_keys().cloned());
     }
-    Ok(rows
-        .iter()
-        .filter(|row| !open.contains(key_of(place, row)))
-        .map(|row| Id::of(row).into())
-        .collect())
+    Ok(rows.iter().filter(|row| !open.contains(key_of(place, row))).map(|row| Id::of(row).into()).collect())
 }
 
 fn key_of<'a>(place: &Objects, row: &'a Document) -> &'a str {

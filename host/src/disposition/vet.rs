@@ -17,19 +17,10 @@ const MAX_ACCOUNT_BYTES: usize = 10 << 20;
 const BYTES_PER_COPY: usize = 96;
 
 /// Lists the copies of the records that are to go.
-pub async fn take_inventories(
-    layout: &Layout,
-    reader: &dyn Read,
-    cases: &mut [Case],
-) -> StoreResult<()> {
-    let versions =
-        versions_of(layout, reader, &case::ids(cases.iter().filter(|case| case.goes()))).await?;
+pub async fn take_inventories(layout: &Layout, reader: &dyn Read, cases: &mut [Case]) -> StoreResult<()> {
+    let versions = versions_of(layout, reader, &case::ids(cases.iter().filter(|case| case.goes()))).await?;
     for case in cases.iter_mut().filter(|case| case.goes()) {
-        match Inventory::of(
-            layout,
-            &case.document,
-            versions.get(&case.id).map_or(&[], Vec::as_slice),
-        ) {
+        match Inventory::of(layout, &case.document, versions.get(&case.id).map_or(&[], Vec::as_slice)) {
             Ok(inventory) => case.inventory = inventory,
             Err(cause) => case.decision.fail("inventory", cause),
         }
@@ -48,9 +39,7 @@ pub async fn check(
     for case in cases.iter_mut().filter(|case| case.goes()) {
         if account_bytes(layout, case) > MAX_ACCOUNT_BYTES {
             let copies = case.inventory.keys.len();
-            let reason = format!(
-                "Its disposition record, with {copies} copies, would be larger than 10 MiB"
-            );
+            let reason = format!("Its disposition record, with {copies} copies, would be larger than 10 MiB");
             case.decision.fail("too-large", reason);
         }
     }
@@ -66,8 +55,7 @@ pub async fn versions_of(
 ) -> StoreResult<HashMap<Id, Vec<Document>>> {
     let Some(place) = &layout.versions else { return Ok(HashMap::new()) };
     let paths = [&place.document, &place.key, &place.digest, &place.rendition_keys];
-    let rows =
-        reader.find(&place.collection, &Query::by(&place.document, ids).reading(paths)).await?;
+    let rows = reader.find(&place.collection, &Query::by(&place.document, ids).reading(paths)).await?;
     let mut versions: HashMap<Id, Vec<Document>> =
         ids.iter().map(|id| (Id::new(id.clone()), Vec::new())).collect();
     for row in rows {
@@ -75,9 +63,7 @@ pub async fn versions_of(
         // The store matched it, by a collation or as one of a list, and it is unclear whose it is.
         let Some(own) = owner.and_then(|owner| versions.get_mut(&owner)) else {
             let id = Id::of(&row);
-            return Err(StoreError::Refused(format!(
-                "version `{id}` does not name exactly one document"
-            )));
+            return Err(StoreError::Refused(format!("version `{id}` does not name exactly one document")));
         };
         own.push(row);
     }
@@ -86,10 +72,8 @@ pub async fn versions_of(
 
 fn account_bytes(layout: &Layout, case: &Case) -> usize {
     // JSON in the log is the longer spelling of a key: up to six bytes for one.
-    let escaped =
-        |key: &String| key.bytes().filter(|byte| *byte < b' ' || b"\"\\".contains(byte)).count();
-    let copies =
-        case.inventory.keys.iter().map(|key| key.len() + 5 * escaped(key) + BYTES_PER_COPY);
+    let escaped = |key: &String| key.bytes().filter(|byte| *byte < b' ' || b"\"\\".contains(byte)).count();
+    let copies = case.inventory.keys.iter().map(|key| key.len() + 5 * escaped(key) + BYTES_PER_COPY);
     let versions = case.inventory.versions.iter().map(|version| version.id.bytes().len() + 16);
     let pointers = (layout.lifecycle.iter().flat_map(|lifecycle| &lifecycle.pointers))
         .flat_map(|path| field::reach(&case.document, path))

@@ -17,8 +17,7 @@ pub async fn keep(store: &dyn Store, bundle: &Bundle) -> StoreResult<()> {
         return Ok(());
     }
     let put = async |collection, row: Document| {
-        atomically(store, async |tx| tx.write(collection, Write::Put(vec![row.clone()])).await)
-            .await
+        atomically(store, async |tx| tx.write(collection, Write::Put(vec![row.clone()])).await).await
     };
     for file in &bundle.files {
         for (number, bytes) in file.bytes.chunks(PART_BYTES).enumerate() {

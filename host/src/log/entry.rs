@@ -121,9 +121,9 @@ impl Event {
     pub fn subject(&self) -> Option<&Subject> {
         match self {
             Self::Decision(decided) => Some(&decided.subject),
-            Self::Disposed(destruction)
-            | Self::Unfinished(destruction)
-            | Self::Resumable(destruction) => Some(&destruction.subject),
+            Self::Disposed(destruction) | Self::Unfinished(destruction) | Self::Resumable(destruction) => {
+                Some(&destruction.subject)
+            }
             Self::Finding(finding) => finding.subject.as_ref(),
             _ => None,
         }

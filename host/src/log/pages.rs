@@ -10,9 +10,7 @@ use serde_json::Value;
 
 use super::{Event, Subject};
 use crate::record::Moment;
-use crate::store::{
-    FORMAT, Index, Query, Store, StoreError, StoreResult, Transaction, Write, check_format,
-};
+use crate::store::{FORMAT, Index, Query, Store, StoreError, StoreResult, Transaction, Write, check_format};
 
 pub const COLLECTION: &str = "dispono_log";
 const RECORDS: &str = "records";
@@ -32,27 +30,22 @@ struct Entry<'a> {
     event: &'a Event,
 }
 
-pub async fn append(
-    tx: &dyn Transaction,
-    run: &str,
-    at: Moment,
-    events: &[Event],
-) -> StoreResult<()> {
+pub async fn append(tx: &dyn Transaction, run: &str, at: Moment, events: &[Event]) -> StoreResult<()> {
     static WRITTEN: AtomicU32 = AtomicU32::new(0);
     let (mut pages, mut events) = (Vec::new(), events.iter().peekable());
     while events.peek().is_some() {
         let (mut lines, mut records, mut bytes) = (Vec::new(), Vec::new(), 0);
         while let Some(event) = events.next_if(|_| bytes < PAGE_BYTES) {
-            let line = serde_json::to_string(&Entry { format: FORMAT, at, run, event })
-                .map_err(garbled)?;
+            let line = serde_json::to_string(&Entry { format: FORMAT, at, run, event }).map_err(garbled)?;
             bytes += line.len();
             lines.push(line);
             records.extend(event.subject().map(|subject| subject.id.value().clone()));
         }
         // Sorts by time, and within one millisecond as written.
-        let id =
-            format!("{:012x}-{run}-{:08x}", at.millis(), WRITTEN.fetch_add(1, Ordering::Relaxed));
-        pages.push(doc! { "_id": id, "format": FORMAT, "at": at, "run": run, RECORDS: records, "entries": lines });
+        let id = format!("{:012x}-{run}-{:08x}", at.millis(), WRITTEN.fetch_add(1, Ordering::Relaxed));
+        pages.push(
+            doc! { "_id": id, "format": FORMAT, "at": at, "run": run, RECORDS: records, "entries": lines },
+        );
     }
     tx.write(COLLECTION, Write::Insert(pages)).await
 }
@@ -73,15 +66,13 @@ pub async fn read<'a>(
 
 fn entries_of(page: &Document) -> StoreResult<Vec<Value>> {
     check_format(COLLECTION, page)?;
-    let parse =
-        |line: &Bson| serde_json::from_str(line.as_str().unwrap_or_default()).map_err(garbled);
+    let parse = |line: &Bson| serde_json::from_str(line.as_str().unwrap_or_default()).map_err(garbled);
     page.get_array("entries")?.iter().map(parse).collect()
 }
 
 fn is_about(entry: &Value, subject: &Subject) -> bool {
     let id = entry.get("id").and_then(|id| Bson::try_from(id.clone()).ok());
-    entry["collection"] == subject.collection
-        && id.is_some_and(|id| crate::record::Id::new(id) == subject.id)
+    entry["collection"] == subject.collection && id.is_some_and(|id| crate::record::Id::new(id) == subject.id)
 }
 
 fn garbled(cause: serde_json::Error) -> StoreError {

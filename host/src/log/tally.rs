@@ -47,8 +47,7 @@ impl Tally {
             }
             Event::Unfinished(destruction) => {
                 self.unfinished += 1;
-                let refused =
-                    destruction.copies.iter().filter(|it| it.outcome == CopyOutcome::Refused);
+                let refused = destruction.copies.iter().filter(|it| it.outcome == CopyOutcome::Refused);
                 refused.for_each(|copy| self.copies.count(copy.outcome));
             }
             Event::Finding(_) => self.findings += 1,

@@ -71,8 +71,7 @@ pub fn read(folder: &Path) -> Result<Vec<BundleFile>> {
 
 /// The digest of what `sha256sum` prints for the files.
 pub fn policy_hash(files: &[BundleFile]) -> String {
-    let lines: String =
-        files.iter().map(|file| format!("{}  {}\n", file.sha256, file.name)).collect();
+    let lines: String = files.iter().map(|file| format!("{}  {}\n", file.sha256, file.name)).collect();
     format!("sha256:{}", sha256(lines.as_bytes()))
 }
 
@@ -85,9 +84,7 @@ fn name_of(path: &Path) -> String {
 }
 
 fn is_litter(name: &str) -> bool {
-    name.starts_with(".#")
-        || name.starts_with("._")
-        || SPARE_ENDINGS.iter().any(|it| name.ends_with(it))
+    name.starts_with(".#") || name.starts_with("._") || SPARE_ENDINGS.iter().any(|it| name.ends_with(it))
 }
 
 /// Tests, a guest's build output, and hidden folders such as `.git` or a ConfigMap's `..data`.
@@ -113,11 +110,8 @@ fn role_of(path: &Path) -> Result<Option<Role>> {
         "cedar" => Ok(Some(Role::Cedar)),
         "wasm" => Ok(Some(Role::Wasm)),
         _ if name == "bundle.toml" => Ok(Some(Role::Manifest)),
-        _ if name == "schedule.csv" => {
-            Err(Error::file(path, "retention schedules are not supported").hint(
-                "store each record's due date in the record, and move this file out of the bundle",
-            ))
-        }
+        _ if name == "schedule.csv" => Err(Error::file(path, "retention schedules are not supported")
+            .hint("store each record's due date in the record, and move this file out of the bundle")),
         _ if resembles("cedar") => misnamed("end in `.cedar`"),
         _ if resembles("wasm") => misnamed("end in `.wasm`"),
         _ if nearly(&name, "bundle.toml") || stem == "bundle.toml" => misnamed("`bundle.toml`"),
@@ -129,8 +123,9 @@ fn load(path: &Path, role: Role) -> Result<BundleFile> {
     // `sha256sum` would escape these characters, and give another hash.
     let plain = |name: &&str| !name.contains(|c: char| c.is_control() || c == '\\');
     let Some(name) = path.file_name().and_then(|name| name.to_str()).filter(plain) else {
-        return Err(Error::file(path, "the name has a backslash or an unprintable character")
-            .hint("rename the file"));
+        return Err(
+            Error::file(path, "the name has a backslash or an unprintable character").hint("rename the file")
+        );
     };
     let metadata = fs::metadata(path).map_err(|cause| Error::file(path, cause))?;
     let limit = if role == Role::Wasm { MAX_COMPONENT_MIB } else { MAX_TEXT_MIB };

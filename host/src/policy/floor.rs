@@ -41,9 +41,7 @@ fn on_action(facts: &Facts) -> Option<Ruling> {
         unknown => Ruling::by_host(
             "unknown-action",
             Verdict::Fail,
-            format!(
-                "The action `{unknown:.40}` is none of `destroy`, `review`, `transfer`, `permanent`"
-            ),
+            format!("The action `{unknown:.40}` is none of `destroy`, `review`, `transfer`, `permanent`"),
         ),
     })
 }
@@ -51,16 +49,12 @@ fn on_action(facts: &Facts) -> Option<Ruling> {
 fn on_date(facts: &Facts, now: Moment) -> Option<Ruling> {
     Some(match (facts.due, &facts.schedule) {
         (Some(due), _) if due <= now => return None,
-        (Some(due), _) => {
-            Ruling::by_host("not-due", Verdict::Retain, format!("Not due until {due}"))
-        }
+        (Some(due), _) => Ruling::by_host("not-due", Verdict::Retain, format!("Not due until {due}")),
         (None, Some(schedule)) => Ruling::by_host(
             "awaiting-event",
             Verdict::Retain,
             format!("No due date yet: it awaits the event that starts schedule `{schedule}`"),
         ),
-        (None, None) => {
-            Ruling::by_host("undated", Verdict::Fail, "It has neither a due date nor a schedule")
-        }
+        (None, None) => Ruling::by_host("undated", Verdict::Fail, "It has neither a due date nor a schedule"),
     })
 }

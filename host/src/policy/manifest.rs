@@ -43,8 +43,7 @@ struct Sandbox {
 
 impl Default for Manifest {
     fn default() -> Self {
-        let vocabulary =
-            Vocabulary { zone: TimeZone::UTC, attributes: BTreeMap::new(), events: Vec::new() };
+        let vocabulary = Vocabulary { zone: TimeZone::UTC, attributes: BTreeMap::new(), events: Vec::new() };
         Self { vocabulary, limits: Limits::DEFAULT }
     }
 }
@@ -75,25 +74,20 @@ impl Manifest {
             let path = &attribute.get_ref().path;
             if !field::is_path(path) {
                 let error = Error::input(format!("`{path}` is not the path of a field"));
-                return Err(
-                    source.at(attribute.span(), error.hint("write it like `metadata.amount`"))
-                );
+                return Err(source.at(attribute.span(), error.hint("write it like `metadata.amount`")));
             }
             attributes.insert(name, attribute.into_inner());
         }
-        let bounded = |value: Option<Spanned<u64>>, default, range: RangeInclusive<u64>| match value
-        {
+        let bounded = |value: Option<Spanned<u64>>, default, range: RangeInclusive<u64>| match value {
             None => Ok(default),
             Some(value) if range.contains(value.get_ref()) => Ok(value.into_inner()),
             Some(value) => {
-                let error =
-                    Error::input(format!("the limit `{}` is out of range", value.get_ref()));
+                let error = Error::input(format!("the limit `{}` is out of range", value.get_ref()));
                 let hint = format!("give a number from {} to {}", range.start(), range.end());
                 Err(source.at(value.span(), error.hint(hint)))
             }
         };
-        let (Sandbox { fuel, memory_mib }, default, most) =
-            (written.sandbox, Limits::DEFAULT, Limits::MOST);
+        let (Sandbox { fuel, memory_mib }, default, most) = (written.sandbox, Limits::DEFAULT, Limits::MOST);
         let limits = Limits {
             fuel: bounded(fuel, default.fuel, 1..=most.fuel)?,
             memory_mib: bounded(memory_mib, default.memory_mib, 1..=most.memory_mib)?,

@@ -82,8 +82,7 @@ impl Export {
     fn object(&mut self) -> Result<Exported> {
         let line = self.line;
         let mut text = CountLines(&mut self.text, &mut self.line).take(MAX_DOCUMENT_BYTES);
-        let fields =
-            serde_json::Map::deserialize(&mut serde_json::Deserializer::from_reader(&mut text));
+        let fields = serde_json::Map::deserialize(&mut serde_json::Deserializer::from_reader(&mut text));
         if text.limit() == 0 {
             return Err(self.error_at(line, "the document is longer than 64 MiB"));
         }
@@ -94,10 +93,7 @@ impl Export {
             self.error_at(line, cause.to_string().trim_end_matches(&position))
         })?;
         let document = Document::try_from(fields);
-        Ok(Exported {
-            line,
-            document: document.map_err(|cause| format!("not Extended JSON: {cause}")),
-        })
+        Ok(Exported { line, document: document.map_err(|cause| format!("not Extended JSON: {cause}")) })
     }
 }
 

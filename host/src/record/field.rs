@@ -41,9 +41,7 @@ pub fn reach<'a>(document: &'a Document, path: &str) -> Vec<&'a Bson> {
     };
     match rest {
         None => values,
-        Some(rest) => {
-            values.into_iter().filter_map(Bson::as_document).flat_map(|d| reach(d, rest)).collect()
-        }
+        Some(rest) => values.into_iter().filter_map(Bson::as_document).flat_map(|d| reach(d, rest)).collect(),
     }
 }
 
@@ -64,8 +62,7 @@ pub fn set(document: &mut Document, path: &str, value: Bson) {
 /// Copies the value at `path`, even a null, if there is one.
 pub fn copy(from: &Document, to: &mut Document, path: &str) {
     let (parents, name) = path.rsplit_once('.').unwrap_or(("", path));
-    let parent =
-        parents.split_terminator('.').try_fold(from, |outer, name| outer.get(name)?.as_document());
+    let parent = parents.split_terminator('.').try_fold(from, |outer, name| outer.get(name)?.as_document());
     if let Some(value) = parent.and_then(|parent| parent.get(name)) {
         set(to, path, value.clone());
     }
@@ -82,9 +79,9 @@ pub fn unset(document: &mut Document, path: &str) -> Option<Bson> {
 pub fn add(document: &mut Document, path: &str, amount: i32) -> Result<(), Unreadable> {
     let sum = match get(document, path)? {
         None => Bson::Int32(amount),
-        Some(Bson::Int32(n)) => n
-            .checked_add(amount)
-            .map_or(Bson::Int64(i64::from(*n) + i64::from(amount)), Bson::Int32),
+        Some(Bson::Int32(n)) => {
+            n.checked_add(amount).map_or(Bson::Int64(i64::from(*n) + i64::from(amount)), Bson::Int32)
+        }
         Some(Bson::Int64(n)) => Bson::Int64(n.saturating_add(amount.into())),
         Some(Bson::Double(n)) => Bson::Double(n + f64::from(amount)),
         Some(other) => return Err(wrong_type(path, other, "a whole number")),

@@ -75,9 +75,7 @@ fn named_at(document: &Document, path: &str) -> Result<Vec<String>, Unreadable> 
 /// Only a hold's name is taken: its other fields can be personal data.
 fn name_of(hold: &Bson) -> String {
     let name = match hold {
-        Bson::Document(fields) => {
-            ["name", "id", "holdId", "_id"].iter().find_map(|name| fields.get(name))
-        }
+        Bson::Document(fields) => ["name", "id", "holdId", "_id"].iter().find_map(|name| fields.get(name)),
         other => Some(other),
     };
     name.map_or_else(|| "unnamed".to_owned(), |name| Id::new(name.clone()).to_string())

@@ -62,9 +62,7 @@ impl Inventory {
         let keys: BTreeSet<String> = versions.iter().flat_map(Version::keys).cloned().collect();
         // Sharing is judged by versions alone, so nobody can tell who else needs such a key.
         if let Some(key) = own_keys.iter().find(|key| !keys.contains(*key)) {
-            return Err(format!(
-                "the document points to `{key}`, which none of its versions names"
-            ));
+            return Err(format!("the document points to `{key}`, which none of its versions names"));
         }
         Ok(Self { versions, keys })
     }

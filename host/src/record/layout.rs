@@ -141,11 +141,11 @@ impl Layout {
 
     /// The top-level fields that the phases read. The rest of a document can be large.
     pub fn fields(&self, vocabulary: &Vocabulary) -> Vec<String> {
-        let optional =
-            [&self.holds, &self.class, &self.action, &self.schedule, &self.created, &self.events];
-        let lifecycle = self.lifecycle.iter().flat_map(|it| {
-            [&it.state, &it.record_version].into_iter().chain(&it.pointers).chain(&it.stub)
-        });
+        let optional = [&self.holds, &self.class, &self.action, &self.schedule, &self.created, &self.events];
+        let lifecycle = self
+            .lifecycle
+            .iter()
+            .flat_map(|it| [&it.state, &it.record_version].into_iter().chain(&it.pointers).chain(&it.stub));
         let paths = (optional.into_iter().flatten())
             .chain([&self.due].into_iter().chain(&self.tenant).chain(&self.keys))
             .chain(lifecycle)

@@ -108,8 +108,7 @@ impl Reader<'_> {
 
     /// An event with several dates has the latest.
     fn events(&self, path: &str, value: &Bson) -> Result<BTreeMap<String, Moment>, Unreadable> {
-        let all =
-            value.as_document().ok_or_else(|| field::wrong_type(path, value, "a document"))?;
+        let all = value.as_document().ok_or_else(|| field::wrong_type(path, value, "a document"))?;
         let mut events = BTreeMap::new();
         for (name, dates) in all.iter().filter(|(_, dates)| **dates != Bson::Null) {
             let mut latest = None;

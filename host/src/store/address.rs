@@ -28,9 +28,8 @@ impl Address {
             Some(("mongodb" | "mongodb+srv", _)) => {
                 Ok(Self::Mongo(Box::new(MongoAddress::parse(url.trim(), database)?)))
             }
-            _ => Err(Error::input("the store's URL is empty, or of an unknown kind").hint(
-                "give `mongodb://HOST/?replicaSet=NAME`, `mongodb+srv://HOST` or `embedded:FILE`",
-            )),
+            _ => Err(Error::input("the store's URL is empty, or of an unknown kind")
+                .hint("give `mongodb://HOST/?replicaSet=NAME`, `mongodb+srv://HOST` or `embedded:FILE`")),
         }
     }
 

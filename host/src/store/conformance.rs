@@ -43,9 +43,7 @@ async fn queries_match_alike_with_and_without_an_index((store, _folder): Scratch
         ("text", bson!({ "b": "7" })),
         ("zero", bson!({ "b": 0 })),
     ];
-    write(&*store, Write::Insert(rows.map(|(id, a)| doc! { "_id": id, "a": a }).into()))
-        .await
-        .unwrap();
+    write(&*store, Write::Insert(rows.map(|(id, a)| doc! { "_id": id, "a": a }).into())).await.unwrap();
     let later = Test::After(Moment::from_millis(1000));
     for _ in ["without", "with"] {
         for (test, expected) in [
@@ -61,8 +59,7 @@ async fn queries_match_alike_with_and_without_an_index((store, _folder): Scratch
             let found = store.find(ROWS, &query).await.unwrap();
             let ids: Vec<&str> = found.iter().map(|row| row.get_str("_id").unwrap()).collect();
             assert_eq!(ids.join(" "), expected, "{query:?}");
-            let scanned: Vec<_> =
-                store.scan(ROWS, query).await.unwrap().try_collect().await.unwrap();
+            let scanned: Vec<_> = store.scan(ROWS, query).await.unwrap().try_collect().await.unwrap();
             assert_eq!(scanned, found);
         }
         store.prepare(ROWS, &[Index::on("b", "a.b")]).await.unwrap();
@@ -74,15 +71,13 @@ async fn a_query_limits_orders_and_projects((store, _folder): Scratch) {
     let rows = ["c", "a", "b"].map(|id| doc! { "_id": id, "kept": { "x": 1, "y": 2 }, "other": 3 });
     write(&*store, Write::Insert(rows.into())).await.unwrap();
     assert!(store.describe(ROWS).await.unwrap().is_some());
-    let found =
-        store.find(ROWS, &Query::all().reading(["kept.x"]).ordered().at_most(2)).await.unwrap();
+    let found = store.find(ROWS, &Query::all().reading(["kept.x"]).ordered().at_most(2)).await.unwrap();
     assert_eq!(found, ["a", "b"].map(|id| doc! { "_id": id, "kept": { "x": 1, "y": 2 } }));
 }
 
 async fn each_write_does_what_it_says((store, _folder): Scratch) {
     store.prepare(ROWS, &[Index::on("n", "n")]).await.unwrap();
-    let change =
-        Change { set: doc! { "s.t": "$n" }, unset: vec!["n".into(), "no.such".into()], add: None };
+    let change = Change { set: doc! { "s.t": "$n" }, unset: vec!["n".into(), "no.such".into()], add: None };
     for step in [
         Write::Insert(["a", "b", "c", "d", "e"].map(|id| doc! { "_id": id, "n": 1 }).into()),
         Write::Put(vec![doc! { "_id": "a", "put": 1 }, doc! { "_id": "f", "n": 1 }]),
@@ -134,13 +129,10 @@ async fn a_bad_row_is_refused((store, _folder): Scratch) {
 
 async fn a_large_read_is_refused_but_can_be_scanned((store, _folder): Scratch) {
     for id in 0..3 {
-        write(&*store, Write::Insert(vec![doc! { "_id": id, "text": "x".repeat(12 << 20) }]))
-            .await
-            .unwrap();
+        write(&*store, Write::Insert(vec![doc! { "_id": id, "text": "x".repeat(12 << 20) }])).await.unwrap();
     }
     assert_eq!(store.find(ROWS, &Query::by_id([0, 1])).await.unwrap().len(), 2);
     assert!(matches!(store.find(ROWS, &Query::all()).await, Err(StoreError::TooLarge)));
-    let scanned: Vec<_> =
-        store.scan(ROWS, Query::all()).await.unwrap().try_collect().await.unwrap();
+    let scanned: Vec<_> = store.scan(ROWS, Query::all()).await.unwrap().try_collect().await.unwrap();
     assert_eq!(scanned.len(), 3);
 }

@@ -72,22 +72,17 @@ impl Demo {
         output.say("The run, with no grace period:");
         describe::tally(&tally, false).into_iter().for_each(|line| output.say(line));
 
-        let example = |outcome| {
-            examples.iter().find(|(kind, _)| kind.0 == outcome).map(|(_, it)| it.1.clone())
-        };
+        let example =
+            |outcome| examples.iter().find(|(kind, _)| kind.0 == outcome).map(|(_, it)| it.1.clone());
         if let Some((layout, id)) = job.layouts.first().zip(example(Outcome::Dispose)) {
-            let status =
-                history::status(&*job.store, layout, id, Some(&job.bundle.vocabulary.zone)).await?;
+            let status = history::status(&*job.store, layout, id, Some(&job.bundle.vocabulary.zone)).await?;
             output.say("");
             output.data("record", &status);
             show::print_status(output, &status);
         }
         let config = folder.join("dispono.toml");
         print_next_steps(output, &config, example(Outcome::Blocked));
-        output.data(
-            "demo",
-            json!({ "config": config.display().to_string(), "run": run, "tally": tally }),
-        );
+        output.data("demo", json!({ "config": config.display().to_string(), "run": run, "tally": tally }));
         // The errors among the samples are there on purpose.
         Ok(Exit::Done)
     }
@@ -138,8 +133,7 @@ fn print_decisions(output: &Output, examples: &Examples) {
 
 fn print_next_steps(output: &Output, config: &Path, held: Option<Id>) {
     // Cargo sets this for the programs that it runs.
-    let program =
-        if std::env::var_os("CARGO_MANIFEST_DIR").is_some() { "cargo run --" } else { "dispono" };
+    let program = if std::env::var_os("CARGO_MANIFEST_DIR").is_some() { "cargo run --" } else { "dispono" };
     let config = config.to_string_lossy();
     let config = shlex::try_quote(&config).unwrap_or_default();
     output.say("");

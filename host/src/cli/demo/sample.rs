@@ -91,15 +91,11 @@ impl Sample {
     }
 
     /// Returns the version's pointers.
-    fn add_version(
-        &mut self,
-        document: ObjectId,
-        text: String,
-        preview: Option<String>,
-    ) -> Document {
+    fn add_version(&mut self, document: ObjectId, text: String, preview: Option<String>) -> Document {
         let digest = sha256(text.as_bytes());
         let renditions: Vec<Document> = preview.iter().map(|key| doc! { "key": key }).collect();
-        let pointers = doc! { "object": { "key": key_of(&digest), "sha256": &digest }, "renditions": renditions };
+        let pointers =
+            doc! { "object": { "key": key_of(&digest), "sha256": &digest }, "renditions": renditions };
         self.files.extend(preview.map(|key| (key, format!("Preview: {text}"))));
         if !self.references.contains_key(&digest) {
             self.files.push((key_of(&digest), text));

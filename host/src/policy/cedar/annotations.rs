@@ -9,23 +9,14 @@ const KNOWN: [&str; 4] = ["id", "reason", "hold", "approval"];
 
 /// The error comes with the text to point at.
 pub fn rulings(policy: &Policy, rule: &str) -> Result<Vec<Ruling>, (String, Error)> {
-    let wrong = |name: &str, message: String, hint: &str| {
-        Err((format!("@{name}"), Error::input(message).hint(hint)))
-    };
+    let wrong =
+        |name: &str, message: String, hint: &str| Err((format!("@{name}"), Error::input(message).hint(hint)));
     for (name, value) in policy.annotations() {
         if !KNOWN.contains(&name) {
-            return wrong(
-                name,
-                format!("unknown annotation `@{name}`"),
-                &did_you_mean(name, &KNOWN),
-            );
+            return wrong(name, format!("unknown annotation `@{name}`"), &did_you_mean(name, &KNOWN));
         }
         if value.trim_matches([' ', ',']).is_empty() {
-            return wrong(
-                name,
-                format!("`@{name}` is empty"),
-                &format!("write `@{name}(\"...\")`"),
-            );
+            return wrong(name, format!("`@{name}` is empty"), &format!("write `@{name}(\"...\")`"));
         }
         if policy.effect() == Effect::Permit && ["hold", "approval"].contains(&name) {
             let hint = "put it on a `forbid` of its own: only a `forbid` can keep a record";
@@ -36,8 +27,7 @@ pub fn rulings(policy: &Policy, rule: &str) -> Result<Vec<Ruling>, (String, Erro
         let message = format!("ids that start with `{HOST_PREFIX}` are the host's own");
         return wrong("id", message, "choose another id");
     }
-    let verdicts = match (policy.effect(), policy.annotation("hold"), policy.annotation("approval"))
-    {
+    let verdicts = match (policy.effect(), policy.annotation("hold"), policy.annotation("approval")) {
         (Effect::Permit, ..) => vec![Verdict::Dispose],
         (Effect::Forbid, None, None) => vec![Verdict::Retain],
         (Effect::Forbid, Some(hold), None) => vec![Verdict::Hold(hold.into())],

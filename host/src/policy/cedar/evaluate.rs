@@ -12,11 +12,7 @@ impl CedarRules {
             return Vec::new();
         }
         let Ok((request, entities)) = self.names.request(facts, now) else {
-            return vec![Ruling::by_host(
-                "unreadable",
-                Verdict::Fail,
-                "Cedar cannot hold its facts",
-            )];
+            return vec![Ruling::by_host("unreadable", Verdict::Fail, "Cedar cannot hold its facts")];
         };
         let mut rulings = Vec::new();
         for set in [&self.permits, &self.forbids] {
@@ -25,9 +21,7 @@ impl CedarRules {
                 rulings.extend_from_slice(&self.rulings[id]);
             }
             // Cedar skips a rule that fails, which for a `forbid` would mean "go ahead".
-            for AuthorizationError::PolicyEvaluationError(failure) in
-                response.diagnostics().errors()
-            {
+            for AuthorizationError::PolicyEvaluationError(failure) in response.diagnostics().errors() {
                 let rule: &str = failure.policy_id().as_ref();
                 let reason = format!("Rule `{rule}` failed: {}", cause(failure.inner()));
                 rulings.push(Ruling::new(rule, Verdict::Fail, Some(&reason)));

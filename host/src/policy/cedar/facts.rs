@@ -32,14 +32,10 @@ impl Names {
         })
     }
 
-    pub fn request(
-        &self,
-        facts: &Facts,
-        now: Moment,
-    ) -> Result<(Request, Entities), Box<dyn StdError>> {
+    pub fn request(&self, facts: &Facts, now: Moment) -> Result<(Request, Entities), Box<dyn StdError>> {
         let attrs = facts.attrs.iter().map(|(name, value)| (name.clone(), attribute(value)));
-        let events = (self.events.iter())
-            .filter_map(|name| Some((name.clone(), datetime(*facts.events.get(name)?))));
+        let events =
+            (self.events.iter()).filter_map(|name| Some((name.clone(), datetime(*facts.events.get(name)?))));
         let events: HashMap<_, _> = events.collect();
         let fields = [
             ("id", Some(text(&facts.id))),

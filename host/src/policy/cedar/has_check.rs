@@ -41,9 +41,7 @@ fn shape_of<'a>(expression: &Value, shapes: &'a Shapes) -> Option<&'a Value> {
         ("Var", Some("resource")) => Some(&shapes.resource),
         ("Var", Some("context")) => Some(&shapes.context),
         ("Var", _) => Some(&Value::Null),
-        (".", _) => {
-            shape_of(&operand["left"], shapes)?["attributes"].get(operand["attr"].as_str()?)
-        }
+        (".", _) => shape_of(&operand["left"], shapes)?["attributes"].get(operand["attr"].as_str()?),
         ("if-then-else", _) => {
             shape_of(&operand["then"], shapes).or_else(|| shape_of(&operand["else"], shapes))
         }

@@ -17,17 +17,14 @@ use crate::source::Source;
 /// Each `||` or `&&` of a chain is one level. The stack of the policy threads is sized for this.
 const MAX_DEPTH: usize = 1000;
 
-const SYNTAX_HINT: &str = r#"a rule looks like: permit (principal, action, resource) when { resource.class == "invoice" };"#;
+const SYNTAX_HINT: &str =
+    r#"a rule looks like: permit (principal, action, resource) when { resource.class == "invoice" };"#;
 const TYPE_HINT: &str = "attributes and events are declared in `bundle.toml`, with their types";
 
 impl CedarRules {
-    pub fn load<'a>(
-        files: impl Iterator<Item = &'a BundleFile>,
-        vocabulary: &Vocabulary,
-    ) -> Result<Self> {
+    pub fn load<'a>(files: impl Iterator<Item = &'a BundleFile>, vocabulary: &Vocabulary) -> Result<Self> {
         let shapes = Shapes::of(vocabulary);
-        let validator =
-            Validator::new(Schema::from_json_value(shapes.schema()).map_err(Error::input)?);
+        let validator = Validator::new(Schema::from_json_value(shapes.schema()).map_err(Error::input)?);
         let mut rules = Self {
             permits: PolicySet::new(),
             forbids: PolicySet::new(),
@@ -57,8 +54,7 @@ impl CedarRules {
             let error = Error::input(format!("two rules have the id `{id}`"));
             return Err(text.at("@id", error.hint("the log names rules by id: give each its own")));
         }
-        let set =
-            if policy.effect() == Effect::Permit { &mut self.permits } else { &mut self.forbids };
+        let set = if policy.effect() == Effect::Permit { &mut self.permits } else { &mut self.forbids };
         set.add(policy).map_err(Error::input)
     }
 }
@@ -84,24 +80,16 @@ fn in_file_order(parsed: &PolicySet) -> Vec<&Policy> {
     policies
 }
 
-fn validate(
-    policy: &Policy,
-    validator: &Validator,
-    shapes: &Shapes,
-    text: &RuleText,
-) -> Result<()> {
+fn validate(policy: &Policy, validator: &Validator, shapes: &Shapes, text: &RuleText) -> Result<()> {
     let json = policy.to_json().map_err(Error::input)?;
-    if let Some(has_check::UnknownName { name, known }) =
-        has_check::find(&json["conditions"], shapes)
-    {
+    if let Some(has_check::UnknownName { name, known }) = has_check::find(&json["conditions"], shapes) {
         let error = Error::input(format!("`has {name}` can never be true: there is no such name"));
         let hint = format!("{} ({TYPE_HINT})", did_you_mean(name, &known));
         return Err(text.at_last(name, error.hint(hint)));
     }
     let alone = PolicySet::from_policies([policy.clone()]).map_err(Error::input)?;
     let result = validator.validate(&alone, ValidationMode::Strict);
-    let first =
-        result.validation_errors().min_by_key(|cause| span_of(*cause).map(|span| span.start));
+    let first = result.validation_errors().min_by_key(|cause| span_of(*cause).map(|span| span.start));
     first.map_or(Ok(()), |cause| Err(explained(text.source, cause, TYPE_HINT)))
 }
 

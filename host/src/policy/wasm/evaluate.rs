@@ -23,12 +23,7 @@ impl Guests {
 }
 
 impl Guest {
-    fn ask(
-        &self,
-        facts: &world::Facts,
-        now: Moment,
-        limits: Limits,
-    ) -> Result<Vec<Ruling>, String> {
+    fn ask(&self, facts: &world::Facts, now: Moment, limits: Limits) -> Result<Vec<Ruling>, String> {
         let call = || {
             let mut store = limits.store(self.prepared.engine())?;
             let instance = self.prepared.instantiate(&mut store)?;

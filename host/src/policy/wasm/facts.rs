@@ -7,8 +7,7 @@ impl From<&Facts> for world::Facts {
     fn from(facts: &Facts) -> Self {
         let facts = facts.clone();
         let event = |(name, at): (String, Moment)| world::Event { name, at: at.millis() };
-        let attribute =
-            |(name, value): (String, Value)| world::Attribute { name, value: value.into() };
+        let attribute = |(name, value): (String, Value)| world::Attribute { name, value: value.into() };
         Self {
             id: facts.id,
             collection: facts.collection,

@@ -41,8 +41,7 @@ impl Guest {
         if let Some((name, _)) = component.component_type().imports(engine).next() {
             return Err(refused(format!("it imports `{name}`, and a policy may import nothing")));
         }
-        let another_world =
-            |cause| refused(format!("built for another world: {}", one_line(&cause)));
+        let another_world = |cause| refused(format!("built for another world: {}", one_line(&cause)));
         let linked = Linker::new(engine).instantiate_pre(&component).map_err(another_world)?;
         let prepared = world::PolicyPre::new(linked).map_err(another_world)?;
         check_signature(&component).map_err(another_world)?;
@@ -55,8 +54,7 @@ fn check_signature(component: &Component) -> wasmtime::Result<()> {
     use wasmtime::component::types::ComponentItem;
     type Answer = std::result::Result<Vec<world::Ruling>, String>;
     let interface = component.get_export_index(None, "dispono:policy/decider@1.0.0");
-    let Some((ComponentItem::ComponentFunc(decide), _)) =
-        component.get_export(interface.as_ref(), "decide")
+    let Some((ComponentItem::ComponentFunc(decide), _)) = component.get_export(interface.as_ref(), "decide")
     else {
         wasmtime::bail!("`decide` is not a function");
     };

@@ -10,16 +10,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bson::Document;
 use futures_util::{StreamExt, stream};
-use redb::{
-    Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase, ReadableTable, TableDefinition,
-};
+use redb::{Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase, ReadableTable, TableDefinition};
 use tokio::sync::Mutex;
 
 use self::rows::Tables;
 use self::transaction::EmbeddedTransaction;
-use super::{
-    Access, Constraints, Index, Query, Read, Rows, Store, StoreError, StoreResult, Transaction,
-};
+use super::{Access, Constraints, Index, Query, Read, Rows, Store, StoreError, StoreResult, Transaction};
 use crate::error::{Error, Result};
 use crate::record::Moment;
 
@@ -42,8 +38,9 @@ impl Embedded {
     pub fn open(path: &Path, access: Access) -> Result<Self> {
         let is_new = !path.exists();
         if is_new && access != Access::Create {
-            return Err(Error::file(path, "there is no embedded store here")
-                .hint("make one with `dispono init`"));
+            return Err(
+                Error::file(path, "there is no embedded store here").hint("make one with `dispono init`")
+            );
         }
         let mut builder = Database::builder();
         builder.set_cache_size(CACHE_BYTES);
@@ -91,9 +88,7 @@ impl Embedded {
 
     async fn writer(&self) -> StoreResult<EmbeddedTransaction> {
         let File::Writable(database) = &self.file else {
-            return Err(StoreError::Unsuitable(
-                "the embedded store is open for reading only".into(),
-            ));
+            return Err(StoreError::Unsuitable("the embedded store is open for reading only".into()));
         };
         // redb would make a second writer wait by blocking the thread that the first one needs.
         let turn = self.turn.clone().lock_owned().await;
@@ -152,9 +147,7 @@ impl Store for Embedded {
 }
 
 fn no_validators() -> StoreError {
-    StoreError::Unsuitable(
-        "the embedded store has no validators, and no uploads to guard against".into(),
-    )
+    StoreError::Unsuitable("the embedded store has no validators, and no uploads to guard against".into())
 }
 
 macro_rules! unavailable_on {

@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use bson::Document;
-use redb::{
-    ReadOnlyTable, ReadTransaction, ReadableTable, Table, TableDefinition, WriteTransaction,
-};
+use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, Table, TableDefinition, WriteTransaction};
 
 use super::select::Selection;
 use crate::record::{Id, field};
@@ -37,11 +35,7 @@ pub type Writing<'a> =
     Tables<Table<'a, RowKey, &'static [u8]>, Table<'a, EntryKey, ()>, Table<'a, CatalogKey, ()>>;
 
 impl
-    Tables<
-        ReadOnlyTable<RowKey, &'static [u8]>,
-        ReadOnlyTable<EntryKey, ()>,
-        ReadOnlyTable<CatalogKey, ()>,
-    >
+    Tables<ReadOnlyTable<RowKey, &'static [u8]>, ReadOnlyTable<EntryKey, ()>, ReadOnlyTable<CatalogKey, ()>>
 {
     pub fn for_reading(file: &ReadTransaction) -> StoreResult<Self> {
         let (rows, entries) = (file.open_table(ROWS)?, file.open_table(ENTRIES)?);
@@ -89,9 +83,7 @@ where
     pub fn candidates(&self, collection: &str, query: &Query) -> StoreResult<BTreeSet<Vec<u8>>> {
         let indexed = self.indexed_paths(collection)?;
         let lookup = query.tests.iter().find_map(|(path, test)| match test {
-            Test::In(values) if path == "_id" || indexed.contains(path) => {
-                Some((path.as_str(), values))
-            }
+            Test::In(values) if path == "_id" || indexed.contains(path) => Some((path.as_str(), values)),
             _ => None,
         });
         let mut ids = BTreeSet::new();
@@ -109,9 +101,8 @@ where
                 continue;
             }
             let (first, last) = (&[][..], &[u8::MAX][..]);
-            for entry in self
-                .entries
-                .range((collection, path, value, first)..(collection, path, value, last))?
+            for entry in
+                self.entries.range((collection, path, value, first)..(collection, path, value, last))?
             {
                 ids.insert(entry?.0.value().3.to_vec());
             }
@@ -174,8 +165,7 @@ impl<'a> Writing<'a> {
         old: Option<&Document>,
         new: Option<&Document>,
     ) -> StoreResult<()> {
-        let [old, new] =
-            [old, new].map(|row| row.map(|row| field::reach(row, path)).unwrap_or_default());
+        let [old, new] = [old, new].map(|row| row.map(|row| field::reach(row, path)).unwrap_or_default());
         if old == new {
             return Ok(());
         }

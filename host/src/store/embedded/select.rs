@@ -21,9 +21,7 @@ impl Selection {
     }
 
     pub fn pick(&self, row: Document) -> Option<Document> {
-        let wanted = |name: &String| {
-            name == "_id" || self.fields.as_ref().is_none_or(|it| it.contains(name))
-        };
+        let wanted = |name: &String| name == "_id" || self.fields.as_ref().is_none_or(|it| it.contains(name));
         let passes = self.tests.iter().all(|test| test(&row));
         passes.then(|| row.into_iter().filter(|(name, _)| wanted(name)).collect())
     }
@@ -38,9 +36,7 @@ fn predicate(path: String, test: &Test) -> Predicate {
             let values: HashSet<Id> = values.iter().cloned().map(Id::new).collect();
             any(path, move |value| values.contains(&Id::new(value.clone())))
         }
-        Test::Exists => {
-            Box::new(move |row| is_list(row, &path) || !field::reach(row, &path).is_empty())
-        }
+        Test::Exists => Box::new(move |row| is_list(row, &path) || !field::reach(row, &path).is_empty()),
         Test::IsList => Box::new(move |row| is_list(row, &path)),
         &Test::After(moment) => {
             any(path, move |value| value.as_datetime().is_some_and(|at| Moment::from(*at) > moment))

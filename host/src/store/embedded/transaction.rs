@@ -48,18 +48,16 @@ impl Transaction for EmbeddedTransaction {
         match write {
             Write::Insert(rows) => rows.iter().try_for_each(|row| {
                 rewrite(Id::of(row), &mut |old| match old {
-                    Some(_) => {
-                        Err(StoreError::Refused(format!("in `{collection}`, the id is taken")))
-                    }
+                    Some(_) => Err(StoreError::Refused(format!("in `{collection}`, the id is taken"))),
                     None => Ok(Some(row.clone())),
                 })
             }),
             Write::Put(rows) => {
                 rows.iter().try_for_each(|row| rewrite(Id::of(row), &mut |_| Ok(Some(row.clone()))))
             }
-            Write::Replace(rows) => rows.iter().try_for_each(|row| {
-                rewrite(Id::of(row), &mut |old| Ok(old.as_ref().map(|_| row.clone())))
-            }),
+            Write::Replace(rows) => rows
+                .iter()
+                .try_for_each(|row| rewrite(Id::of(row), &mut |old| Ok(old.as_ref().map(|_| row.clone())))),
             Write::Update(groups) => groups.into_iter().try_for_each(|(ids, change)| {
                 let mut changed = |old: &Row| {
                     let mut new = old.clone();
@@ -68,9 +66,7 @@ impl Transaction for EmbeddedTransaction {
                 };
                 ids.into_iter().try_for_each(|id| rewrite(Id::new(id), &mut changed))
             }),
-            Write::Delete(ids) => {
-                ids.into_iter().try_for_each(|id| rewrite(Id::new(id), &mut |_| Ok(None)))
-            }
+            Write::Delete(ids) => ids.into_iter().try_for_each(|id| rewrite(Id::new(id), &mut |_| Ok(None))),
             Write::Fence(_) => Ok(()),
         }
     }

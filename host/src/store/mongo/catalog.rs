@@ -71,11 +71,7 @@ pub async fn meet(
     Ok(documents.iter().map(|document| meeting.contains(&Id::of(document))).collect())
 }
 
-pub async fn enforce(
-    database: &Database,
-    collection: &str,
-    condition: Document,
-) -> StoreResult<()> {
+pub async fn enforce(database: &Database, collection: &str, condition: Document) -> StoreResult<()> {
     let options = options(database, collection).await?.unwrap_or_default();
     let mut command = doc! { "collMod": collection };
     match options.get_document("validator").ok().filter(|validator| !validator.is_empty()) {
@@ -85,8 +81,7 @@ pub async fn enforce(
             )));
         }
         Some(existing) => {
-            let parts =
-                existing.get_array("$and").into_iter().flatten().filter_map(Bson::as_document);
+            let parts = existing.get_array("$and").into_iter().flatten().filter_map(Bson::as_document);
             if parts.chain([existing]).any(|part| *part == condition) {
                 return Ok(());
             }
@@ -101,8 +96,7 @@ pub async fn enforce(
 }
 
 async fn options(database: &Database, collection: &str) -> StoreResult<Option<Document>> {
-    let found =
-        list(database, doc! { "listCollections": 1, "filter": { "name": collection } }).await?;
+    let found = list(database, doc! { "listCollections": 1, "filter": { "name": collection } }).await?;
     Ok(found.first().map(|info| info.get_document("options").cloned().unwrap_or_default()))
 }
 

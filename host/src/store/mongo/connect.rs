@@ -36,16 +36,11 @@ impl MongoAddress {
         let url = ConnectionString::parse(url).map_err(|_| {
             // What has no `@` may be credentials whose host was left out.
             let only_options = hosts.split_once('?').map(|(_, options)| options);
-            let harmless =
-                format!("{scheme}://user:password@a.b.c/?{}", only_options.unwrap_or(""));
+            let harmless = format!("{scheme}://user:password@a.b.c/?{}", only_options.unwrap_or(""));
             match ConnectionString::parse(harmless) {
-                Err(cause) => {
-                    Error::input(format!("the store's URL has a bad option: {}", cause.kind))
-                        .hint("options follow the `?`, as in `?replicaSet=rs0&tls=true`")
-                }
-                Ok(_) if ConnectionString::parse(format!("{scheme}://{hosts}")).is_ok() => {
-                    bad_credentials()
-                }
+                Err(cause) => Error::input(format!("the store's URL has a bad option: {}", cause.kind))
+                    .hint("options follow the `?`, as in `?replicaSet=rs0&tls=true`"),
+                Ok(_) if ConnectionString::parse(format!("{scheme}://{hosts}")).is_ok() => bad_credentials(),
                 Ok(_) => Error::input("the store's URL cannot be read")
                     .hint("write it like `mongodb://USER:PASSWORD@HOST:PORT/?replicaSet=NAME`"),
             }
@@ -54,8 +49,9 @@ impl MongoAddress {
         let forbidden = ['/', '\\', '.', ' ', '"', '$', '\0'];
         match database.filter(|name| !name.is_empty() && !name.contains(forbidden)) {
             Some(database) => Ok(Self { url, database }),
-            None => Err(Error::input("the store names no valid database")
-                .hint("set `database` under `[store]`")),
+            None => {
+                Err(Error::input("the store names no valid database").hint("set `database` under `[store]`"))
+            }
         }
     }
 }
@@ -87,8 +83,9 @@ async fn hello(mut options: ClientOptions) -> mongodb::error::Result<Document> {
 
 fn refused(cause: mongodb::error::Error) -> Error {
     match &*cause.kind {
-        ErrorKind::Authentication { .. } => Error::from(StoreError::from(cause))
-            .hint("check them in the store's URL, and its `authSource`"),
+        ErrorKind::Authentication { .. } => {
+            Error::from(StoreError::from(cause)).hint("check them in the store's URL, and its `authSource`")
+        }
         ErrorKind::InvalidTlsConfig { .. } | ErrorKind::InvalidArgument { .. } => {
             Error::input(format!("the store's URL cannot be used: {}", cause.kind))
         }
@@ -117,8 +114,7 @@ async fn why_no_primary(options: &ClientOptions) -> Error {
     let ask = |host: &mongodb::options::ServerAddress| {
         let mut direct = options.clone();
         direct.hosts = vec![host.clone()];
-        (direct.direct_connection, direct.repl_set_name, direct.credential) =
-            (Some(true), None, None);
+        (direct.direct_connection, direct.repl_set_name, direct.credential) = (Some(true), None, None);
         direct.server_selection_timeout = Some(FIRST_CONTACT / 3);
         hello(direct)
     };
@@ -126,13 +122,8 @@ async fn why_no_primary(options: &ClientOptions) -> Error {
     let answers = futures_util::future::join_all(options.hosts.iter().map(ask)).await;
     let Some(hello) = answers.iter().flatten().next() else {
         let cause = answers.iter().find_map(|answer| answer.as_ref().err()).map(network_cause);
-        return Error::unfinished(format!(
-            "cannot reach MongoDB at {hosts}: {}",
-            cause.unwrap_or_default()
-        ))
-        .hint(
-            "check that the server is up, and the host, port and TLS options in the store's URL",
-        );
+        return Error::unfinished(format!("cannot reach MongoDB at {hosts}: {}", cause.unwrap_or_default()))
+            .hint("check that the server is up, and the host, port and TLS options in the store's URL");
     };
     if let Err(unsuitable) = check_server(hello) {
         return unsuitable;

@@ -54,12 +54,10 @@ impl From<Error> for StoreError {
     fn from(error: Error) -> Self {
         match &*error.kind {
             // The driver has already waited for a server.
-            ErrorKind::ServerSelection { .. } => {
-                Self::Unavailable("MongoDB is out of reach".into())
+            ErrorKind::ServerSelection { .. } => Self::Unavailable("MongoDB is out of reach".into()),
+            ErrorKind::Authentication { .. } => {
+                Self::Unsuitable("MongoDB refused the user name or password (authentication failed)".into())
             }
-            ErrorKind::Authentication { .. } => Self::Unsuitable(
-                "MongoDB refused the user name or password (authentication failed)".into(),
-            ),
             ErrorKind::Command(failure) => match from_code(failure.code, &failure.message) {
                 Self::TooLarge => Self::TooLarge,
                 _ if error.contains_label(TRANSIENT_TRANSACTION_ERROR) => {
@@ -67,9 +65,7 @@ impl From<Error> for StoreError {
                 }
                 other => other,
             },
-            kind if error.contains_label(TRANSIENT_TRANSACTION_ERROR) => {
-                Self::Conflict(kind.to_string())
-            }
+            kind if error.contains_label(TRANSIENT_TRANSACTION_ERROR) => Self::Conflict(kind.to_string()),
             kind => Self::Unavailable(format!("MongoDB: {kind}")),
         }
     }

@@ -19,8 +19,7 @@ use tokio::sync::Mutex;
 pub use connect::MongoAddress;
 
 use super::{
-    Constraints, Index, MAX_READ_BYTES, Query, Read, Rows, Store, StoreError, StoreResult,
-    Transaction,
+    Constraints, Index, MAX_READ_BYTES, Query, Read, Rows, Store, StoreError, StoreResult, Transaction,
 };
 use crate::record::Moment;
 

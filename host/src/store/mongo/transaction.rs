@@ -42,11 +42,7 @@ impl MongoTransaction {
         let mut session = store.database.client().start_session().await?;
         let mut majority = WriteConcern::majority();
         majority.w_timeout = Some(COMMIT_TIMEOUT);
-        session
-            .start_transaction()
-            .read_concern(ReadConcern::snapshot())
-            .write_concern(majority)
-            .await?;
+        session.start_transaction().read_concern(ReadConcern::snapshot()).write_concern(majority).await?;
         Ok(Self { store, session: Mutex::new(session) })
     }
 
@@ -100,8 +96,7 @@ fn commands(statements: &[Document]) -> StoreResult<Vec<RawArrayBuf>> {
     let mut commands: Vec<RawArrayBuf> = Vec::new();
     for (number, statement) in statements.iter().enumerate() {
         let raw = translate::encoded(statement)?;
-        let fits =
-            |last: &RawArrayBuf| last.as_bytes().len() + raw.as_bytes().len() <= MAX_COMMAND_BYTES;
+        let fits = |last: &RawArrayBuf| last.as_bytes().len() + raw.as_bytes().len() <= MAX_COMMAND_BYTES;
         match commands.last_mut() {
             Some(last) if fits(last) && number % MAX_STATEMENTS != 0 => last.push(raw),
             _ => commands.push(RawArrayBuf::from_iter([raw])),
@@ -136,8 +131,7 @@ impl Transaction for MongoTransaction {
             Write::Replace(rows) => replace(rows, false).await?,
             Write::Update(groups) => {
                 let groups = groups.iter().filter(|(ids, _)| !ids.is_empty());
-                send(UPDATE, groups.map(|(ids, it)| translate::update_many(ids, it)).collect())
-                    .await?
+                send(UPDATE, groups.map(|(ids, it)| translate::update_many(ids, it)).collect()).await?
             }
             Write::Delete(ids) => send(DELETE, vec![translate::delete_many(ids)]).await?,
             Write::Fence(ids) => self.fence(collection, &ids).await?,
@@ -158,8 +152,7 @@ impl Transaction for MongoTransaction {
             match session.commit_transaction().await {
                 // It may have committed. Committing again is harmless, and the only way to find out.
                 Err(cause) if cause.contains_label(UNKNOWN_TRANSACTION_COMMIT_RESULT) => {
-                    let unknown =
-                        StoreError::Unavailable("MongoDB did not confirm a commit".into());
+                    let unknown = StoreError::Unavailable("MongoDB did not confirm a commit".into());
                     if matches!(*cause.kind, ErrorKind::ServerSelection { .. }) {
                         return Err(unknown);
                     }

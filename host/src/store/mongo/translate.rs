@@ -49,8 +49,7 @@ pub fn options(query: &Query) -> FindOptions {
 pub fn update_many(ids: &[Bson], change: &Change) -> Document {
     let unset = change.unset.iter().map(|path| (path.clone(), Bson::Boolean(true)));
     let add = change.add.iter().map(|(path, amount)| (path.clone(), Bson::Int32(*amount)));
-    let operators =
-        [("$set", change.set.clone()), ("$unset", unset.collect()), ("$inc", add.collect())];
+    let operators = [("$set", change.set.clone()), ("$unset", unset.collect()), ("$inc", add.collect())];
     let update: Document = (operators.into_iter())
         .filter(|(_, fields)| !fields.is_empty())
         .map(|(name, fields)| (name.to_owned(), fields.into()))
