@@ -82,6 +82,7 @@ fn an_unmounted_location_stops_the_run_before_it_marks() {
     site.add([record("a")]);
     site.dispono("init").exits(0);
     unmount(&site);
+    site.dispono("plan").exits(1).says("A run would stop");
     site.run().exits(3).says("it is the wrong place, or not mounted");
     mount(&site);
     site.assert_intact("a");
@@ -148,4 +149,43 @@ fn pointers_that_cannot_be_accounted_for_are_an_error() {
         .decides("keyless", "error", "`object.key` is missing")
         .decides("shapeless", "error", "`renditions` is text");
     ["extra", "keyless", "shapeless"].iter().for_each(|id| site.assert_intact(id));
+}
+
+#[test]
+fn pairing_a_new_location_is_logged_and_ends_the_old_pairing() {
+    let site = Site::before_init();
+    site.add([record("a").held()]);
+    site.dispono("init").exits(0).never_says("given up");
+    unmount(&site);
+    site.folder.write("content/files/a", "moved here");
+    site.dispono("init").exits(0).says("The earlier pairing is given up");
+    site.run().exits(0);
+    assert_eq!(site.log().of_kind("content_moved").len(), 1);
+    fs::remove_dir_all(site.folder.path("content")).unwrap();
+    mount(&site);
+    site.run().exits(2).says("is paired with another store");
+}
+
+#[test]
+fn a_store_whose_content_is_all_gone_can_move_to_an_empty_location() {
+    let site = Site::new();
+    site.add([record("a")]);
+    site.run().exits(0);
+    unmount(&site);
+    site.dispono("init").exits(0);
+    site.add([record("b")]);
+    site.run().exits(0);
+    site.assert_destroyed("b");
+}
+
+#[test]
+fn a_copy_that_can_never_be_deleted_can_be_settled_by_hand() {
+    let site = Site::new();
+    site.add([record("a").files(["x", "k//y"])]);
+    site.run().exits(1);
+    fs::remove_file(site.folder.path("content/k/y")).unwrap();
+    let copy = doc! { "_id": "a", "objects.key": "k//y" };
+    site.db.update("dispositions", copy, doc! { "$set": { "objects.$.outcome": "absent" } });
+    site.run().exits(0);
+    site.assert_disposed("a", &[("k//y", "absent"), ("x", "deleted")]);
 }

@@ -135,7 +135,7 @@ fn a_record_that_the_database_will_not_mark_stops_no_other() {
     site.add([record("a"), record("b"), record("c")]);
     let frozen = doc! { "$nor": [{ "_id": "b", STATE: "disposing" }] };
     site.db.command(doc! { "collMod": "documents", "validator": frozen });
-    site.run().exits(1).decides("b", "error", "a validator refuses");
+    site.run().exits(1).decides("b", "error", "a validator refuses the write, which sets `lifecycle.state`");
     site.assert_destroyed("a");
     site.assert_intact("b");
     site.assert_destroyed("c");
@@ -176,5 +176,19 @@ fn the_earlier_of_the_two_clocks_decides() {
         site.start_run_with_skew(2 * days * DAY).finish().exits(0);
         site.assert_intact("a");
         site.assert_destroyed("b");
+    }
+}
+
+#[test]
+fn a_disposing_record_that_has_lost_its_mark_is_reported() {
+    let site = Site::with_grace();
+    site.add([record("lost"), record("marked")]);
+    site.run().exits(0);
+    site.db.delete("dispositions", doc! { "_id": "lost" });
+    for command in ["plan", "run"] {
+        site.dispono(command)
+            .exits(1)
+            .says("lost  It is `disposing`, but has no mark")
+            .says("1  to look into");
     }
 }

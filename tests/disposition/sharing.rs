@@ -169,7 +169,7 @@ fn tenants_touch_neither_each_others_counts_nor_bytes() {
 #[test]
 fn an_upload_before_the_claim_commits_keeps_the_bytes() {
     let site = Site::new();
-    site.add([record("a")]);
+    site.add([record("a"), record("new").held()]);
     site.run_with(step::CLAIM_HAS_READ, || assert!(site.upload("new", "files/a"))).exits(0);
     site.assert_disposed("a", &[("files/a", "shared")]);
 }
@@ -254,4 +254,13 @@ fn a_tombstone_outlives_the_quarantine_while_its_deletion_is_still_to_come() {
     site.end_quarantine();
     site.run().exits(1);
     assert!(site.db.find("objects", doc! {})[0].contains_key("tombstone"));
+}
+
+#[test]
+fn bytes_that_are_kept_for_a_record_that_is_gone_are_reported() {
+    let site = Site::new();
+    site.add([record("a").files(["x"]), record("gone").files(["x"])]);
+    site.db.delete("documents", doc! { "_id": "gone" });
+    assert_eq!(findings(&site.run().exits(1)), ["orphaned_version"]);
+    site.assert_disposed("a", &[("x", "shared")]);
 }

@@ -1,6 +1,8 @@
 //! What is left of a record, and finding out in time whether the database will take that.
 
-use bson::doc;
+use std::collections::HashSet;
+
+use bson::{bson, doc};
 
 use crate::support::*;
 
@@ -16,7 +18,7 @@ fn only_the_allowed_fields_outlive_a_record() {
     site.run().exits(0);
     let stub = site.document("a");
     let fields = ["_id", "tenant", "class", "registrationNumber", "dossier", "recordVersion", "lifecycle"];
-    assert_eq!(Vec::from_iter(stub.keys()), fields);
+    assert_eq!(HashSet::from_iter(stub.keys().map(String::as_str)), HashSet::from(fields));
     assert!(stub.get_document("lifecycle").unwrap().get_datetime("disposedAt").is_ok());
     assert!(!format!("{:?}", site.db.dump()).contains("private"));
     assert_eq!(site.db.find("dispono_last_decisions", doc! {}), []);
@@ -100,4 +102,49 @@ fn rows_in_a_later_format_are_never_misread() {
     site.db.update("dispono_meta", doc! {}, doc! { "$set": { "format": 2 } });
     site.run().exits(2).says("may need a newer release");
     assert!(site.has_file("files/a"));
+}
+
+#[test]
+fn a_kept_path_is_kept_through_lists_and_nothing_beside_it() {
+    let site = Site::new();
+    site.add(
+        ["a", "b"]
+            .map(|id| record(id).with("links", bson!([{ "number": id, "name": "private" }, "private"]))),
+    );
+    site.db.index(
+        "documents",
+        doc! { "name": "links", "key": { "links.number": 1, "registrationNumber": 1 }, "unique": true },
+    );
+    site.run().exits(1).decides("a", "error", "add `links.number` to `keep`");
+    site.configure("grace = \"0s\"\n[stub]\nkeep = [\"links.number\"]");
+    site.run().exits(0);
+    site.assert_destroyed("b");
+    assert_eq!(site.document("a").get("links"), Some(&bson!([{ "number": "a" }])));
+}
+
+#[test]
+fn a_stub_may_not_enter_a_unique_index_that_its_document_was_not_in() {
+    for (states, state_afterwards) in
+        [(&["disposed"][..], "closed"), (&["closed", "disposing", "disposed"], "disposed")]
+    {
+        let site = Site::new();
+        site.add([record("a")]);
+        let only = doc! { STATE: { "$in": states } };
+        let index = doc! { "name": "n", "key": { "registrationNumber": 1 }, "unique": true, "partialFilterExpression": only };
+        site.db.index("documents", index);
+        site.run();
+        assert_eq!(site.state("a"), state_afterwards);
+    }
+}
+
+#[test]
+fn a_validator_that_fails_on_a_stub_keeps_that_record_and_stops_no_other() {
+    let site = Site::new();
+    site.add([record("a"), record("b").with("class", "email"), record("c")]);
+    let has_title =
+        doc! { "$gt": [{ "$strLenCP": { "$cond": [{ "$eq": ["$class", "email"] }, "$title", "x"] } }, 0] };
+    site.db.command(doc! { "collMod": "documents", "validator": { "$expr": has_title } });
+    site.run().exits(1).decides("b", "error", "would refuse its stub");
+    site.assert_intact("b");
+    site.assert_destroyed("a");
 }

@@ -41,7 +41,15 @@ fn what_looks_like_a_policy_is_read_or_refused() {
     for name in ["holds.CEDAR", ".holds.cedar"] {
         beside_a_permit(name).eval([record("a")]).exits(0).decides("a", "retain", name);
     }
-    for name in ["holds.cedar.txt", "holds.ceder", "holds.cedar ", "bundle.tml", "guest.wasm.gz"] {
+    for name in [
+        "holds.cedar.txt",
+        "holds.ceder",
+        "holds.cedar (1)",
+        "holds.cedar.v2.txt",
+        "holds.cedarpolicy",
+        "bundle.tml",
+        "guest.wasm.gz",
+    ] {
         beside_a_permit(name).is_refused("would not be read under its name", "rename it");
     }
     beside_a_permit("legal/holds.cedar").is_refused("a policy in a subfolder", "move it into `policies`");

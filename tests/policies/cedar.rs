@@ -100,6 +100,8 @@ fn a_rule_that_would_be_misread_is_refused_with_its_line_and_a_hint() {
     for (rule, words, hint) in [
         (forbid(r#"@id("everything")"#, "true"), ":1: two rules have the id `everything`", "its own"),
         (forbid(r#"@aproval("legal")"#, "true"), ":1: unknown annotation `@aproval`", "`approval`?"),
+        (forbid("", r#"resource.hasTag("hold")"#), ":2: this `forbid` can never match", "comment"),
+        ("forbid (principal, action, resource is Host);".into(), "can never match", "comment"),
         (forbid("@hold", "true"), ":1: `@hold` is empty", "@hold("),
         (forbid(r#"@hold("a") @approval("b")"#, "true"), ":1: a rule has both", "keep one"),
         (forbid(r#"@id("dispono:hold")"#, "true"), ":1: ids that start with", "another id"),

@@ -18,11 +18,10 @@ pub fn entry(entry: &Value) -> String {
         "run_started" => ("run started", format!("{}  under {}", text("run"), text("policy_hash"))),
         "run_finished" => ("run finished", format!("{}  {}", text("run"), nonzero_counts(entry))),
         "brake_latched" => {
-            ("brake latched", format!("More than {} records were to be marked", entry["max_disposals"]))
+            ("brake latched", format!("The records to mark were more than {}", entry["max_disposals"]))
         }
-        "brake_released" => {
-            ("brake released", format!("A person allowed {} records", entry["max_disposals"]))
-        }
+        "brake_released" => ("brake released", format!("A person allowed up to {}", entry["max_disposals"])),
+        "content_moved" => ("content moved", format!("`init` paired the store with `{}`", text("location"))),
         other => (other, id),
     };
     // To the second: `--json` has the rest.
@@ -74,6 +73,7 @@ pub fn tally(tally: &Tally, is_plan: bool) -> Vec<String> {
         (tally.waiting, "marked, and waiting"),
         (tally.restored, verb("restored", "to restore")),
         (if is_plan { tally.claimed } else { 0 }, "to destroy, as their grace is over"),
+        (tally.resumable, "claimed earlier, and to finish"),
         (tally.disposed, &disposed),
         (tally.unfinished, "claimed, but unfinished"),
         (tally.needs_approval, "awaiting approval"),

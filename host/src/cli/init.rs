@@ -76,6 +76,11 @@ impl Init {
 
         written.iter().for_each(|path| output.say(format!("Wrote a starter: {path}")));
         output.say(format!("The store is set up. The policies are {}", job.bundle.hash));
+        if examined.has_moved {
+            output.say(
+                "The earlier pairing is given up. Make sure that this is the content, and not a copy of it.",
+            );
+        }
         if self.guard {
             output.say("The database now refuses a new reference to content that is being destroyed.");
         }

@@ -140,7 +140,9 @@ impl Run {
 impl Stub {
     fn paths(self, source: &Source) -> Result<Vec<String>> {
         let checked = |path: Text| {
-            if field::is_path(path.get_ref()) {
+            // An index would take a number for a position in a list, and a stub for a name.
+            let has_position = path.get_ref().split('.').any(|name| name.parse::<u64>().is_ok());
+            if field::is_path(path.get_ref()) && !has_position {
                 return Ok(path.into_inner());
             }
             let error = Error::input(format!("`{}` is not the path of a field", path.get_ref()));

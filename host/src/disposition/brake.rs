@@ -91,9 +91,10 @@ pub async fn set(pass: &Pass<'_>, limit: u64, given_by_a_person: bool) -> Result
 
 pub fn finding(pass: &Pass) -> Event {
     let records = pass.tally.borrow().braked;
+    let enough = if records == 0 { pass.job.settings.max_disposals } else { records };
     let reason = format!(
         "The brake holds, so nothing is marked or claimed. Records due for marking: {records}. \
-         Look at them with `dispono plan`, then allow them with `dispono run --max-disposals {records}`"
+         Look at them with `dispono plan`, then allow them with `dispono run --max-disposals {enough}`"
     );
     Event::finding("brake", None, reason)
 }

@@ -116,8 +116,9 @@ async fn reopen(
         case.decision = match mark.objects.len() {
             0 => pass.job.bundle.retention("document-gone", "Someone else deleted it during grace"),
             copies => {
-                let reason =
-                    format!("Someone else deleted it during grace, and its {copies} copies are left alone");
+                let reason = format!(
+                    "Someone else deleted it during grace, and its copies are left alone: {copies} in all"
+                );
                 pass.job.bundle.failure("document-gone", &reason)
             }
         };

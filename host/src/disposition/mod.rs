@@ -26,6 +26,7 @@ mod sharing;
 mod stub;
 mod survivors;
 mod tombstone;
+mod unmarked;
 mod vet;
 
 #[cfg(test)]

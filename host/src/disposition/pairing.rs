@@ -52,7 +52,7 @@ pub async fn examine(job: &Job, id: &str) -> Result<Pairing> {
     let Some(key) = example else { return Ok(Pairing::Deferred) };
     let location = job.content.location();
     Err(Error::input(format!("none of the store's content is in `{location}`: there is no `{key}`, for one"))
-        .hint("check that it is mounted, and `url` under `[content]`"))
+        .hint("check that it is mounted and readable, and `url` under `[content]`"))
 }
 
 /// Only after [`examine`] has said that the location can be paired.
@@ -80,6 +80,14 @@ pub async fn check(job: &Job) -> Result<Pairing> {
     if has_own_marker(job, &identity.id).await? { Ok(Pairing::Paired) } else { Err(unpaired(job)) }
 }
 
+/// Fails where a store that is paired would fail [`check`]. Writes nothing.
+pub async fn foresee(job: &Job) -> Result<()> {
+    match setup::read_identity(job).await? {
+        Some(identity) if identity.paired && !has_own_marker(job, &identity.id).await? => Err(unpaired(job)),
+        _ => Ok(()),
+    }
+}
+
 /// Passes only a store that is paired with this location.
 pub async fn require(job: &Job) -> Result<()> {
     if check(job).await? == Pairing::Paired { Ok(()) } else { Err(unpaired(job)) }
@@ -90,7 +98,7 @@ fn unpaired(job: &Job) -> Error {
         .hint("mount it, or correct `url` under `[content]`. If the content has moved, `dispono init` pairs the new place")
 }
 
-async fn has_own_marker(job: &Job, id: &str) -> Result<bool> {
+pub async fn has_own_marker(job: &Job, id: &str) -> Result<bool> {
     let Some(text) = job.content.marker().await? else { return Ok(false) };
     if serde_json::from_str(&text).is_ok_and(|marker: Marker| marker == Marker::of(job, id)) {
         return Ok(true);

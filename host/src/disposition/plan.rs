@@ -7,7 +7,7 @@ use super::batch::{self, Batch, Settled};
 use super::case::Case;
 use super::pass::Pass;
 use super::record::{self, Stage};
-use super::{Job, Watcher, brake, claim, finalize, find, mark, resume};
+use super::{Job, Watcher, brake, claim, finalize, find, mark, pairing, resume, unmarked};
 use crate::error::Result;
 use crate::log::{Event, Step, Tally};
 use crate::record::{Id, Layout, Moment};
@@ -21,8 +21,12 @@ impl Job {
             || brake::would_exceed(&pass, self.settings.max_disposals).await?;
         for layout in &self.layouts {
             foresee(&pass, layout, braked).await?;
+            unmarked::report(&pass, layout).await?;
         }
         self.ttl_findings().await?.iter().for_each(|finding| pass.tell(finding));
+        if let Err(cause) = pairing::foresee(self).await {
+            pass.tell(&Event::finding("unpaired", None, format!("A run would stop: {cause}")));
+        }
         if braked {
             pass.tell(&brake::finding(&pass));
         }

@@ -3,7 +3,7 @@
 use super::brake::{self, Allowance};
 use super::journal::log_alone;
 use super::pass::Pass;
-use super::{Job, Watcher, claim, mark, pairing, resume, tombstone};
+use super::{Job, Watcher, claim, mark, pairing, resume, tombstone, unmarked};
 use crate::error::{Error, Result};
 use crate::log::{Event, Tally, bundles};
 
@@ -39,6 +39,7 @@ async fn phases(pass: &Pass<'_>, limit: u64, limit_given: bool) -> Result<()> {
     }
     for layout in &job.layouts {
         resume::all_claimed(pass, layout).await?;
+        unmarked::report(pass, layout).await?;
     }
     brake::set(pass, limit, limit_given).await?;
     let allowance = Allowance::of(limit);

@@ -6,7 +6,7 @@ use bson::oid::ObjectId;
 use super::journal::LAST_DECISIONS;
 use super::record::RECORD_ID;
 use super::sharing::KEPT_KEYS;
-use super::{Job, Pairing, fence, find, pairing, tombstone};
+use super::{Job, Pairing, fence, find, pairing, tombstone, unmarked};
 use crate::error::{Error, Result, quoted};
 use crate::log::{Event, bundles, pages};
 use crate::record::Layout;
@@ -24,12 +24,20 @@ pub(super) struct Identity {
 pub struct Examined {
     id: String,
     pub pairing: Pairing,
+    /// The store is paired, but not with this location.
+    pub has_moved: bool,
 }
 
 impl Job {
     pub async fn examine(&self) -> Result<Examined> {
-        let id = read_identity(self).await?.map_or_else(|| ObjectId::new().to_hex(), |identity| identity.id);
-        Ok(Examined { pairing: pairing::examine(self, &id).await?, id })
+        let identity = read_identity(self).await?;
+        let has_moved = match &identity {
+            Some(identity) => identity.paired && !pairing::has_own_marker(self, &identity.id).await?,
+            None => false,
+        };
+        // With a new id, the marker in the old location no longer counts.
+        let id = identity.filter(|_| !has_moved).map_or_else(|| ObjectId::new().to_hex(), |it| it.id);
+        Ok(Examined { pairing: pairing::examine(self, &id).await?, id, has_moved })
     }
 
     /// Safe to repeat.
@@ -38,12 +46,14 @@ impl Job {
         for place in self.layouts.iter().filter(|_| guard).flat_map(|layout| &layout.objects) {
             self.store.enforce(&place.collection, tombstone::guard(place)).await?;
         }
+        let now = self.store.now().await?;
+        let moved = examined.has_moved.then(|| Event::ContentMoved { location: self.content.location() });
         let row = doc! { "_id": STORE_ROW, "format": FORMAT, "id": &examined.id, "paired": false };
         atomically(&*self.store, async |tx| {
-            if tx.find(META, &Query::by_id([STORE_ROW])).await?.is_empty() {
-                tx.write(META, Write::Insert(vec![row.clone()])).await?;
+            if examined.has_moved || tx.find(META, &Query::by_id([STORE_ROW])).await?.is_empty() {
+                tx.write(META, Write::Put(vec![row.clone()])).await?;
             }
-            Ok(())
+            pages::append(tx, &ObjectId::new().to_hex(), now, moved.as_slice()).await
         })
         .await?;
         if examined.pairing == Pairing::Paired {
@@ -75,6 +85,7 @@ impl Job {
 pub async fn prepare(store: &dyn Store, layouts: &[Layout]) -> Result<()> {
     for layout in layouts {
         let mut documents = find::document_indexes(layout);
+        documents.extend(unmarked::index(layout));
         documents.extend(layout.registration_number.iter().map(|path| Index::on("dispono_number", path)));
         store.prepare(&layout.documents, &documents).await?;
 
@@ -120,7 +131,7 @@ pub(super) async fn identity(job: &Job) -> Result<Identity> {
         .ok_or_else(|| Error::input("the store is not set up").hint("run `dispono init` first"))
 }
 
-async fn read_identity(job: &Job) -> Result<Option<Identity>> {
+pub(super) async fn read_identity(job: &Job) -> Result<Option<Identity>> {
     let Some(row) = job.store.find(META, &Query::by_id([STORE_ROW])).await?.pop() else {
         return Ok(None);
     };

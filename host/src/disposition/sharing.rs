@@ -105,7 +105,7 @@ impl Sharing {
         let mut verdicts = Verdicts::default();
         let mut changes: HashMap<(i32, bool), Vec<Bson>> = HashMap::new();
         for key in keys_of(cases) {
-            let survivors = self.survivors.get(key);
+            let survivors = self.survivors.get(key).map(|named| named.references);
             let mut left = 0;
             for object in self.rows(key) {
                 let refs = object.refs.unwrap_or(0);
@@ -119,7 +119,7 @@ impl Sharing {
                 }
                 left += i64::from(refs - released);
             }
-            if let Some(&named) = survivors.filter(|named| layout.objects.is_some() && left < **named) {
+            if let Some(named) = survivors.filter(|named| layout.objects.is_some() && left < *named) {
                 let reason =
                     format!("`{key}` is kept: its count is {left}, but at least {named} versions name it");
                 journal.log(Event::finding("count_too_low", None, reason));
@@ -134,6 +134,7 @@ impl Sharing {
             };
             tx.write(&place.collection, Write::Update(changes.into_iter().map(update).collect())).await?;
         }
+        survivors::orphaned(layout, tx, &self.survivors).await?.into_iter().for_each(|it| journal.log(it));
         // Two last owners, each claimed while the other looks like a survivor, conflict here.
         let until = pass.stamp().plus(pass.job.settings.quarantine);
         let row =
@@ -187,7 +188,8 @@ impl Sharing {
     fn released(&self, key: &str, object: &Object, namings: &NamingsByObject) -> i32 {
         let Namings { as_object, as_rendition } = namings.get(&object.id).copied().unwrap_or_default();
         let refs = object.refs.unwrap_or(0).max(0);
-        let others = self.survivors.get(key).map_or(0, |named| i32::try_from(*named).unwrap_or(i32::MAX));
+        let others =
+            self.survivors.get(key).map_or(0, |named| i32::try_from(named.references).unwrap_or(i32::MAX));
         let spare = (refs - as_object).saturating_sub(others).max(0);
         refs.min(as_object + as_rendition.min(spare))
     }

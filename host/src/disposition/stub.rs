@@ -9,10 +9,10 @@ use super::case::Case;
 use super::pass::Pass;
 use crate::error::quoted;
 use crate::record::{Layout, Lifecycle};
-use crate::store::StoreResult;
+use crate::store::{Store, StoreError, StoreResult};
 
 pub async fn check(pass: &Pass<'_>, layout: &Layout, cases: &mut [Case]) -> StoreResult<()> {
-    let store = &pass.job.store;
+    let store = &*pass.job.store;
     let Some(lifecycle) = layout.lifecycle.as_ref().filter(|_| cases.iter().any(Case::goes)) else {
         return Ok(());
     };
@@ -30,33 +30,44 @@ pub async fn check(pass: &Pass<'_>, layout: &Layout, cases: &mut [Case]) -> Stor
             Err(cause) => case.decision.fail("stub", cause),
         }
     }
+    let documents: Vec<Document> = going.iter().map(|case| case.document.clone()).collect();
     let mut fail = |failing: Vec<bool>, reason: String| {
         let failing = going.iter_mut().zip(failing).filter(|(_, fails)| *fails);
         failing.for_each(|(case, _)| case.decision.fail("stub", &reason));
     };
     if let Some(validator) = &constraints.validator {
-        let failing = store.meet(validator, &stubs).await?.into_iter().map(|meets| !meets).collect();
         let advice = advice(lifecycle, &required_fields(validator), "exempt `disposed` documents from it");
-        fail(failing, format!("The validator of `{}` would refuse its stub: {advice}", layout.documents));
+        let reason = format!("The validator of `{}` would refuse its stub: {advice}", layout.documents);
+        fail(refused(store, validator, &stubs).await?, reason);
     }
-    for index in &constraints.unique {
-        // Stubs that keep the whole key are as distinct as their documents were.
-        if index.paths.iter().all(|path| lifecycle.stub_preserves(path))
-            || index.paths.contains(&"_id".into())
-        {
-            continue;
-        }
-        let covered = match &index.covers {
-            Some(condition) => store.meet(condition, &stubs).await?,
-            None => vec![true; stubs.len()],
+    for index in constraints.unique.iter().filter(|index| !index.paths.contains(&"_id".into())) {
+        let covered = async |rows: &[Document]| match &index.covers {
+            Some(condition) => store.meet(condition, rows).await,
+            None => Ok(vec![true; rows.len()]),
         };
+        // A stub that keeps the whole key is as distinct as its document was, if that was in the index too.
+        let keeps_key = index.paths.iter().all(|path| lifecycle.stub_preserves(path));
+        let both = covered(&stubs).await?.into_iter().zip(covered(&documents).await?);
         let advice = advice(lifecycle, &index.paths, "make the index partial, without `disposed` documents");
-        fail(
-            covered,
-            format!("Its stub could collide with another in the unique index `{}`: {advice}", index.name),
-        );
+        let reason =
+            format!("Its stub could collide with another in the unique index `{}`: {advice}", index.name);
+        fail(both.map(|(stub, document)| stub && !(keeps_key && document)).collect(), reason);
     }
     Ok(())
+}
+
+/// A validator's expression can fail on a stub, as on a field that is gone. That refuses it too.
+async fn refused(store: &dyn Store, validator: &Document, stubs: &[Document]) -> StoreResult<Vec<bool>> {
+    match store.meet(validator, stubs).await {
+        Ok(meeting) => Ok(meeting.into_iter().map(|meets| !meets).collect()),
+        Err(StoreError::Refused(_)) if stubs.len() == 1 => Ok(vec![true]),
+        Err(StoreError::Refused(_)) => {
+            let (first, second) = stubs.split_at(stubs.len() / 2);
+            let half = async |stubs| Box::pin(refused(store, validator, stubs)).await;
+            Ok([half(first).await?, half(second).await?].concat())
+        }
+        Err(cause) => Err(cause),
+    }
 }
 
 fn advice(lifecycle: &Lifecycle, needed: &[String], otherwise: &str) -> String {

@@ -6,15 +6,27 @@ use bson::{Bson, Document};
 
 use super::pass::Pass;
 use super::record::{Disposition, Stage};
-use crate::record::{Id, Layout, field};
+use crate::log::Event;
+use crate::record::{DISPOSED, Id, Layout, field};
 use crate::store::{Query, Read, StoreResult};
 
 /// A logo can be in a million records, and one survivor is enough to keep it. So only this many of
 /// other records' rows are read at a time.
 const PAGE_ROWS: usize = 2000;
 
-/// Each key that a survivor names, with a lower bound on the versions that count as its references.
-pub type Survivors = HashMap<String, i64>;
+/// Enough of a key's owners to tell whether it has a real one.
+const OWNERS_NOTED: usize = 10;
+
+/// Each key that a survivor names.
+pub type Survivors = HashMap<String, Named>;
+
+#[derive(Default)]
+pub struct Named {
+    /// A lower bound on the versions that count as its references.
+    pub references: i64,
+    /// Some of the documents that those versions say they belong to.
+    owners: Vec<Bson>,
+}
 
 /// `leaving` are the rows of `layout` that do not count: versions or, if it is flat, documents.
 pub async fn naming(
@@ -42,7 +54,15 @@ pub async fn naming(
                 for row in &rows {
                     let named = field::reach(row, path).into_iter().filter_map(Bson::as_str);
                     for key in named.filter(|key| open.contains(key) && !claimed.released(row, key)) {
-                        *survivors.entry(key.to_owned()).or_default() += i64::from(counted);
+                        let named = survivors.entry(key.to_owned()).or_default();
+                        named.references += i64::from(counted);
+                        if let Some(place) =
+                            other.versions.as_ref().filter(|_| named.owners.len() < OWNERS_NOTED)
+                        {
+                            let owner =
+                                field::get(row, &place.document).ok().flatten().filter(|id| Id::allows(id));
+                            named.owners.push(owner.cloned().unwrap_or(Bson::Null));
+                        }
                     }
                 }
                 let before = open.len();
@@ -54,6 +74,22 @@ pub async fn naming(
         }
     }
     Ok(survivors)
+}
+
+/// Reports the keys that are kept only for versions whose documents are gone. No run would ever free them.
+pub async fn orphaned(layout: &Layout, reader: &dyn Read, survivors: &Survivors) -> StoreResult<Vec<Event>> {
+    let Some(lifecycle) = &layout.lifecycle else { return Ok(Vec::new()) };
+    let query = Query::by_id(survivors.values().flat_map(|named| &named.owners)).reading([&lifecycle.state]);
+    let documents = reader.find(&layout.documents, &query).await?;
+    let living: HashSet<Id> =
+        documents.iter().filter(|it| lifecycle.state_of(it) != Some(DISPOSED)).map(Id::of).collect();
+    let finding = |(key, named): (&String, &Named)| {
+        let owner = Id::new(named.owners.first()?);
+        let reason = format!("`{key}` is kept for a version of `{owner}`, but that record is gone");
+        let is_orphaned = !named.owners.iter().any(|owner| living.contains(&Id::new(owner)));
+        is_orphaned.then(|| Event::finding("orphaned_version", None, reason))
+    };
+    Ok(survivors.iter().filter_map(finding).collect())
 }
 
 /// What the claimed owners of some version rows have given up.

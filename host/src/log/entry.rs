@@ -34,6 +34,10 @@ pub enum Event {
     BrakeReleased {
         max_disposals: u64,
     },
+    /// `init` gave up the pairing, for one with this location.
+    ContentMoved {
+        location: String,
+    },
     RunFinished(Tally),
 }
 

@@ -15,6 +15,9 @@ pub struct Tally {
     pub claimed: u64,
     pub disposed: u64,
     pub unfinished: u64,
+    /// Only in a plan.
+    #[serde(skip)]
+    pub resumable: u64,
     /// Due for marking, and held back by the brake.
     pub braked: u64,
     /// By decision, the records that were kept or restored.
@@ -50,6 +53,7 @@ impl Tally {
                 let refused = destruction.copies.iter().filter(|it| it.outcome == CopyOutcome::Refused);
                 refused.for_each(|copy| self.copies.count(copy.outcome));
             }
+            Event::Resumable(_) => self.resumable += 1,
             Event::Finding(_) => self.findings += 1,
             _ => {}
         }

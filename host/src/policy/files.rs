@@ -99,9 +99,9 @@ fn is_set_aside(entry: &DirEntry) -> bool {
 
 fn role_of(path: &Path) -> Result<Option<Role>> {
     let name = name_of(path).to_lowercase();
-    let Some((stem, ending)) = name.rsplit_once('.') else { return Ok(None) };
+    let Some((_, ending)) = name.rsplit_once('.') else { return Ok(None) };
     let nearly = |typed: &str, meant: &str| strsim::damerau_levenshtein(typed, meant) <= 1;
-    let resembles = |meant: &str| nearly(ending, meant) || stem.ends_with(&format!(".{meant}"));
+    let resembles = |meant: &str| nearly(ending, meant) || name.contains(&format!(".{meant}"));
     let misnamed = |rename: &str| {
         Err(Error::file(path, "this file would not be read under its name")
             .hint(format!("rename it to {rename}, or move it out of the bundle")))
@@ -112,9 +112,10 @@ fn role_of(path: &Path) -> Result<Option<Role>> {
         _ if name == "bundle.toml" => Ok(Some(Role::Manifest)),
         _ if name == "schedule.csv" => Err(Error::file(path, "retention schedules are not supported")
             .hint("store each record's due date in the record, and move this file out of the bundle")),
+        _ if name.contains(".cedarschema") => Ok(None),
         _ if resembles("cedar") => misnamed("end in `.cedar`"),
         _ if resembles("wasm") => misnamed("end in `.wasm`"),
-        _ if nearly(&name, "bundle.toml") || stem == "bundle.toml" => misnamed("`bundle.toml`"),
+        _ if nearly(&name, "bundle.toml") || name.starts_with("bundle.toml") => misnamed("`bundle.toml`"),
         _ => Ok(None),
     }
 }

@@ -68,6 +68,27 @@ pub fn copy(from: &Document, to: &mut Document, path: &str) {
     }
 }
 
+/// Only what lies at `paths`. Like a MongoDB projection, it looks through lists.
+pub fn project(document: &Document, paths: &[&str]) -> Document {
+    fn part(value: &Bson, paths: &[&str]) -> Option<Bson> {
+        match value {
+            Bson::Document(fields) => Some(project(fields, paths).into()),
+            Bson::Array(items) => Some(items.iter().filter_map(|item| part(item, paths)).collect()),
+            _ => None,
+        }
+    }
+    let kept = |(name, value): (&String, &Bson)| {
+        let inner = paths.iter().filter_map(|path| path.strip_prefix(name.as_str())?.strip_prefix('.'));
+        let value = match (paths.contains(&name.as_str()) && !name.contains('.'), Vec::from_iter(inner)) {
+            (true, _) => value.clone(),
+            (false, inner) if inner.is_empty() => return None,
+            (false, inner) => part(value, &inner)?,
+        };
+        Some((name.clone(), value))
+    };
+    document.iter().filter_map(kept).collect()
+}
+
 pub fn unset(document: &mut Document, path: &str) -> Option<Bson> {
     match path.split_once('.') {
         None => document.remove(path),

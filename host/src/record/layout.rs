@@ -177,10 +177,7 @@ impl Lifecycle {
 
     /// What is left of `document` once it is disposed of.
     pub fn stub_of(&self, document: &Document, at: Moment) -> Result<Document, Unreadable> {
-        let mut stub = Document::new();
-        for path in &self.stub {
-            field::copy(document, &mut stub, path);
-        }
+        let mut stub = field::project(document, &Vec::from_iter(self.stub.iter().map(String::as_str)));
         for pointer in &self.pointers {
             field::unset(&mut stub, pointer);
         }

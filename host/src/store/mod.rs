@@ -52,7 +52,8 @@ pub trait Store: Read {
     /// `None` if there is no such collection.
     async fn describe(&self, collection: &str) -> StoreResult<Option<Constraints>>;
 
-    /// Which of `documents` meet a condition from [`Constraints`]. Writes nothing.
+    /// Which of `documents` meet a condition from [`Constraints`]. Refused if it fails on any of
+    /// them. Writes nothing.
     async fn meet(&self, condition: &Document, documents: &[Document]) -> StoreResult<Vec<bool>>;
 
     /// Has the store refuse rows that do not meet `condition`, besides what it refuses already.

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use cedar_policy::{Effect, Policy, PolicyId, PolicySet, Schema, ValidationMode, Validator};
+use cedar_policy::{
+    Effect, Policy, PolicyId, PolicySet, Schema, ValidationMode, ValidationWarning, Validator,
+};
 use miette::Diagnostic;
 
 use super::facts::Names;
@@ -90,7 +92,14 @@ fn validate(policy: &Policy, validator: &Validator, shapes: &Shapes, text: &Rule
     let alone = PolicySet::from_policies([policy.clone()]).map_err(Error::input)?;
     let result = validator.validate(&alone, ValidationMode::Strict);
     let first = result.validation_errors().min_by_key(|cause| span_of(*cause).map(|span| span.start));
-    first.map_or(Ok(()), |cause| Err(explained(text.source, cause, TYPE_HINT)))
+    first.map_or(Ok(()), |cause| Err(explained(text.source, cause, TYPE_HINT)))?;
+    let is_impossible =
+        result.validation_warnings().any(|it| matches!(it, ValidationWarning::ImpossiblePolicy(_)));
+    if is_impossible && policy.effect() == Effect::Forbid {
+        let error = Error::input("this `forbid` can never match, so it would keep nothing");
+        return Err(text.at("forbid", error.hint("correct it, or turn it into a comment with `//`")));
+    }
+    Ok(())
 }
 
 fn span_of(cause: &dyn Diagnostic) -> Option<Range<usize>> {

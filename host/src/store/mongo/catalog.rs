@@ -66,8 +66,15 @@ pub async fn meet(
     let given = doc! { "$documents": { "$literal": documents } };
     translate::encoded(&given)?;
     let pipeline = [given, doc! { "$match": condition }, doc! { "$project": { "_id": 1 } }];
-    let meeting = database.aggregate(pipeline).await?.map_ok(|row| Id::of(&row));
-    let meeting: HashSet<Id> = meeting.try_collect().await?;
+    let meeting =
+        async { database.aggregate(pipeline).await?.map_ok(|row| Id::of(&row)).try_collect().await };
+    let meeting: HashSet<Id> = meeting.await.map_err(|cause| match code_of(&cause) {
+        // Each operator fails with codes of its own.
+        Some(code) if code != code::UNAUTHORIZED => {
+            StoreError::Refused(format!("a condition on its stub cannot be evaluated (MongoDB error {code})"))
+        }
+        _ => cause.into(),
+    })?;
     Ok(documents.iter().map(|document| meeting.contains(&Id::of(document))).collect())
 }
 

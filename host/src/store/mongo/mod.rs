@@ -83,7 +83,8 @@ impl Store for Mongo {
 
     async fn scan(&self, collection: &str, query: Query) -> StoreResult<Rows<'_>> {
         let cursor = find(&self.rows(collection), &query)?.batch_size(SCAN_PAGE).await?;
-        Ok(cursor.map(|row| Ok(row?.try_into()?)).boxed())
+        let malformed = format!("a row of `{collection}` is malformed: its text may not be UTF-8");
+        Ok(cursor.map(move |row| row?.try_into().map_err(|_| StoreError::Refused(malformed.clone()))).boxed())
     }
 
     async fn now(&self) -> StoreResult<Moment> {

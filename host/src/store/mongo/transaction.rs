@@ -1,5 +1,7 @@
 //! Snapshot reads and majority writes, whatever the URL asks for.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use bson::raw::{CStr, cstr};
 use bson::{Bson, Document, RawArrayBuf, doc, rawdoc};
@@ -11,6 +13,7 @@ use tokio::sync::Mutex;
 use super::error::{code, from_code};
 use super::translate::{self, MAX_COMMAND_BYTES};
 use super::{Mongo, collect, find};
+use crate::error::quoted;
 use crate::store::{Change, Query, Read, Retry, StoreError, StoreResult, Transaction, Write};
 
 const SCRATCH_FIELD: &str = "_dispono_fence";
@@ -124,6 +127,12 @@ impl Transaction for MongoTransaction {
         let replace = |rows: Vec<Document>, upsert| {
             send(UPDATE, rows.into_iter().map(|row| translate::replace_one(row, upsert)).collect())
         };
+        let fields = match &write {
+            Write::Update(groups) => {
+                BTreeSet::from_iter(groups.iter().flat_map(|(_, it)| it.set.keys().cloned()))
+            }
+            _ => BTreeSet::new(),
+        };
         let refusal = match write {
             Write::Delete(ids) | Write::Fence(ids) if ids.is_empty() => None,
             Write::Insert(rows) => send(INSERT, rows).await?,
@@ -138,6 +147,9 @@ impl Transaction for MongoTransaction {
         };
         match refusal.map(|Refusal { code, message }| from_code(code, &message)) {
             None => Ok(()),
+            Some(StoreError::Refused(cause)) if !fields.is_empty() => {
+                Err(StoreError::Refused(format!("in `{collection}`, {cause}, which sets {}", quoted(fields))))
+            }
             Some(StoreError::Refused(cause)) => {
                 Err(StoreError::Refused(format!("in `{collection}`, {cause}")))
             }
