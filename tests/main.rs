@@ -18,8 +18,21 @@ mod disposition {
 mod policies {
     mod bundle;
     mod cedar;
-    mod examples;
     mod wasm;
+}
+
+mod schedules {
+    mod dates;
+    mod events;
+    mod import;
+    mod stamps;
+}
+
+mod authoring {
+    mod comparing;
+    mod examples;
+    mod testing;
+    mod tutorial;
 }
 
 mod commands {

@@ -1,9 +1,9 @@
-# Finds the tools that the tests need, or installs them from conda-forge into `.tools`.
+# Finds the tools that the tests need, or installs them into `.tools`.
 # To be sourced, in the project's root.
 
 tools=$PWD/.tools
 
-# install NAME WHAT_TO_DO_BY_HAND PACKAGE...
+# install_tool NAME WHAT_TO_DO_BY_HAND PACKAGE...
 install_tool() {
     prefix=$tools/$1 by_hand=$2
     shift 2
@@ -33,4 +33,28 @@ need_wasm32() {
     install_tool rust-wasm 'Run `rustup target add wasm32-unknown-unknown`' \
         rust=1.96 rust-std-wasm32-unknown-unknown=1.96
     GUEST_RUSTC=$tools/rust-wasm/bin/rustc
+}
+
+need_python_tools() {
+    if [ ! -x "$tools/python/bin/mypy" ]; then
+        if ! python3 -m venv --clear "$tools/python" 2>/dev/null; then
+            install_tool python3 'Put Python 3 with `venv` on the PATH' python
+            "$tools/python3/bin/python3" -m venv --clear "$tools/python"
+        fi
+        "$tools/python/bin/pip" install --quiet componentize-py==0.25.1 ruff==0.17.8 mypy==2.5.0
+    fi
+    PATH=$PATH:$tools/python/bin
+}
+
+need_jco() {
+    command -v jco >/dev/null && return
+    if ! command -v npm >/dev/null; then
+        install_tool nodejs 'Put Node.js and `npm` on the PATH' nodejs
+        PATH=$PATH:$tools/nodejs/bin
+    fi
+    if [ ! -x "$tools/node/node_modules/.bin/jco" ]; then
+        mkdir -p "$tools/node"
+        npm install --prefix "$tools/node" --no-audit --no-fund @bytecodealliance/jco@1.42.0
+    fi
+    PATH=$PATH:$tools/node/node_modules/.bin
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::path::Path;
+use std::sync::Arc;
 
 use miette::{Diagnostic, LabeledSpan, NamedSource, SourceCode, SourceSpan};
 
@@ -30,7 +31,7 @@ pub struct Error {
 pub struct Place {
     pub line: usize,
     /// Empty where the file's text must not be shown.
-    pub source: NamedSource<String>,
+    pub source: NamedSource<Arc<str>>,
     pub span: Option<SourceSpan>,
 }
 
@@ -76,9 +77,11 @@ impl Display for Place {
 
 /// A hint for a name that is not among the `known` ones.
 pub fn did_you_mean(typed: &str, known: &[&str]) -> String {
-    let distance = |name: &str| strsim::damerau_levenshtein(&typed.to_lowercase(), name);
+    const MOST_LISTED: usize = 20;
+    let distance = |name: &str| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
     match known.iter().min_by_key(|name| distance(name)) {
         Some(name) if distance(name) <= 2 => format!("did you mean `{name}`?"),
+        Some(name) if known.len() > MOST_LISTED => format!("the nearest is `{name}`"),
         Some(_) => format!("the known names are {}", quoted(known)),
         None => "none is declared".to_owned(),
     }

@@ -3,16 +3,20 @@
 //! The stable interface is the `dispono` command: its flags, config keys, JSON fields and exit
 //! codes. [`main`] runs it.
 
+mod authoring;
 mod cli;
 mod config;
 mod content;
 mod disposition;
 mod error;
+mod governance;
 mod log;
 mod policy;
 mod record;
+mod schedule;
 mod source;
 mod store;
+mod table;
 
 #[cfg(test)]
 #[path = "../../tests/support/mongod.rs"]

@@ -92,7 +92,21 @@ fn a_run_needs_init_and_no_flag_moves_its_time() {
 
 #[test]
 fn every_command_has_examples_in_its_help() {
-    for command in ["", "demo", "init", "load", "plan", "run", "show", "log show", "policy eval"] {
+    let policy = ["new", "build", "check", "test", "eval", "diff"].map(|name| format!("policy {name}"));
+    let others = [
+        "",
+        "demo",
+        "init",
+        "load",
+        "plan",
+        "run",
+        "show",
+        "log show",
+        "event",
+        "schedule import",
+        "schedule apply",
+    ];
+    for command in policy.into_iter().chain(others.map(String::from)) {
         Folder::new().dispono(&format!("{command} --help")).exits(0).says(&format!("  dispono {command}"));
     }
 }

@@ -158,12 +158,7 @@ fn a_run_reads_through_indexes_alone() {
     site.add((0..300).map(|n| record(&format!("later-{n}")).with(DUE, date("2999-01-01"))));
     site.add([record("a").rendition("previews/a"), record("b").held()]);
     site.dispono("init").exits(0);
-    site.db.command(doc! { "profile": 2 });
-    site.run().exits(0);
-    site.db.command(doc! { "profile": 0 });
-    assert!(site.db.find("system.profile", doc! { "docsExamined": { "$gt": 0 } }).len() > 10);
-    let wasteful = doc! { "$or": [{ "docsExamined": { "$gt": 20 } }, { "keysExamined": { "$gt": 20 } }] };
-    assert_eq!(site.db.find("system.profile", wasteful), []);
+    site.assert_reads_little(|| drop(site.run().exits(0)));
 }
 
 #[test]

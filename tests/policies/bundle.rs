@@ -16,6 +16,7 @@ fn hash(folder: &Folder) -> String {
 #[test]
 fn the_hash_can_be_recomputed_as_the_docs_say() {
     let folder = bundle(&[("a.cedar", PERMIT_ALL), ("Z z.cedar", FORBID_ALL), ("bundle.toml", "")]);
+    folder.write("policies/Schedule.CSV", "id,trigger,period,action");
     folder.write("policies/guest.wasm", guests::permitting(""));
     let docs = std::fs::read_to_string(project("docs/policies.md")).unwrap();
     let recipe = docs.lines().find(|line| line.contains("| sha256sum")).unwrap();
@@ -48,12 +49,13 @@ fn what_looks_like_a_policy_is_read_or_refused() {
         "holds.cedar.v2.txt",
         "holds.cedarpolicy",
         "bundle.tml",
+        "schedules.csv",
+        "schedule (1).csv",
         "guest.wasm.gz",
     ] {
         beside_a_permit(name).is_refused("would not be read under its name", "rename it");
     }
     beside_a_permit("legal/holds.cedar").is_refused("a policy in a subfolder", "move it into `policies`");
-    beside_a_permit("schedule.csv").is_refused("retention schedules are not supported", "due date");
 }
 
 #[test]

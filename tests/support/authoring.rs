@@ -25,6 +25,20 @@ impl Folder {
         self.dispono("policy eval policies records.json --json --as-of 2025-01-01")
     }
 
+    /// `policy build`, with the Rust compiler that `GUEST_RUSTC` names if it is set.
+    pub fn build(&self, arguments: &str) -> Ran {
+        let mut command = self.command(&format!("policy build {arguments}"));
+        command.envs(std::env::var_os("GUEST_RUSTC").map(|rustc| ("RUSTC", rustc)));
+        command.env("CARGO_TARGET_DIR", super::project("guests/target"));
+        // Panic messages would otherwise put this machine's paths into a component that is checked in.
+        let home =
+            std::env::var_os("CARGO_HOME").map_or(std::env::home_dir().unwrap().join(".cargo"), Into::into);
+        let sources = std::fs::read_dir(home.join("registry/src")).into_iter().flatten().flatten();
+        let flags: Vec<_> =
+            sources.map(|it| format!("--remap-path-prefix={}=crates", it.path().display())).collect();
+        command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).output().unwrap().into()
+    }
+
     /// Asserts that the bundle is refused with these words, and a hint with those.
     #[track_caller]
     pub fn is_refused(&self, words: &str, hint: &str) -> Ran {

@@ -36,6 +36,7 @@ impl Folder {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dispono"));
         command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path());
+        command.env("XDG_CACHE_HOME", self.0.path().join(".cache"));
         command.env_remove("DISPONO_STORE_URL").env_remove("CARGO_MANIFEST_DIR");
         command
     }

@@ -1,6 +1,4 @@
-//! WebAssembly policies for tests: small ones in the text format, and the real one under `guests/`.
-
-use std::process::Command;
+//! WebAssembly policies for tests, in the text format.
 
 use wit_component::{ComponentEncoder, StringEncoding};
 use wit_parser::{ManglingAndAbi, Resolve};
@@ -42,35 +40,11 @@ pub fn dummy(wit: &str) -> Vec<u8> {
     of_world(wit, |resolve, world| wit_component::dummy_module(resolve, world, ManglingAndAbi::Standard32))
 }
 
-/// Compiles `guests/patient-files`, with the compiler that `GUEST_RUSTC` names if it is set.
-pub fn patient_files() -> Vec<u8> {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--locked", "--release", "--target", "wasm32-unknown-unknown"]);
-    cargo.args(["--target-dir", "target"]).current_dir(project("guests"));
-    cargo.envs(std::env::var_os("GUEST_RUSTC").map(|rustc| ("RUSTC", rustc)));
-    // Panic messages would otherwise hold the paths of the machine that built it.
-    let home =
-        std::env::var_os("CARGO_HOME").map_or(std::env::home_dir().unwrap().join(".cargo"), Into::into);
-    let sources = std::fs::read_dir(home.join("registry/src")).into_iter().flatten().flatten();
-    let flags: Vec<_> =
-        sources.map(|it| format!("--remap-path-prefix={}=crates", it.path().display())).collect();
-    let built = cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).output().unwrap();
-    let complaint = String::from_utf8_lossy(&built.stderr);
-    assert!(built.status.success(), "`tests/run` installs the wasm32 target\n{complaint}");
-    wrapped(
-        &std::fs::read(project("guests/target/wasm32-unknown-unknown/release/patient_files.wasm")).unwrap(),
-    )
-}
-
 fn of_world(wit: &str, module: impl Fn(&Resolve, wit_parser::WorldId) -> Vec<u8>) -> Vec<u8> {
     let mut resolve = Resolve::new();
     let package = resolve.push_str("world.wit", wit).unwrap();
     let world = resolve.select_world(&[package], None).unwrap();
     let mut module = module(&resolve, world);
     wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
-    wrapped(&module)
-}
-
-fn wrapped(module: &[u8]) -> Vec<u8> {
-    ComponentEncoder::default().validate(true).module(module).unwrap().encode().unwrap()
+    ComponentEncoder::default().validate(true).module(&module).unwrap().encode().unwrap()
 }

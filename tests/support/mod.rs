@@ -11,6 +11,6 @@ pub mod site;
 
 pub use authoring::{bundle, export};
 pub use command::{Folder, Ran, project};
-pub use platform::{ACTION, DUE, HOLDS, STATE, date, record};
+pub use platform::{ACTION, DUE, HOLDS, SCHEDULE, STATE, date, record, unscheduled};
 pub use proxy::step;
 pub use site::{PERMIT_ALL, Site};

@@ -10,6 +10,7 @@ use super::Site;
 pub const STATE: &str = "lifecycle.state";
 pub const HOLDS: &str = "lifecycle.holds";
 pub const DUE: &str = "lifecycle.retention.dispositionDue";
+pub const SCHEDULE: &str = "lifecycle.retention.scheduleId";
 pub const ACTION: &str = "lifecycle.retention.action";
 
 #[derive(Clone)]
@@ -30,6 +31,11 @@ pub fn record(id: &str) -> Record {
         },
     };
     Record { document, versions: Vec::new() }.files([format!("files/{id}")])
+}
+
+/// Created on 2010-01-01, with no date, schedule or action of its own. Its class is its id.
+pub fn unscheduled(id: &str) -> Record {
+    record(id).with("class", id).without("lifecycle.retention")
 }
 
 pub fn date(day: &str) -> DateTime {

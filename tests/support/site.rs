@@ -112,6 +112,18 @@ impl Site {
         self.log().lines().iter().filter(|line| line["id"] == id).map(name).collect()
     }
 
+    /// No command of `work` looks at more than a few rows or index entries.
+    #[track_caller]
+    pub fn assert_reads_little(&self, work: impl FnOnce()) {
+        self.db.command(doc! { "profile": 2 });
+        work();
+        self.db.command(doc! { "profile": 0 });
+        assert!(self.db.find("system.profile", doc! { "docsExamined": { "$gt": 0 } }).len() > 10);
+        let wasteful = doc! { "$or": [{ "docsExamined": { "$gt": 20 } }, { "keysExamined": { "$gt": 20 } }] };
+        let found = self.db.find("system.profile", wasteful);
+        assert!(found.is_empty(), "{}", found[0]);
+    }
+
     /// It is a candidate with its pointers, versions and files, and bears no mark.
     #[track_caller]
     pub fn assert_intact(&self, id: &str) {

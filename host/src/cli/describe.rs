@@ -1,8 +1,11 @@
 //! Log entries and tallies, in words. Entries are taken as JSON, which is how the log gives them back.
 
+use std::fmt::Display;
+
 use bson::Bson;
 use serde_json::Value;
 
+use crate::error::quoted;
 use crate::log::Tally;
 use crate::record::Id;
 
@@ -22,6 +25,13 @@ pub fn entry(entry: &Value) -> String {
         }
         "brake_released" => ("brake released", format!("A person allowed up to {}", entry["max_disposals"])),
         "content_moved" => ("content moved", format!("`init` paired the store with `{}`", text("location"))),
+        "event" => {
+            let reason = entry["reason"].as_str().map(|reason| format!(": {reason}")).unwrap_or_default();
+            ("event", format!("{id}`{}` on {}{reason}", text("event"), text("date")))
+        }
+        "schedule_applied" => {
+            ("schedule applied", format!("{}  {}", text("policy_hash"), nonzero_counts(entry)))
+        }
         other => (other, id),
     };
     // To the second: `--json` has the rest.
@@ -36,7 +46,8 @@ fn decision(entry: &Value) -> String {
     };
     let rules = entry["rules"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let reason = entry["reason"].as_str().unwrap_or_default();
-    format!("{step}{reason} [{}]", rules.collect::<Vec<_>>().join(", "))
+    let late = if entry["past_deadline"] == true { " (past its deadline)" } else { "" };
+    format!("{step}{reason}{late} [{}]", rules.collect::<Vec<_>>().join(", "))
 }
 
 /// `2 deleted, 1 shared`
@@ -68,6 +79,7 @@ pub fn tally(tally: &Tally, is_plan: bool) -> Vec<String> {
     let copies = [(copies.deleted, "deleted"), (copies.absent, "absent"), (copies.shared, "shared")];
     let disposed = format!("disposed of (copies: {})", listed(copies, "none"));
     let rows = [
+        (tally.stamped, verb("stamped with what they wait for", "to stamp with what they wait for")),
         (tally.marked, verb("marked", "to mark")),
         (tally.braked, "held back by the brake"),
         (tally.waiting, "marked, and waiting"),
@@ -82,12 +94,21 @@ pub fn tally(tally: &Tally, is_plan: bool) -> Vec<String> {
         (tally.error, "kept for an error"),
         (tally.findings, "to look into (see the findings above)"),
     ];
-    let lines: Vec<String> = rows
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, what)| format!("{count:>9}  {what}"))
-        .collect();
-    if lines.is_empty() { vec!["Nothing is due.".to_owned()] } else { lines }
+    counted(&rows, "Nothing is due.")
+}
+
+/// A line for each count that is not zero.
+pub fn counted(rows: &[(u64, &str)], none: &str) -> Vec<String> {
+    let rows = rows.iter().filter(|(count, _)| *count > 0);
+    let lines: Vec<String> = rows.map(|(count, what)| format!("{count:>9}  {what}")).collect();
+    if lines.is_empty() { vec![none.to_owned()] } else { lines }
+}
+
+/// A line with the first few `names`, if there are any. `--json` has them all.
+pub fn some_of(what: &str, names: &[impl Display]) -> Option<String> {
+    let (shown, rest) = names.split_at(names.len().min(12));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    (!names.is_empty()).then(|| format!("{what}: {}{more}", quoted(shown)))
 }
 
 pub fn progress(tally: &Tally) -> String {

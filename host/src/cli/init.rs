@@ -1,21 +1,16 @@
 use std::fs;
-use std::path::Path;
 
 use clap::Args;
 use serde_json::json;
 
-use super::Exit;
 use super::session::{Session, open_store};
+use super::{Exit, files};
+use crate::authoring::templates::{self, Language};
 use crate::config::{self, Config, Environment};
 use crate::disposition::Pairing;
 use crate::error::{Error, Result};
 use crate::policy::Bundle;
 use crate::store::{Access, Address};
-
-const STARTER_BUNDLE: [(&str, &[u8]); 2] = [
-    ("bundle.toml", include_bytes!("../../policies/starter/bundle.toml")),
-    ("retention.cedar", include_bytes!("../../policies/starter/retention.cedar")),
-];
 
 /// Set up: a starter config and bundle where there are none, indexes, and the pairing
 ///
@@ -54,7 +49,7 @@ impl Init {
                 return Err(Error::input("`--guard` is for MongoDB: the embedded store takes no uploads"));
             }
             Address::Embedded(_) => {
-                create_folder(&config.content)?;
+                files::create_folder(&config.content)?;
                 config.store.open(Access::Create).await?
             }
         };
@@ -67,7 +62,7 @@ impl Init {
             written.push(path.display().to_string());
         }
         if !has_bundle {
-            write_files(&policies, &STARTER_BUNDLE)?;
+            files::write_all(&policies, &templates::files(Language::Cedar))?;
             written.push(policies.display().to_string());
         }
         output.progress(|| "creating indexes".into());
@@ -100,19 +95,6 @@ impl Init {
 /// Loaded from a scratch folder, so that nothing is written until the store has been checked.
 fn starter_bundle() -> Result<Bundle> {
     let scratch = tempfile::tempdir().map_err(Error::unfinished)?;
-    write_files(scratch.path(), &STARTER_BUNDLE)?;
+    files::write_all(scratch.path(), &templates::files(Language::Cedar))?;
     Bundle::load(scratch.path())
-}
-
-fn create_folder(folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder).map_err(|cause| Error::file(folder, cause))
-}
-
-pub fn write_files(folder: &Path, files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
-    for (name, bytes) in files {
-        let path = folder.join(name);
-        path.parent().map_or(Ok(()), create_folder)?;
-        fs::write(&path, bytes).map_err(|cause| Error::file(&path, cause))?;
-    }
-    Ok(())
 }

@@ -2,6 +2,8 @@
 
 mod demo;
 mod describe;
+mod event;
+mod files;
 mod init;
 mod load;
 mod log;
@@ -9,6 +11,7 @@ mod output;
 mod plan;
 mod policy;
 mod run;
+mod schedule;
 mod session;
 mod show;
 
@@ -24,6 +27,7 @@ use crate::error::{Error, Remedy, Result};
 const AFTER_HELP: &str = "\
 Examples:
   dispono demo                  See the whole job on sample records
+  dispono policy new policies   Start writing rules
   dispono init                  Set up, from dispono.toml or with a starter config
   dispono plan                  See what a run would do
   dispono run                   Do it
@@ -61,6 +65,9 @@ enum Command {
     Log(log::Log),
     #[command(subcommand)]
     Policy(policy::Policy),
+    #[command(subcommand)]
+    Schedule(schedule::Schedule),
+    Event(event::RecordEvent),
 }
 
 #[derive(Clone, Copy)]
@@ -84,7 +91,7 @@ pub fn main() -> ExitCode {
     let runtime = tokio::runtime::Runtime::new().map_err(Error::unfinished);
     let result = runtime.and_then(|runtime| runtime.block_on(command.execute(&session)));
     let exit = result.and_then(|exit| session.output.finish().map(|()| exit)).unwrap_or_else(|error| {
-        session.output.error(&error);
+        session.output.problem("error", &error);
         match error.remedy {
             Remedy::FixInput => Exit::BadInput,
             Remedy::RunAgain => Exit::Unfinished,
@@ -104,7 +111,9 @@ impl Command {
             Self::Run(command) => command.execute(session).await,
             Self::Show(command) => command.execute(session).await,
             Self::Log(command) => command.execute(session).await,
-            Self::Policy(command) => command.execute(session),
+            Self::Policy(command) => command.execute(session).await,
+            Self::Schedule(command) => command.execute(session).await,
+            Self::Event(command) => command.execute(session).await,
         }
     }
 }

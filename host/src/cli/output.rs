@@ -45,15 +45,20 @@ impl Output {
 
     /// A line for programs only. `fields` must serialise to an object.
     pub fn data(&self, kind: &str, fields: impl Serialize) {
+        if self.json {
+            self.write(&self.rendered(kind, fields, String::new));
+        }
+    }
+
+    /// The line that [`Self::data`] or [`Self::say`] would give, to [`Self::write`] later.
+    pub fn rendered(&self, kind: &str, fields: impl Serialize, words: impl FnOnce() -> String) -> String {
         #[derive(Serialize)]
         struct Line<'a, T> {
             kind: &'a str,
             #[serde(flatten)]
             fields: T,
         }
-        if self.json {
-            self.write(&json!(Line { kind, fields }).to_string());
-        }
+        if self.json { json!(Line { kind, fields }).to_string() } else { printable(&words()) }
     }
 
     /// An event or a log entry, for either.
@@ -96,16 +101,14 @@ impl Output {
         }
     }
 
-    pub fn error(&self, error: &Error) {
+    /// `kind` is `error` or `warning`.
+    pub fn problem(&self, kind: &str, error: &Error) {
         let place = error.place.as_ref();
         let (file, line) = (place.map(|place| place.source.name()), place.map(|place| place.line));
-        self.data(
-            "error",
-            json!({ "message": error.message, "hint": error.hint, "file": file, "line": line }),
-        );
+        self.data(kind, json!({ "message": error.message, "hint": error.hint, "file": file, "line": line }));
         self.finish().ok();
         let mut text =
-            place.map_or_else(|| format!("error: {error}"), |place| format!("error: {place}: {error}"));
+            place.map_or_else(|| format!("{kind}: {error}"), |place| format!("{kind}: {place}: {error}"));
         if place.is_some_and(|place| place.span.is_some()) {
             let mut drawn = String::new();
             let painter = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor());
@@ -117,7 +120,7 @@ impl Output {
         text.lines().for_each(note);
     }
 
-    fn write(&self, line: &str) {
+    pub fn write(&self, line: &str) {
         let write = || {
             let mut stdout = self.stdout.borrow_mut();
             writeln!(stdout, "{line}").and_then(|()| if self.is_terminal { stdout.flush() } else { Ok(()) })

@@ -47,7 +47,10 @@ impl Plan {
         let output = &session.output;
         let job = session.open_job(Access::Read).await?;
         let watcher = |event: &Event, _: &Tally| {
-            output.entry(&json!(event));
+            match event {
+                Event::Stamping(effect) => output.progress(|| format!("{} records dated", effect.records())),
+                _ => output.entry(&json!(event)),
+            }
             session.stop.fetch_or(output.is_closed(), Ordering::Relaxed);
         };
         let as_of = self.time.moment(&job.bundle)?;
@@ -55,6 +58,7 @@ impl Plan {
             Err(_) if output.is_closed() => return Ok(Exit::Done),
             planned => planned?,
         };
+        output.end_progress();
         output.say(format!("A run under {} would find:", job.bundle.hash));
         describe::tally(&tally, true).into_iter().for_each(|line| output.say(line));
         Ok(Exit::done(tally.needs_a_person()))

@@ -33,7 +33,10 @@ impl Run {
         let job = session.open_job(Access::Write).await?;
         let about_records = Cell::new(0);
         let watcher = |event: &Event, tally: &Tally| {
-            output.progress(|| describe::progress(tally));
+            output.progress(|| match event {
+                Event::Stamping(effect) => format!("{} records dated", effect.records()),
+                _ => describe::progress(tally),
+            });
             if event.needs_a_person() {
                 about_records.update(|count| count + usize::from(event.subject().is_some()));
                 if output.json || event.subject().is_none() || about_records.get() <= MOST_PROBLEMS_SHOWN {

@@ -28,8 +28,8 @@ impl Show {
         let store = open_store(&config, Access::Read).await?;
         let (layout, id) = history::identify(&*store, &config.layouts, &self.id).await?;
         // What became of a record can be asked while the bundle is broken.
-        let zone = Bundle::time_zone(&config.policies).ok();
-        let status = history::status(&*store, layout, id, zone.as_ref()).await?;
+        let vocabulary = Bundle::vocabulary_of(&config.policies).ok();
+        let status = history::status(&*store, layout, id, vocabulary.as_ref()).await?;
         output.data("record", &status);
         print_status(output, &status);
         output.say("");
@@ -49,6 +49,7 @@ pub fn print_status(output: &Output, status: &Status) {
     line("class", status.class.clone());
     line("schedule", status.schedule.clone());
     line("due", status.due.map(|due| due.to_string()));
+    line("awaits", status.awaits.clone());
     line("holds", Some(status.holds.join(", ")));
     line("policy", status.disposition.as_ref().map(|it| it.policy_hash.clone()));
     line("copies", status.disposition.as_ref().map(|it| describe::copies(&json!(it.copies))));

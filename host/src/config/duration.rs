@@ -2,18 +2,13 @@
 
 use std::time::Duration;
 
-use jiff::{Span, SpanRelativeTo};
+use jiff::SpanRelativeTo;
 
 pub const HINT: &str = "give a number and a unit: `7d`, `12h`, `30min` or `0s`";
 
 /// A day is 24 hours. Months and years have no fixed length, and are refused.
 pub fn parse(text: &str) -> Result<Duration, String> {
-    let typed = text.trim().to_lowercase();
-    let units = typed.split(|c: char| !c.is_alphabetic());
-    if !typed.starts_with('p') && units.into_iter().any(|unit| unit == "m") {
-        return Err(format!("`{text}` could mean minutes or months"));
-    }
-    let length = typed.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let length = crate::schedule::span(text)?.to_duration(SpanRelativeTo::days_are_24_hours());
     let length = length.ok().and_then(|length| length.try_into().ok());
     length.ok_or_else(|| format!("`{text}` is not a length of time in weeks, days or smaller units"))
 }

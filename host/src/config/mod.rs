@@ -26,6 +26,8 @@ pub struct Config {
 pub struct RunSettings {
     pub grace: Duration,
     pub quarantine: Duration,
+    /// How often every stamp is checked.
+    pub recheck: Duration,
     pub max_disposals: u64,
 }
 
@@ -33,7 +35,7 @@ impl Default for RunSettings {
     fn default() -> Self {
         const DAY: Duration = Duration::from_hours(24);
         // No signed URL of S3 lives longer than seven days.
-        Self { grace: 7 * DAY, quarantine: DAY, max_disposals: 10_000 }
+        Self { grace: 7 * DAY, quarantine: DAY, recheck: 7 * DAY, max_disposals: 10_000 }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::store::Address;
 pub const URL_VARIABLE: &str = "DISPONO_STORE_URL";
 
 const HINT: &str = "the config takes `policies`, `[store]` (url, database, tenant), `[content]` (url, \
-    scratch), `[run]` (grace, max_disposals, quarantine) and `[stub]` (keep). Text goes in double quotes";
+    scratch), `[run]` (grace, max_disposals, quarantine, recheck) and `[stub]` (keep). Text goes in double quotes";
 /// A worker has a fraction of the quarantine in which to delete. Less than this leaves it no time.
 const MIN_QUARANTINE: Duration = Duration::from_secs(60);
 
@@ -54,6 +54,7 @@ struct Content {
 struct Run {
     grace: Option<Text>,
     quarantine: Option<Text>,
+    recheck: Option<Text>,
     max_disposals: Option<u64>,
 }
 
@@ -132,6 +133,7 @@ impl Run {
         Ok(RunSettings {
             grace: length(self.grace, default.grace, Duration::ZERO)?,
             quarantine: length(self.quarantine, default.quarantine, MIN_QUARANTINE)?,
+            recheck: length(self.recheck, default.recheck, Duration::ZERO)?,
             max_disposals: self.max_disposals.unwrap_or(default.max_disposals),
         })
     }

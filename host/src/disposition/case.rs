@@ -8,9 +8,9 @@ use super::pass::Pass;
 use super::record::Disposition;
 use super::restore;
 use crate::log::{Decided, Event, Mark, Step, Subject};
-use crate::policy::Decision;
+use crate::policy::{Decision, Reading};
 use crate::record::holds::{self, DossiersById};
-use crate::record::{Id, Inventory, Layout, Reading};
+use crate::record::{Id, Inventory, Layout};
 use crate::store::{Query, Read, StoreError, StoreResult};
 
 pub struct Case {
@@ -72,7 +72,7 @@ pub async fn read_documents(
     reader: &dyn Read,
     ids: &[Bson],
 ) -> StoreResult<Vec<Document>> {
-    let fields = layout.fields(&pass.job.bundle.vocabulary);
+    let fields = pass.job.bundle.vocabulary.fields(layout);
     reader.find(&layout.documents, &Query::by_id(ids).reading(fields)).await
 }
 
@@ -104,7 +104,7 @@ pub async fn decide(
     let dossiers = read_dossiers(layout, reader, &documents).await?;
     let (bundle, layout, now) = (pass.job.bundle.clone(), layout.clone(), pass.as_of);
     let off_the_async_threads = tokio::task::spawn_blocking(move || {
-        let read = |document| Reading::of(document, &layout, &bundle.vocabulary, &dossiers);
+        let read = |document| bundle.vocabulary.read(document, &layout, &dossiers);
         let readings: Vec<Reading> = documents.iter().map(read).collect();
         let decisions = bundle.decide(&readings, now);
         let case = |((document, reading), decision)| {

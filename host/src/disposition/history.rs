@@ -4,15 +4,16 @@ use std::collections::HashSet;
 
 use bson::{Bson, Document};
 use futures_util::TryStreamExt;
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use super::case;
 use super::record::{self, Disposition, Stage};
+use super::{case, stamp};
 use crate::error::{Error, Result, quoted};
 use crate::log::{LoggedCopy, Subject, pages};
+use crate::policy::Vocabulary;
 use crate::record::holds::Holds;
 use crate::record::{DISPOSED, Id, Layout, Moment, field};
+use crate::schedule::Due;
 use crate::store::{Query, Store};
 
 /// Enough to show that a name is ambiguous.
@@ -29,6 +30,8 @@ pub struct Status {
     pub registration_number: Option<String>,
     pub schedule: Option<String>,
     pub due: Option<Moment>,
+    /// The event without which it has no due date.
+    pub awaits: Option<String>,
     pub holds: Vec<String>,
     pub disposition: Option<Progress>,
     /// As relaxed Extended JSON.
@@ -57,7 +60,7 @@ pub async fn identify<'a>(store: &dyn Store, layouts: &'a [Layout], text: &str) 
             let query = Query::by(path, readings.clone()).ids_only().at_most(MAX_MATCHES);
             ids.extend(store.find(&layout.documents, &query).await?.iter().map(Id::of));
             // Extended JSON is how to name one id exactly, so there a registration number is no rival.
-            if !ids.is_empty() && text.starts_with(['{', '"']) {
+            if !ids.is_empty() && Id::is_exact(text) {
                 break;
             }
         }
@@ -83,8 +86,13 @@ pub async fn identify<'a>(store: &dyn Store, layouts: &'a [Layout], text: &str) 
     })
 }
 
-/// Without a `zone`, only a due date that is stored as a date is shown.
-pub async fn status(store: &dyn Store, layout: &Layout, id: Id, zone: Option<&TimeZone>) -> Result<Status> {
+/// Without a `vocabulary`, or where it cannot read the record, the due date is the one that is stored.
+pub async fn status(
+    store: &dyn Store,
+    layout: &Layout,
+    id: Id,
+    vocabulary: Option<&Vocabulary>,
+) -> Result<Status> {
     let ids = [id.value().clone()];
     let document = store.find(&layout.documents, &Query::by_id(&ids)).await?.pop().unwrap_or_default();
     let dossiers = case::read_dossiers(layout, store, [&document]).await?;
@@ -94,16 +102,22 @@ pub async fn status(store: &dyn Store, layout: &Layout, id: Id, zone: Option<&Ti
     let latest = own.collect::<Result<Vec<_>, _>>()?.into_iter().max_by_key(|disposition| disposition.at);
     let state = layout.lifecycle.as_ref().and_then(|lifecycle| lifecycle.state_of(&document));
     let text = |path: &Option<String>| Some(Id::new(value(&document, path.as_ref()?)?.clone()).to_string());
+    let terms =
+        vocabulary.and_then(|it| it.terms(&document, layout).ok()).filter(|_| state != Some(DISPOSED));
+    let stored = value(&document, &layout.due).and_then(|due| match vocabulary {
+        Some(vocabulary) => Moment::read(due, &vocabulary.zone).ok(),
+        None => due.as_datetime().map(|due| (*due).into()),
+    });
+    let stored = stored.max(stamp::on(layout, &document).and_then(stamp::computed));
+    let schedules = terms.as_ref().map(|terms| terms.schedules.join(", ")).filter(|ids| !ids.is_empty());
     Ok(Status {
         subject: Subject::new(layout, id),
         state: state.map(String::from),
         class: text(&layout.class),
         registration_number: text(&layout.registration_number),
-        schedule: text(&layout.schedule),
-        due: value(&document, &layout.due).and_then(|due| match zone {
-            Some(zone) => Moment::read(due, zone).ok(),
-            None => due.as_datetime().map(|due| (*due).into()),
-        }),
+        schedule: schedules.or_else(|| text(&layout.schedule)),
+        due: terms.as_ref().map_or(stored, |terms| terms.due.date()),
+        awaits: terms.and_then(|terms| if let Due::Awaits(event) = terms.due { Some(event) } else { None }),
         holds: Holds::on(layout, &document, &dossiers).names,
         disposition: latest.map(|disposition| Progress::of(layout, &disposition)),
         stub: (state == Some(DISPOSED)).then(|| Bson::from(document.clone()).into_relaxed_extjson()),

@@ -9,7 +9,7 @@ use super::journal::{self, Journal};
 use super::pass::Pass;
 use super::record::{self, ContentCopy, Disposition, Stage};
 use super::sharing::Scope;
-use super::{fence, find, vet};
+use super::{fence, find, stamp, vet};
 use crate::error::Result;
 use crate::log::Step;
 use crate::record::{CopyOutcome, DISPOSING, Id, Layout, field};
@@ -84,6 +84,12 @@ pub async fn assess(
     let is_marked =
         |id| earlier.get(&id).is_some_and(|rows| rows.iter().any(|row| Stage::Marked.is_that_of(row)));
     documents.retain(|document| layout.is_candidate(document) && !is_marked(Id::of(document)));
+    let vocabulary = &pass.job.bundle.vocabulary;
+    if vocabulary.schedules.is_some() {
+        // Found only for want of a stamp: a plan writes none, and a validator may refuse them.
+        documents
+            .retain(|it| !vocabulary.terms(it, layout).is_ok_and(|terms| stamp::waits(&terms, pass.as_of)));
+    }
     let mut cases = case::decide(pass, layout, reader, documents).await?;
     if layout.lifecycle.is_some() {
         for case in cases.iter_mut().filter(|case| earlier.contains_key(&case.id)) {

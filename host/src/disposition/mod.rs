@@ -2,7 +2,7 @@
 //!
 //! MARK, CLAIM and FINALIZE are transactions over batches of records. CLAIM is the point of no return.
 
-mod batch;
+pub mod batch;
 mod brake;
 mod case;
 mod claim;
@@ -11,19 +11,22 @@ mod fence;
 mod finalize;
 mod find;
 pub mod history;
-mod journal;
+pub mod journal;
 mod mark;
 mod objects;
 mod pairing;
-mod pass;
+pub mod pass;
 mod plan;
 mod record;
+mod restamp;
 mod restore;
 mod resume;
 mod run;
 pub mod setup;
 mod sharing;
+mod stamp;
 mod stub;
+pub mod survey;
 mod survivors;
 mod tombstone;
 mod unmarked;
@@ -37,6 +40,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use pairing::Pairing;
 pub use record::Stage;
+pub use restamp::Mode;
 
 use crate::config::RunSettings;
 use crate::content::ContentStore;

@@ -7,7 +7,7 @@ use super::batch::{self, Batch, Settled};
 use super::case::Case;
 use super::pass::Pass;
 use super::record::{self, Stage};
-use super::{Job, Watcher, brake, claim, finalize, find, mark, pairing, resume, unmarked};
+use super::{Job, Mode, Watcher, brake, claim, finalize, find, mark, pairing, restamp, resume, unmarked};
 use crate::error::Result;
 use crate::log::{Event, Step, Tally};
 use crate::record::{Id, Layout, Moment};
@@ -17,13 +17,20 @@ impl Job {
     pub async fn plan(&self, as_of: Option<Moment>, watcher: Watcher<'_>) -> Result<Tally> {
         let mut pass = Pass::start(self, watcher).await?;
         pass.as_of = as_of.unwrap_or(pass.as_of);
+        let findings = restamp::as_needed(&pass, Mode::Preview).await?;
         let braked = brake::is_latched(&*self.store).await?
             || brake::would_exceed(&pass, self.settings.max_disposals).await?;
         for layout in &self.layouts {
             foresee(&pass, layout, braked).await?;
             unmarked::report(&pass, layout).await?;
         }
-        self.ttl_findings().await?.iter().for_each(|finding| pass.tell(finding));
+        let missed = pass.tally.borrow().missed_deadlines();
+        self.ttl_findings()
+            .await?
+            .iter()
+            .chain(&findings)
+            .chain(&missed)
+            .for_each(|finding| pass.tell(finding));
         if let Err(cause) = pairing::foresee(self).await {
             pass.tell(&Event::finding("unpaired", None, format!("A run would stop: {cause}")));
         }

@@ -3,7 +3,7 @@
 use super::brake::{self, Allowance};
 use super::journal::log_alone;
 use super::pass::Pass;
-use super::{Job, Watcher, claim, mark, pairing, resume, tombstone, unmarked};
+use super::{Job, Mode, Watcher, claim, mark, pairing, restamp, resume, tombstone, unmarked};
 use crate::error::{Error, Result};
 use crate::log::{Event, Tally, bundles};
 
@@ -41,6 +41,9 @@ async fn phases(pass: &Pass<'_>, limit: u64, limit_given: bool) -> Result<()> {
         resume::all_claimed(pass, layout).await?;
         unmarked::report(pass, layout).await?;
     }
+    for finding in restamp::as_needed(pass, Mode::Write).await? {
+        log_alone(pass, finding).await?;
+    }
     brake::set(pass, limit, limit_given).await?;
     let allowance = Allowance::of(limit);
     for layout in &job.layouts {
@@ -53,6 +56,10 @@ async fn phases(pass: &Pass<'_>, limit: u64, limit_given: bool) -> Result<()> {
     tombstone::sweep_kept_keys(pass).await?;
     if brake::is_latched(&*job.store).await? {
         log_alone(pass, brake::finding(pass)).await?;
+    }
+    let missed = pass.tally.borrow().missed_deadlines();
+    if let Some(finding) = missed {
+        log_alone(pass, finding).await?;
     }
     let tally = pass.tally.borrow().clone();
     Ok(log_alone(pass, Event::RunFinished(tally)).await?)

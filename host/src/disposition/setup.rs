@@ -6,6 +6,7 @@ use bson::oid::ObjectId;
 use super::journal::LAST_DECISIONS;
 use super::record::RECORD_ID;
 use super::sharing::KEPT_KEYS;
+use super::stamp::Stamps;
 use super::{Job, Pairing, fence, find, pairing, tombstone, unmarked};
 use crate::error::{Error, Result, quoted};
 use crate::log::{Event, bundles, pages};
@@ -15,7 +16,7 @@ use crate::store::{FORMAT, Index, Query, Store, Write, atomically, check_format}
 pub const META: &str = "dispono_meta";
 pub const STORE_ROW: &str = "store";
 
-pub(super) struct Identity {
+pub struct Identity {
     pub id: String,
     pub paired: bool,
 }
@@ -43,6 +44,7 @@ impl Job {
     /// Safe to repeat.
     pub async fn set_up(&self, examined: &Examined, guard: bool) -> Result<()> {
         prepare(&*self.store, &self.layouts).await?;
+        prepare_for_schedules(self).await?;
         for place in self.layouts.iter().filter(|_| guard).flat_map(|layout| &layout.objects) {
             self.store.enforce(&place.collection, tombstone::guard(place)).await?;
         }
@@ -113,6 +115,16 @@ pub async fn prepare(store: &dyn Store, layouts: &[Layout]) -> Result<()> {
     Ok(())
 }
 
+/// Only a bundle that has schedules pays for the upkeep of these indexes.
+pub async fn prepare_for_schedules(job: &Job) -> Result<()> {
+    for layout in job.layouts.iter().filter(|_| job.bundle.vocabulary.schedules.is_some()) {
+        job.store
+            .prepare(&layout.documents, &Stamps::of(layout).map(|it| it.indexes()).unwrap_or_default())
+            .await?;
+    }
+    Ok(())
+}
+
 /// A misspelt database would otherwise look like one with nothing due.
 pub async fn require_collections(store: &dyn Store, name: &str, layouts: &[Layout]) -> Result<()> {
     for collection in layouts.iter().map(|layout| &layout.documents) {
@@ -125,7 +137,7 @@ pub async fn require_collections(store: &dyn Store, name: &str, layouts: &[Layou
     Ok(())
 }
 
-pub(super) async fn identity(job: &Job) -> Result<Identity> {
+pub async fn identity(job: &Job) -> Result<Identity> {
     read_identity(job)
         .await?
         .ok_or_else(|| Error::input("the store is not set up").hint("run `dispono init` first"))

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Tally;
-use crate::policy::Decision;
-use crate::record::{CopyOutcome, Facts, Id, Layout, Moment, Reading, Vocabulary};
+use super::{Effect, Tally};
+use crate::policy::{Decision, Reading, Vocabulary};
+use crate::record::{CopyOutcome, Facts, Id, Layout, Moment};
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -39,6 +39,17 @@ pub enum Event {
         location: String,
     },
     RunFinished(Tally),
+    #[serde(rename = "event")]
+    Happened(Happening),
+    /// Never logged.
+    AlreadyKnown(Happening),
+    /// The effect so far. Never logged.
+    Stamping(Effect),
+    ScheduleApplied {
+        policy_hash: Arc<str>,
+        #[serde(flatten)]
+        effect: Effect,
+    },
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -74,6 +85,9 @@ pub struct Decided {
     pub decision: Decision,
     /// The time that the policies were given.
     pub as_of: Moment,
+    /// It is due and kept, although its schedule says that keeping it longer is a breach.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub past_deadline: bool,
     pub facts: Option<Facts>,
     /// The attributes that the policies saw, and that the bundle keeps out of the log.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -107,6 +121,18 @@ pub struct LoggedCopy {
     pub outcome: CopyOutcome,
 }
 
+/// An event that starts a retention period.
+#[derive(Debug, Serialize)]
+pub struct Happening {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub event: String,
+    pub date: Moment,
+    /// The date that it replaces.
+    pub previous: Option<Moment>,
+    pub reason: Option<String>,
+}
+
 /// Something that needs a person, and is not a decision.
 #[derive(Debug, Serialize)]
 pub struct Finding {
@@ -129,6 +155,7 @@ impl Event {
                 Some(&destruction.subject)
             }
             Self::Finding(finding) => finding.subject.as_ref(),
+            Self::Happened(happening) => Some(&happening.subject),
             _ => None,
         }
     }
@@ -163,6 +190,9 @@ impl Decided {
             .flat_map(|facts| facts.attrs.extract_if(.., |name, _| private(name)))
             .map(|(name, _)| name)
             .collect();
-        Self { step: None, subject, decision, as_of, facts, withheld, mark: None }
+        let has_deadline = reading.terms.as_ref().is_some_and(|terms| terms.deadline);
+        let past_deadline =
+            has_deadline && !decision.is_dispose() && decision.due.is_some_and(|due| due <= as_of);
+        Self { step: None, subject, decision, as_of, past_deadline, facts, withheld, mark: None }
     }
 }

@@ -27,6 +27,9 @@ pub struct Tally {
     pub error: u64,
     /// Decisions that only repeat a record's last one, and so have no entry of their own.
     pub repeated: u64,
+    /// Kept past their schedule's deadline, other than by a hold.
+    pub past_deadline: u64,
+    pub stamped: u64,
     pub findings: u64,
     /// Of the records disposed of, and the refusals of the unfinished ones.
     pub copies: Copies,
@@ -43,7 +46,11 @@ pub struct Copies {
 impl Tally {
     pub fn count(&mut self, event: &Event) {
         match event {
-            Event::Decision(decided) => self.count_decision(decided.step, decided.decision.outcome),
+            Event::Decision(decided) => {
+                self.count_decision(decided.step, decided.decision.outcome);
+                self.past_deadline +=
+                    u64::from(decided.past_deadline && decided.decision.outcome != Outcome::Blocked);
+            }
             Event::Disposed(destruction) => {
                 self.disposed += 1;
                 destruction.copies.iter().for_each(|copy| self.copies.count(copy.outcome));
@@ -75,6 +82,14 @@ impl Tally {
             Outcome::Error => self.error += 1,
             Outcome::Blocked => self.blocked += 1,
         }
+    }
+
+    pub fn missed_deadlines(&self) -> Option<Event> {
+        let reason = format!(
+            "Records kept past a deadline of their schedule, with no hold: {}. `dispono plan` lists them",
+            self.past_deadline
+        );
+        (self.past_deadline > 0).then(|| Event::finding("deadline", None, reason))
     }
 
     pub fn needs_a_person(&self) -> bool {

@@ -1,19 +1,19 @@
 //! A folder of policies, ready to decide.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
-use super::cedar::CedarRules;
+use super::cedar::{CedarRules, Rule};
 use super::decision::{Decision, Ruling, Verdict};
 use super::files::{self, BundleFile, Role};
-use super::floor;
 use super::manifest::Manifest;
 use super::wasm::Guests;
+use super::{Reading, Vocabulary, floor};
 use crate::error::{Error, Result};
-use crate::record::{Moment, Reading, Vocabulary};
+use crate::record::{Facts, Moment};
 
 /// Cedar recurses once for each level of a rule, and gives up when the stack runs low. Policies are
 /// loaded and run only on threads with this much, which fits the deepest rule allowed in any build.
@@ -42,15 +42,29 @@ impl Bundle {
         let guests = threads.install(|| Guests::load(with_role(Role::Wasm), limits, count))?;
         if cedar.is_empty() && guests.is_empty() {
             return Err(Error::file(folder, "the bundle has no policy")
-                .hint("add a `*.cedar` file with at least one rule, or a `*.wasm` component"));
+                .hint("add a `*.cedar` file with at least one rule, or make a `*.wasm` component with `dispono policy build`"));
         }
         let hash = files::policy_hash(&files).into();
         Ok(Self { hash, files, vocabulary, cedar, guests, threads })
     }
 
     /// Compiles no policy.
-    pub fn time_zone(folder: &Path) -> Result<TimeZone> {
-        Ok(Manifest::among(&files::read(folder)?)?.vocabulary.zone)
+    pub fn vocabulary_of(folder: &Path) -> Result<Vocabulary> {
+        Ok(Manifest::among(&files::read(folder)?)?.vocabulary)
+    }
+
+    pub fn rules(&self) -> &[Rule] {
+        &self.cedar.rules
+    }
+
+    /// The components' files.
+    pub fn guests(&self) -> impl Iterator<Item = &str> {
+        self.guests.names()
+    }
+
+    /// About what is valid, and probably a mistake.
+    pub fn warnings(&self) -> &[Error] {
+        &self.cedar.warnings
     }
 
     /// The decision on a record that could not even be read.
@@ -69,14 +83,31 @@ impl Bundle {
 
     /// A pure function of the bundle, the facts and the time. Every command decides through it.
     pub fn decide(&self, readings: &[Reading], now: Moment) -> Vec<Decision> {
-        let decide_one = |reading: &Reading| {
-            let mut rulings = floor::rulings(reading, now);
-            if let Ok(facts) = &reading.facts {
-                rulings.extend(self.cedar.rulings(facts, now));
-                rulings.extend(self.guests.rulings(facts, now));
-            }
-            Decision::of(rulings, reading.due, self.hash.clone())
-        };
+        let decide_one =
+            |reading: &Reading| Decision::of(self.rulings(reading, now), reading.due(), self.hash.clone());
         self.threads.install(|| readings.par_iter().map(decide_one).collect())
+    }
+
+    /// The same decision, with every ruling that went into it.
+    pub fn decide_openly(&self, reading: &Reading, now: Moment) -> (Decision, Vec<Ruling>) {
+        let rulings = self.threads.install(|| self.rulings(reading, now));
+        (Decision::of(rulings.clone(), reading.due(), self.hash.clone()), rulings)
+    }
+
+    fn rulings(&self, reading: &Reading, now: Moment) -> Vec<Ruling> {
+        let mut rulings = floor::rulings(reading, now);
+        let Ok(facts) = &reading.facts else { return rulings };
+        let permits = |ruling: &Ruling| ruling.verdict == Verdict::Dispose;
+        let mut is_permitted = true;
+        // A rule sees one schedule, so a record that has several is asked about under each.
+        let others =
+            facts.schedules.iter().skip(1).map(|id| Facts { schedule: Some(id.clone()), ..facts.clone() });
+        for facts in [Cow::Borrowed(facts)].into_iter().chain(others.map(Cow::Owned)) {
+            let answers = [self.cedar.rulings(&facts, now), self.guests.rulings(&facts, now)];
+            is_permitted &= answers.iter().flatten().any(permits);
+            rulings.extend(answers.into_iter().flatten());
+        }
+        rulings.retain(|ruling| is_permitted || !permits(ruling));
+        rulings
     }
 }

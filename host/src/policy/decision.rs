@@ -37,6 +37,8 @@ pub struct Ruling {
     pub rule: String,
     pub verdict: Verdict,
     pub reason: String,
+    /// The file of the component that gave it.
+    pub guest: Option<String>,
 }
 
 /// The serialised form is part of the log's format, and of `--json`.
@@ -77,11 +79,11 @@ impl Ruling {
             Verdict::Fail => format!("Rule `{rule}` failed"),
             Verdict::Hold(name) => format!("Rule `{rule}` applies the hold `{name}`"),
         });
-        Self { rule: rule.to_owned(), verdict, reason }
+        Self { rule: rule.to_owned(), verdict, reason, guest: None }
     }
 
     pub fn by_host(rule: &str, verdict: Verdict, reason: impl Display) -> Self {
-        Self { rule: format!("{HOST_PREFIX}{rule}"), verdict, reason: reason.to_string() }
+        Self { rule: format!("{HOST_PREFIX}{rule}"), verdict, reason: reason.to_string(), guest: None }
     }
 }
 
@@ -148,15 +150,23 @@ impl Decision {
     }
 }
 
-impl Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+impl Outcome {
+    pub const ALL: [Self; 5] = [Self::Dispose, Self::NeedsApproval, Self::Retain, Self::Error, Self::Blocked];
+
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Dispose => "dispose",
             Self::NeedsApproval => "needs_approval",
             Self::Retain => "retain",
             Self::Error => "error",
             Self::Blocked => "blocked",
-        })
+        }
+    }
+}
+
+impl Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 

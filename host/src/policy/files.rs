@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::{Error, Result};
-use crate::source::Source;
+use crate::source::{Source, read_at_most};
 
 /// Thousands of rules fit.
 const MAX_TEXT_MIB: u64 = 4;
@@ -19,6 +19,7 @@ const SPARE_ENDINGS: [&str; 6] = ["~", ".bak", ".orig", ".swp", ".tmp", "#"];
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     Manifest,
+    Schedule,
     Cedar,
     Wasm,
 }
@@ -63,8 +64,10 @@ pub fn read(folder: &Path) -> Result<Vec<BundleFile>> {
             None => {}
         }
     }
-    if files.iter().filter(|file| file.role == Role::Manifest).count() > 1 {
-        return Err(Error::file(folder, "more than one `bundle.toml`").hint("merge them into one"));
+    for (role, name) in [(Role::Manifest, "bundle.toml"), (Role::Schedule, "schedule.csv")] {
+        if files.iter().filter(|file| file.role == role).count() > 1 {
+            return Err(Error::file(folder, format!("more than one `{name}`")).hint("merge them into one"));
+        }
     }
     Ok(files)
 }
@@ -83,7 +86,7 @@ fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn is_litter(name: &str) -> bool {
+pub fn is_litter(name: &str) -> bool {
     name.starts_with(".#") || name.starts_with("._") || SPARE_ENDINGS.iter().any(|it| name.ends_with(it))
 }
 
@@ -110,12 +113,14 @@ fn role_of(path: &Path) -> Result<Option<Role>> {
         "cedar" => Ok(Some(Role::Cedar)),
         "wasm" => Ok(Some(Role::Wasm)),
         _ if name == "bundle.toml" => Ok(Some(Role::Manifest)),
-        _ if name == "schedule.csv" => Err(Error::file(path, "retention schedules are not supported")
-            .hint("store each record's due date in the record, and move this file out of the bundle")),
+        _ if name == "schedule.csv" => Ok(Some(Role::Schedule)),
         _ if name.contains(".cedarschema") => Ok(None),
         _ if resembles("cedar") => misnamed("end in `.cedar`"),
         _ if resembles("wasm") => misnamed("end in `.wasm`"),
         _ if nearly(&name, "bundle.toml") || name.starts_with("bundle.toml") => misnamed("`bundle.toml`"),
+        _ if nearly(&name, "schedule.csv") || (name.starts_with("schedule") && name.contains(".csv")) => {
+            misnamed("`schedule.csv`")
+        }
         _ => Ok(None),
     }
 }
@@ -128,12 +133,9 @@ fn load(path: &Path, role: Role) -> Result<BundleFile> {
             Error::file(path, "the name has a backslash or an unprintable character").hint("rename the file")
         );
     };
-    let metadata = fs::metadata(path).map_err(|cause| Error::file(path, cause))?;
-    let limit = if role == Role::Wasm { MAX_COMPONENT_MIB } else { MAX_TEXT_MIB };
-    if !metadata.is_file() || metadata.len() > limit << 20 {
-        return Err(Error::file(path, format!("not a file of at most {limit} MiB"))
-            .hint("split it into smaller policies"));
+    if !path.is_file() {
+        return Err(Error::file(path, "it is not a file").hint("move it out of the bundle"));
     }
-    let bytes = fs::read(path).map_err(|cause| Error::file(path, cause))?;
+    let bytes = read_at_most(path, if role == Role::Wasm { MAX_COMPONENT_MIB } else { MAX_TEXT_MIB })?;
     Ok(BundleFile { name: name.into(), sha256: sha256(&bytes), bytes, path: path.into(), role })
 }

@@ -1,38 +1,47 @@
 //! The host's own rules, which no policy can lift.
 
+use super::Reading;
 use super::decision::{Ruling, Verdict};
-use crate::record::{Facts, Moment, Reading};
-
-/// The role that approves a record whose action is `review`.
-const REVIEWER: &str = "reviewer";
+use crate::record::Moment;
+use crate::schedule::{Due, Terms};
 
 pub fn rulings(reading: &Reading, now: Moment) -> Vec<Ruling> {
     let hold = |name: &String| {
         Ruling::by_host("hold", Verdict::Hold(name.clone()), format!("Under the hold `{name}`"))
     };
     let mut rulings: Vec<Ruling> = reading.holds.iter().map(hold).collect();
-    match &reading.facts {
-        Err(cause) => rulings.push(Ruling::by_host("unreadable", Verdict::Fail, cause)),
-        Ok(facts) if !reading.is_candidate => {
+    match (&reading.facts, &reading.terms) {
+        (Ok(facts), _) if !reading.is_candidate => {
             let reason = format!("A record in the state `{}` is not a candidate", facts.state);
             rulings.push(Ruling::by_host("state", Verdict::Retain, reason));
         }
-        Ok(facts) if facts.action == "permanent" => {
+        (Ok(facts), _) if facts.action == "permanent" => {
             rulings.push(Ruling::by_host("permanent", Verdict::Retain, "A permanent record"));
         }
-        Ok(facts) => rulings.extend(on_action(facts).into_iter().chain(on_date(facts, now))),
+        (Ok(_), Some(terms)) => {
+            rulings.extend(on_action(terms).into_iter().chain(on_date(terms, now)));
+            rulings.extend(terms.roles.iter().map(|role| approval(terms, role)));
+        }
+        (facts, _) => {
+            let cause = facts.as_ref().err().map_or("Its terms cannot be read", String::as_str);
+            rulings.push(Ruling::by_host("unreadable", Verdict::Fail, cause));
+        }
     }
     rulings
 }
 
-fn on_action(facts: &Facts) -> Option<Ruling> {
-    Some(match facts.action.as_str() {
+fn approval(terms: &Terms, role: &str) -> Ruling {
+    let verdict = Verdict::RequireApproval(role.into());
+    match terms.action.as_str() {
+        "review" => Ruling::by_host("review", verdict, "Its schedule asks for a review"),
+        _ => Ruling::by_host("approval", verdict, format!("Its schedule asks for approval by `{role}`")),
+    }
+}
+
+fn on_action(terms: &Terms) -> Option<Ruling> {
+    Some(match terms.action.as_str() {
         "destroy" => return None,
-        "review" => Ruling::by_host(
-            "review",
-            Verdict::RequireApproval(REVIEWER.into()),
-            "Its schedule asks for a review",
-        ),
+        "review" if !terms.roles.is_empty() => return None,
         "transfer" => Ruling::by_host(
             "transfer",
             Verdict::Retain,
@@ -46,15 +55,27 @@ fn on_action(facts: &Facts) -> Option<Ruling> {
     })
 }
 
-fn on_date(facts: &Facts, now: Moment) -> Option<Ruling> {
-    Some(match (facts.due, &facts.schedule) {
-        (Some(due), _) if due <= now => return None,
-        (Some(due), _) => Ruling::by_host("not-due", Verdict::Retain, format!("Not due until {due}")),
-        (None, Some(schedule)) => Ruling::by_host(
+fn on_date(terms: &Terms, now: Moment) -> Option<Ruling> {
+    let (rule, reason) = match (&terms.due, terms.schedules.first()) {
+        (Due::On(due), _) if *due <= now => return None,
+        (Due::On(due), _) => ("not-due", format!("Not due until {due}")),
+        (_, None) => {
+            return Some(Ruling::by_host(
+                "undated",
+                Verdict::Fail,
+                "It has neither a due date nor a schedule",
+            ));
+        }
+        (Due::Unset, Some(schedule)) => (
             "awaiting-event",
-            Verdict::Retain,
             format!("No due date yet: it awaits the event that starts schedule `{schedule}`"),
         ),
-        (None, None) => Ruling::by_host("undated", Verdict::Fail, "It has neither a due date nor a schedule"),
-    })
+        (Due::Awaits(event), Some(schedule)) => {
+            ("awaiting-event", format!("Waiting for the event `{event}`, which starts schedule `{schedule}`"))
+        }
+        (Due::Never, Some(schedule)) => {
+            ("unresolved", format!("Never due: schedule `{schedule}` is unresolved"))
+        }
+    };
+    Some(Ruling::by_host(rule, Verdict::Retain, reason))
 }

@@ -1,16 +1,19 @@
 //! `bundle.toml`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::Vocabulary;
 use super::files::{BundleFile, Role};
 use super::wasm::Limits;
 use crate::error::{Error, Result};
-use crate::record::{Attribute, Vocabulary, field};
+use crate::record::{Attribute, field};
+use crate::schedule::{Calendar, Schedules};
 use crate::source::Source;
 
 const HINT: &str = "`bundle.toml` takes `timezone`, `fiscal_year_start`, `events`, `[sandbox]`, and \
@@ -27,7 +30,7 @@ struct Written {
     timezone: Option<Spanned<String>>,
     fiscal_year_start: Option<Spanned<String>>,
     #[serde(default)]
-    events: Vec<String>,
+    events: Vec<Spanned<String>>,
     #[serde(default)]
     attributes: BTreeMap<String, Spanned<Attribute>>,
     #[serde(default)]
@@ -41,20 +44,15 @@ struct Sandbox {
     memory_mib: Option<Spanned<u64>>,
 }
 
-impl Default for Manifest {
-    fn default() -> Self {
-        let vocabulary = Vocabulary { zone: TimeZone::UTC, attributes: BTreeMap::new(), events: Vec::new() };
-        Self { vocabulary, limits: Limits::DEFAULT }
-    }
-}
-
 impl Manifest {
+    /// With the schedules, which count on its calendar.
     pub fn among(files: &[BundleFile]) -> Result<Self> {
-        let file = files.iter().find(|file| file.role == Role::Manifest);
-        file.map_or_else(|| Ok(Self::default()), |file| Self::parse(&file.source()?))
+        let source = |role| files.iter().find(|file| file.role == role).map(BundleFile::source).transpose();
+        let manifest = source(Role::Manifest)?.unwrap_or(Source::named("bundle.toml".as_ref()));
+        Self::parse(&manifest, source(Role::Schedule)?)
     }
 
-    fn parse(source: &Source) -> Result<Self> {
+    fn parse(source: &Source, schedules: Option<Source>) -> Result<Self> {
         let written: Written = source.toml(HINT)?;
         let zone = written.timezone.map_or(Ok(TimeZone::UTC), |name| {
             TimeZone::get(name.get_ref()).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
@@ -63,12 +61,14 @@ impl Manifest {
             })
         })?;
         // 2001 is no leap year, and a year cannot start on a day that most years lack.
-        if let Some(day) = written.fiscal_year_start
-            && jiff::civil::Date::strptime("%Y-%m-%d", format!("2001-{}", day.get_ref())).is_err()
-        {
-            let error = Error::input(format!("`{}` is not a day of the year", day.get_ref()));
-            return Err(source.at(day.span(), error.hint("write the month, then the day: `10-01`")));
-        }
+        let fiscal_year_start = written.fiscal_year_start.map(|day| {
+            let start = jiff::civil::Date::strptime("%Y-%m-%d", format!("2001-{}", day.get_ref()));
+            start.map(|start| (start.month(), start.day())).map_err(|_| {
+                let error = Error::input(format!("`{}` is not a day of the year", day.get_ref()));
+                source.at(day.span(), error.hint("write the month, then the day: `10-01`"))
+            })
+        });
+        let calendar = Calendar { zone: zone.clone(), fiscal_year_start: fiscal_year_start.transpose()? };
         let mut attributes = BTreeMap::new();
         for (name, attribute) in written.attributes {
             let path = &attribute.get_ref().path;
@@ -92,6 +92,17 @@ impl Manifest {
             fuel: bounded(fuel, default.fuel, 1..=most.fuel)?,
             memory_mib: bounded(memory_mib, default.memory_mib, 1..=most.memory_mib)?,
         };
-        Ok(Self { vocabulary: Vocabulary { zone, attributes, events: written.events }, limits })
+        let schedules =
+            schedules.map(|source| Schedules::parse(source, calendar).map(Arc::new)).transpose()?;
+        let mut events: BTreeSet<String> = schedules.iter().flat_map(|it| it.events.clone()).collect();
+        for name in written.events {
+            if name.get_ref().contains('.') || !field::is_path(name.get_ref()) {
+                let error = Error::input(format!("`{}` is not the name of an event", name.get_ref()));
+                return Err(source.at(name.span(), error.hint("write it like `closed`")));
+            }
+            events.insert(name.into_inner());
+        }
+        let events = events.into_iter().collect();
+        Ok(Self { vocabulary: Vocabulary { zone, attributes, events, schedules }, limits })
     }
 }

@@ -6,8 +6,11 @@ mod decision;
 mod files;
 mod floor;
 mod manifest;
+mod reading;
 mod wasm;
 
 pub use bundle::Bundle;
-pub use decision::{Decision, Outcome};
-pub use files::{BundleFile, sha256};
+pub use cedar::Rule;
+pub use decision::{Decision, HOST_PREFIX, Outcome, Ruling, Verdict};
+pub use files::{BundleFile, is_litter, sha256};
+pub use reading::{Reading, Vocabulary};

@@ -25,6 +25,9 @@ pub struct Facts {
     pub created: Option<Moment>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<String>,
+    /// All of them. The first is `schedule`, which sets the date.
+    #[serde(skip_serializing_if = "is_at_most_one")]
+    pub schedules: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub due: Option<Moment>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,4 +36,8 @@ pub struct Facts {
     pub events: BTreeMap<String, Moment>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub attrs: BTreeMap<String, Value>,
+}
+
+fn is_at_most_one(items: &[String]) -> bool {
+    items.len() <= 1
 }

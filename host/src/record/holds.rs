@@ -53,6 +53,11 @@ pub fn dossier_id(layout: &Layout, document: &Document) -> Result<Option<Id>, Un
     }
 }
 
+/// Stands in for a document's dossier where there is none to look at.
+pub fn none_on_dossier(layout: &Layout, document: &Document) -> DossiersById {
+    dossier_id(layout, document).ok().flatten().map(|id| (id, Document::new())).into_iter().collect()
+}
+
 fn on_dossier(
     layout: &Layout,
     document: &Document,

@@ -49,6 +49,11 @@ impl Id {
         bare.into_iter().flatten().filter(Self::allows).map(Self::new).collect()
     }
 
+    /// Whether `text` is Extended JSON that can mean only one value.
+    pub fn is_exact(text: &str) -> bool {
+        text.starts_with(['{', '"'])
+    }
+
     pub fn value(&self) -> &Bson {
         &self.value
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bson::{Bson, Document};
 
-use super::{Moment, Unreadable, Vocabulary, field};
+use super::{Moment, Unreadable, field};
 
 pub const DISPOSING: &str = "disposing";
 pub const DISPOSED: &str = "disposed";
@@ -41,6 +41,8 @@ pub struct Lifecycle {
     pub candidates: Vec<String>,
     pub disposed_at: String,
     pub record_version: String,
+    /// Where Dispono notes what the document waits for.
+    pub stamp: String,
     /// What MARK takes off the document. The first is the main content; the others derive from it.
     pub pointers: Vec<String>,
     pub stub: Vec<String>,
@@ -97,6 +99,7 @@ impl Layout {
                 candidates: names(&["registered", "closed"]),
                 disposed_at: "lifecycle.disposedAt".into(),
                 record_version: "recordVersion".into(),
+                stamp: "lifecycle.dispono".into(),
                 pointers: names(&["current.object", "current.renditions"]),
                 stub,
             }),
@@ -140,17 +143,16 @@ impl Layout {
     }
 
     /// The top-level fields that the phases read. The rest of a document can be large.
-    pub fn fields(&self, vocabulary: &Vocabulary) -> Vec<String> {
+    pub fn fields<'a>(&'a self, attributes: impl IntoIterator<Item = &'a String>) -> Vec<String> {
         let optional = [&self.holds, &self.class, &self.action, &self.schedule, &self.created, &self.events];
-        let lifecycle = self
-            .lifecycle
-            .iter()
-            .flat_map(|it| [&it.state, &it.record_version].into_iter().chain(&it.pointers).chain(&it.stub));
+        let lifecycle = self.lifecycle.iter().flat_map(|it| {
+            [&it.state, &it.record_version, &it.stamp].into_iter().chain(&it.pointers).chain(&it.stub)
+        });
         let paths = (optional.into_iter().flatten())
             .chain([&self.due].into_iter().chain(&self.tenant).chain(&self.keys))
             .chain(lifecycle)
             .chain(self.dossiers.iter().map(|dossiers| &dossiers.reference))
-            .chain(vocabulary.attributes.values().map(|attribute| &attribute.path));
+            .chain(attributes);
         let roots: BTreeSet<&str> = paths.map(|path| field::root(path)).collect();
         roots.into_iter().map(String::from).collect()
     }

@@ -17,7 +17,6 @@ pub use id::Id;
 pub use inventory::{CopyOutcome, Inventory, Version};
 pub use layout::{DISPOSED, DISPOSING, Layout, Lifecycle, Objects};
 pub use moment::Moment;
-pub use read::{Reading, Vocabulary};
 
 /// Why a record cannot be read. The text names fields and types, and never an attribute's value,
 /// because it goes into the log.

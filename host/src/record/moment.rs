@@ -22,6 +22,7 @@ pub struct Moment(i64);
 impl Moment {
     const FIRST: i64 = -62_167_219_200_000;
     const LAST: i64 = 253_402_300_799_999;
+    pub const END_OF_TIME: Self = Self(Self::LAST);
     pub const END_OF_1970: Self = Self(31_535_999_999);
 
     pub fn from_millis(millis: i64) -> Self {
@@ -38,6 +39,27 @@ impl Moment {
 
     pub fn plus(self, span: Duration) -> Self {
         Self::from_millis(self.0.saturating_add(span.as_millis().try_into().unwrap_or(i64::MAX)))
+    }
+
+    /// Whether this is what systems store for "no date": their epoch, or seconds read as milliseconds.
+    pub fn is_a_placeholder(self) -> bool {
+        const DAY: i64 = 86_400_000;
+        const EARLY_1900: i64 = -25_565 * DAY;
+        self.0 < EARLY_1900 || (-DAY..31 * DAY).contains(&self.0)
+    }
+
+    pub fn local(self, zone: &TimeZone) -> DateTime {
+        let offset = zone.to_offset(Timestamp::from_millisecond(self.0).unwrap_or(Timestamp::MAX));
+        EPOCH.saturating_add(SignedDuration::from_millis(self.0 + 1000 * i64::from(offset.seconds())))
+    }
+
+    /// As people in `zone` would say it: the day, and the time unless it is midnight.
+    pub fn in_words(self, zone: &TimeZone) -> String {
+        let local = self.local(zone);
+        match local.time() == civil::Time::midnight() {
+            true => local.date().to_string(),
+            false => format!("{} {}", local.strftime("%F %T"), zone.iana_name().unwrap_or("UTC")),
+        }
     }
 
     /// Reads RFC 3339, or `YYYY-MM-DD` as the start of that day in `zone`.

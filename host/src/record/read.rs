@@ -5,94 +5,55 @@ use std::collections::BTreeMap;
 use bson::{Bson, Document};
 use jiff::tz::TimeZone;
 
-use super::holds::{self, DossiersById, Holds};
-use super::{Attribute, Facts, Id, Layout, Moment, Unreadable, field};
+use super::{Facts, Id, Layout, Moment, Unreadable, field, holds};
 
-/// A bundle's part in reading a record.
-#[derive(Clone, Debug)]
-pub struct Vocabulary {
-    pub zone: TimeZone,
-    pub attributes: BTreeMap<String, Attribute>,
-    /// The events that Cedar rules may name.
-    pub events: Vec<String>,
-}
-
-/// What could be read of a record. A hold counts even where the rest cannot be read.
-#[derive(Clone, Debug)]
-pub struct Reading {
-    pub facts: Result<Facts, Unreadable>,
-    pub holds: Vec<String>,
-    pub due: Option<Moment>,
-    pub is_candidate: bool,
-}
-
-impl Reading {
-    pub fn of(
-        document: &Document,
-        layout: &Layout,
-        vocabulary: &Vocabulary,
-        dossiers: &DossiersById,
-    ) -> Self {
-        let reader = Reader { document, layout, vocabulary };
-        let Holds { names, doubt } = Holds::on(layout, document, dossiers);
-        let due = reader.due();
-        Self {
-            due: due.clone().ok().flatten(),
-            facts: doubt.map_or(due, Err).and_then(|due| reader.facts(due, names.clone())),
-            holds: names,
-            is_candidate: layout.is_candidate(document),
+impl Facts {
+    /// Without holds and attributes. An action that is missing is empty, since a schedule may give one.
+    pub fn stored_in(document: &Document, layout: &Layout, zone: &TimeZone) -> Result<Self, Unreadable> {
+        let (reader, lifecycle) = (Reader { document, zone }, layout.lifecycle.as_ref());
+        let due = reader.due(&layout.due)?;
+        if let Some(path) = lifecycle.map(|lifecycle| &lifecycle.record_version)
+            && let Some(count) = field::get(document, path)?
+            && field::whole(count).is_none()
+        {
+            return Err(field::wrong_type(path, count, "a whole number"));
         }
+        let action =
+            layout.action.as_ref().map_or(Ok(Some("destroy")), |path| field::text(document, path))?;
+        let schedules = reader.optional(&layout.schedule, names)?.unwrap_or_default();
+        Ok(Self {
+            id: Id::of(document).to_string(),
+            collection: layout.documents.clone(),
+            class: reader.required(layout.class.as_ref(), &layout.documents)?,
+            state: reader.required(lifecycle.map(|lifecycle| &lifecycle.state), "registered")?,
+            action: action.unwrap_or_default().to_owned(),
+            holds: Vec::new(),
+            tenant: layout.tenant_of(document)?.map(|tenant| Id::new(tenant).to_string()),
+            created: reader.optional(&layout.created, |path, value| reader.date(path, value))?,
+            schedule: schedules.first().cloned(),
+            schedules,
+            due,
+            dossier: holds::dossier_id(layout, document)?.map(|id| id.to_string()),
+            events: reader
+                .optional(&layout.events, |path, value| reader.events(path, value))?
+                .unwrap_or_default(),
+            attrs: BTreeMap::new(),
+        })
     }
 
-    pub fn failed(cause: Unreadable) -> Self {
-        Self { facts: Err(cause), holds: Vec::new(), due: None, is_candidate: false }
+    /// The date of the event at `path`.
+    pub fn event_at(document: &Document, path: &str, zone: &TimeZone) -> Result<Option<Moment>, Unreadable> {
+        field::get(document, path)?.map_or(Ok(None), |dates| Reader { document, zone }.latest(path, dates))
     }
 }
 
 struct Reader<'a> {
     document: &'a Document,
-    layout: &'a Layout,
-    vocabulary: &'a Vocabulary,
+    zone: &'a TimeZone,
 }
 
 impl Reader<'_> {
-    fn facts(&self, due: Option<Moment>, holds: Vec<String>) -> Result<Facts, Unreadable> {
-        let layout = self.layout;
-        let lifecycle = layout.lifecycle.as_ref();
-        if let Some(path) = lifecycle.map(|lifecycle| &lifecycle.record_version)
-            && let Some(count) = field::get(self.document, path)?
-            && field::whole(count).is_none()
-        {
-            return Err(field::wrong_type(path, count, "a whole number"));
-        }
-        let mut attrs = BTreeMap::new();
-        for (name, attribute) in &self.vocabulary.attributes {
-            let value = attribute.read(self.document, &self.vocabulary.zone);
-            let value = value.map_err(|cause| format!("attribute `{name}`: {cause}"))?;
-            attrs.extend(value.map(|value| (name.clone(), value)));
-        }
-        let bare = |value: Bson| Id::new(value).to_string();
-        Ok(Facts {
-            id: Id::of(self.document).to_string(),
-            collection: layout.documents.clone(),
-            class: self.required(layout.class.as_ref(), &layout.documents)?,
-            state: self.required(lifecycle.map(|lifecycle| &lifecycle.state), "registered")?,
-            action: self.required(layout.action.as_ref(), "destroy")?,
-            holds,
-            tenant: layout.tenant_of(self.document)?.map(bare),
-            created: self.optional(&layout.created, |path, value| self.date(path, value))?,
-            schedule: self.optional(&layout.schedule, name)?.filter(|id| !id.is_empty()),
-            due,
-            dossier: holds::dossier_id(layout, self.document)?.map(|id| id.to_string()),
-            events: self
-                .optional(&layout.events, |path, value| self.events(path, value))?
-                .unwrap_or_default(),
-            attrs,
-        })
-    }
-
-    fn due(&self) -> Result<Option<Moment>, Unreadable> {
-        let path = &self.layout.due;
+    fn due(&self, path: &str) -> Result<Option<Moment>, Unreadable> {
         let Some(value) = field::get(self.document, path)? else { return Ok(None) };
         let due = self.date(path, value).map_err(|cause| match value {
             Bson::String(text) => format!("{cause}: `{text:.40}`"),
@@ -106,22 +67,21 @@ impl Reader<'_> {
         Ok(Some(due))
     }
 
-    /// An event with several dates has the latest.
     fn events(&self, path: &str, value: &Bson) -> Result<BTreeMap<String, Moment>, Unreadable> {
         let all = value.as_document().ok_or_else(|| field::wrong_type(path, value, "a document"))?;
         let mut events = BTreeMap::new();
         for (name, dates) in all.iter().filter(|(_, dates)| **dates != Bson::Null) {
-            let mut latest = None;
-            for date in dates.as_array().map_or(std::slice::from_ref(dates), Vec::as_slice) {
-                latest = latest.max(Some(self.date(&format!("{path}.{name}"), date)?));
-            }
-            events.extend(latest.map(|at| (name.clone(), at)));
+            events.extend(self.latest(&format!("{path}.{name}"), dates)?.map(|at| (name.clone(), at)));
         }
         Ok(events)
     }
 
+    fn latest(&self, path: &str, dates: &Bson) -> Result<Option<Moment>, Unreadable> {
+        one_or_many(dates).iter().try_fold(None, |latest, date| Ok(latest.max(Some(self.date(path, date)?))))
+    }
+
     fn date(&self, path: &str, value: &Bson) -> Result<Moment, Unreadable> {
-        Moment::read(value, &self.vocabulary.zone).map_err(|cause| format!("`{path}` {cause}"))
+        Moment::read(value, self.zone).map_err(|cause| format!("`{path}` {cause}"))
     }
 
     /// `fixed` stands in where the layout has no such field, never where a document lacks it.
@@ -141,11 +101,22 @@ impl Reader<'_> {
     }
 }
 
-fn name(path: &str, value: &Bson) -> Result<String, Unreadable> {
-    match value {
+fn one_or_many(value: &Bson) -> &[Bson] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// Policies are asked once for each.
+const MAX_SCHEDULES: usize = 100;
+
+fn names(path: &str, value: &Bson) -> Result<Vec<String>, Unreadable> {
+    let name = |value: &Bson| match value {
         Bson::String(_) | Bson::ObjectId(_) | Bson::Int32(_) | Bson::Int64(_) => {
-            Ok(Id::new(value.clone()).to_string())
+            Ok(Id::new(value).to_string())
         }
         other => Err(field::wrong_type(path, other, "an id")),
+    };
+    if one_or_many(value).len() > MAX_SCHEDULES {
+        return Err(format!("`{path}` names more than {MAX_SCHEDULES} schedules"));
     }
+    one_or_many(value).iter().filter(|value| value.as_str() != Some("")).map(name).collect()
 }

@@ -20,7 +20,7 @@ use futures_util::stream::BoxStream;
 pub use address::{Access, Address};
 pub use error::{StoreError, StoreResult};
 pub use fill::fill;
-pub use query::{Change, Index, Query, Test, Write};
+pub use query::{Change, Index, Kind, Query, Test, Write};
 pub use transact::{Committed, Retry, atomically, attempt};
 
 use crate::record::Moment;

@@ -9,13 +9,21 @@ use crate::record::Moment;
 pub enum Test {
     In(Vec<Bson>),
     Exists,
-    IsList,
+    Is(Kind),
     /// A date later than this one.
     After(Moment),
     /// A number above zero.
     Positive,
     /// Also true of a missing field, and of a value of another type.
     Not(Box<Test>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    List,
+    Date,
+    Text,
+    Number,
 }
 
 /// The rows that pass every test.

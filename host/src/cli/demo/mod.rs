@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::init::write_files;
 use super::output::Output;
 use super::session::Session;
-use super::{Exit, describe, show};
+use super::{Exit, describe, files, show};
 use crate::config::{Config, Environment};
 use crate::disposition::{Job, history};
 use crate::error::{Error, Result};
@@ -21,9 +20,9 @@ use crate::store::{Access, Write, atomically};
 
 const FILES: [(&str, &[u8]); 4] = [
     ("dispono.toml", include_bytes!("dispono.toml")),
-    ("policies/bundle.toml", include_bytes!("../../../policies/demo/bundle.toml")),
-    ("policies/paperwork.cedar", include_bytes!("../../../policies/demo/paperwork.cedar")),
-    ("policies/patient-files.wasm", include_bytes!("../../../policies/demo/patient-files.wasm")),
+    ("policies/bundle.toml", include_bytes!("bundle.toml")),
+    ("policies/paperwork.cedar", include_bytes!("paperwork.cedar")),
+    ("policies/patient-files.wasm", include_bytes!("../../../policies/patient-files/patient-files.wasm")),
 ];
 
 /// See the whole job on sample records, with no set-up
@@ -75,7 +74,7 @@ impl Demo {
         let example =
             |outcome| examples.iter().find(|(kind, _)| kind.0 == outcome).map(|(_, it)| it.1.clone());
         if let Some((layout, id)) = job.layouts.first().zip(example(Outcome::Dispose)) {
-            let status = history::status(&*job.store, layout, id, Some(&job.bundle.vocabulary.zone)).await?;
+            let status = history::status(&*job.store, layout, id, Some(&job.bundle.vocabulary)).await?;
             output.say("");
             output.data("record", &status);
             show::print_status(output, &status);
@@ -92,19 +91,15 @@ impl Demo {
             let made = tempfile::Builder::new().prefix("dispono-demo-").tempdir();
             return Ok(made.map_err(Error::unfinished)?.keep());
         };
-        if std::fs::read_dir(folder).is_ok_and(|mut files| files.next().is_some()) {
-            return Err(Error::file(folder, "the folder is not empty").hint("name a new one"));
-        }
-        std::fs::create_dir_all(folder).map_err(|cause| Error::file(folder, cause))?;
-        Ok(folder.clone())
+        files::new_folder(folder).map(|()| folder.clone())
     }
 }
 
 async fn set_up(session: &Session, folder: &Path, sample: &sample::Sample) -> Result<Job> {
-    write_files(folder, &FILES)?;
+    files::write_all(folder, &FILES)?;
     // Whatever the environment says, the demo never reaches a real store.
     let config = Config::load(&folder.join("dispono.toml"), Environment::Ignored)?;
-    write_files(&config.content, &sample.files)?;
+    files::write_all(&config.content, &sample.files)?;
     let store = config.store.open(Access::Create).await?;
     atomically(&*store, async |tx| {
         for (collection, rows) in sample.collections() {
@@ -134,8 +129,7 @@ fn print_decisions(output: &Output, examples: &Examples) {
 fn print_next_steps(output: &Output, config: &Path, held: Option<Id>) {
     // Cargo sets this for the programs that it runs.
     let program = if std::env::var_os("CARGO_MANIFEST_DIR").is_some() { "cargo run --" } else { "dispono" };
-    let config = config.to_string_lossy();
-    let config = shlex::try_quote(&config).unwrap_or_default();
+    let config = files::for_a_shell(config);
     output.say("");
     output.say("Try next:");
     let show = held.map(|id| format!("show {id}"));

@@ -11,7 +11,8 @@ use cedar_policy::{
 
 use super::schema;
 use crate::error::{Error, Result};
-use crate::record::{Facts, Moment, Value, Vocabulary};
+use crate::policy::Vocabulary;
+use crate::record::{Facts, Moment, Value};
 
 /// The parts of a request that are the same for every record.
 pub struct Names {

@@ -10,14 +10,16 @@ use miette::Diagnostic;
 
 use super::facts::Names;
 use super::schema::Shapes;
-use super::{CedarRules, annotations, has_check};
+use super::{CedarRules, Rule, annotations, has_check, lint};
 use crate::error::{Error, Result, did_you_mean};
 use crate::policy::BundleFile;
-use crate::record::Vocabulary;
+use crate::policy::Vocabulary;
 use crate::source::Source;
 
 /// Each `||` or `&&` of a chain is one level. The stack of the policy threads is sized for this.
 const MAX_DEPTH: usize = 1000;
+
+const MAX_WARNINGS: usize = 100;
 
 const SYNTAX_HINT: &str =
     r#"a rule looks like: permit (principal, action, resource) when { resource.class == "invoice" };"#;
@@ -32,6 +34,8 @@ impl CedarRules {
             forbids: PolicySet::new(),
             rulings: HashMap::new(),
             names: Names::new(vocabulary)?,
+            rules: Vec::new(),
+            warnings: Vec::new(),
         };
         for file in files {
             let source = file.source()?;
@@ -42,7 +46,13 @@ impl CedarRules {
                 let unnamed = || format!("{}#{}", file.name, number + 1);
                 let id = policy.annotation("id").map_or_else(unnamed, String::from);
                 let policy = policy.new_id(PolicyId::new(&id));
-                validate(&policy, &validator, &shapes, &text)?;
+                let doubts = validate(&policy, &validator, &shapes, vocabulary, &text)?;
+                let room = MAX_WARNINGS - rules.warnings.len();
+                rules
+                    .warnings
+                    .extend(doubts.into_iter().take(room).map(|(word, error)| text.at_last(&word, error)));
+                let (is_permit, condition) = (policy.effect() == Effect::Permit, text.condition());
+                rules.rules.push(Rule { id: id.clone(), file: file.name.clone(), is_permit, condition });
                 rules.add(policy, &id, &text)?;
             }
         }
@@ -82,7 +92,14 @@ fn in_file_order(parsed: &PolicySet) -> Vec<&Policy> {
     policies
 }
 
-fn validate(policy: &Policy, validator: &Validator, shapes: &Shapes, text: &RuleText) -> Result<()> {
+/// Returns what is doubtful, each with the text to point at.
+fn validate(
+    policy: &Policy,
+    validator: &Validator,
+    shapes: &Shapes,
+    vocabulary: &Vocabulary,
+    text: &RuleText,
+) -> Result<Vec<(String, Error)>> {
     let json = policy.to_json().map_err(Error::input)?;
     if let Some(has_check::UnknownName { name, known }) = has_check::find(&json["conditions"], shapes) {
         let error = Error::input(format!("`has {name}` can never be true: there is no such name"));
@@ -99,7 +116,10 @@ fn validate(policy: &Policy, validator: &Validator, shapes: &Shapes, text: &Rule
         let error = Error::input("this `forbid` can never match, so it would keep nothing");
         return Err(text.at("forbid", error.hint("correct it, or turn it into a comment with `//`")));
     }
-    Ok(())
+    let warned = |warning| ("(".to_owned(), Error::input(warning).hint("read the rule again"));
+    let mut doubts: Vec<_> = result.validation_warnings().map(warned).collect();
+    lint::doubts(&json["conditions"], vocabulary, &mut doubts);
+    Ok(doubts)
 }
 
 fn span_of(cause: &dyn Diagnostic) -> Option<Range<usize>> {
@@ -127,6 +147,17 @@ impl<'a> RuleText<'a> {
         let start = *searched + found.unwrap_or(0);
         *searched = found.map_or(start, |_| start + text.len());
         Self { source, start, text }
+    }
+
+    fn condition(&self) -> String {
+        let after_scope = self.text.split_once("principal").and_then(|(_, rest)| rest.split_once(')'));
+        let words: Vec<&str> =
+            after_scope.map_or("", |(_, rest)| rest).trim_end_matches(';').split_whitespace().collect();
+        match words.join(" ") {
+            line if line.is_empty() => "always".into(),
+            line if line.chars().count() > 200 => format!("{line:.200}..."),
+            line => line,
+        }
     }
 
     fn at(&self, word: &str, error: Error) -> Error {

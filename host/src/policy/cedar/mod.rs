@@ -4,6 +4,7 @@ mod annotations;
 mod evaluate;
 mod facts;
 mod has_check;
+mod lint;
 mod load;
 mod schema;
 
@@ -12,6 +13,7 @@ use std::collections::HashMap;
 use cedar_policy::{PolicyId, PolicySet};
 
 use super::decision::Ruling;
+use crate::error::Error;
 
 pub struct CedarRules {
     // Apart, because Cedar names no matching `permit` once a `forbid` matches, and a `forbid` that
@@ -21,6 +23,17 @@ pub struct CedarRules {
     /// What each rule says when it matches.
     rulings: HashMap<PolicyId, Vec<Ruling>>,
     names: facts::Names,
+    pub rules: Vec<Rule>,
+    pub warnings: Vec<Error>,
+}
+
+/// A rule, for telling people about it.
+pub struct Rule {
+    pub id: String,
+    pub file: String,
+    pub is_permit: bool,
+    /// As written, on one line, and cut short if it is long.
+    pub condition: String,
 }
 
 impl CedarRules {

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::record::{AttributeType, Vocabulary};
+use crate::policy::Vocabulary;
+use crate::record::AttributeType;
 
 pub const HOST_TYPE: &str = "Host";
 pub const HOST: &str = "dispono";

@@ -13,10 +13,12 @@ impl Guests {
         }
         let facts = world::Facts::from(facts);
         let ask = |guest: &Guest| {
-            guest.ask(&facts, now, self.limits).unwrap_or_else(|cause| {
+            let mut rulings = guest.ask(&facts, now, self.limits).unwrap_or_else(|cause| {
                 let reason = format!("Policy `{}` failed: {cause:.300}", guest.name);
                 vec![Ruling::new(&guest.name, Verdict::Fail, Some(&reason))]
-            })
+            });
+            rulings.iter_mut().for_each(|ruling| ruling.guest = Some(guest.name.clone()));
+            rulings
         };
         self.guests.iter().flat_map(ask).collect()
     }

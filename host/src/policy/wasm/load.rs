@@ -3,13 +3,13 @@
 use wasmtime::Engine;
 use wasmtime::component::{Component, Linker};
 
-use super::{Guest, Guests, Limits, world};
+use super::{Guest, Guests, Limits, cache, world};
 use crate::error::{Error, Result};
 use crate::policy::BundleFile;
 
 const CORE_MODULE_HEADER: &[u8] = b"\0asm\x01\0\0\0";
 const HOW_TO_BUILD: &str = "build it against the world `dispono:policy/policy@1.0.0` with no WASI. \
-    In Rust: `cargo build --release --target wasm32-unknown-unknown`, then `wasm-tools component new`";
+    `dispono policy build` does that, in Rust through the target `wasm32-unknown-unknown`";
 
 impl Guests {
     pub fn load<'a>(
@@ -19,8 +19,8 @@ impl Guests {
     ) -> Result<Self> {
         let files: Vec<&BundleFile> = files.collect();
         let mut guests = Vec::new();
-        if !files.is_empty() {
-            let engine = limits.engine(threads).map_err(Error::unfinished)?;
+        if let Some(folder) = files.first().and_then(|file| file.path.parent()) {
+            let engine = limits.engine(threads, cache::outside(folder)).map_err(Error::unfinished)?;
             for file in files {
                 guests.push(Guest::load(&engine, file)?);
             }

@@ -1,5 +1,6 @@
 //! WebAssembly policies: components of the world in `wit/`.
 
+mod cache;
 mod evaluate;
 mod facts;
 mod load;
@@ -24,6 +25,10 @@ struct Guest {
 }
 
 impl Guests {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.guests.iter().map(|guest| guest.name.as_str())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.guests.is_empty()
     }

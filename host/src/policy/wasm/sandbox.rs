@@ -1,6 +1,6 @@
 //! What a guest may use. Only fuel bounds its time, so load on the machine changes no decision.
 
-use wasmtime::{Config, Engine, PoolingAllocationConfig, Store, StoreLimits, StoreLimitsBuilder};
+use wasmtime::{Cache, Config, Engine, PoolingAllocationConfig, Store, StoreLimits, StoreLimitsBuilder};
 
 // A Python guest, the largest known, has 38 core instances, 2 tables and 1 memory.
 const MAX_CORE_INSTANCES: u32 = 128;
@@ -31,10 +31,10 @@ impl Limits {
     }
 
     /// An engine on which `threads` guests can run at once.
-    pub(super) fn engine(self, threads: usize) -> wasmtime::Result<Engine> {
+    pub(super) fn engine(self, threads: usize, cache: Option<Cache>) -> wasmtime::Result<Engine> {
         let mut config = Config::new();
         config.consume_fuel(true).cranelift_nan_canonicalization(true).wasm_relaxed_simd(false);
-        config.wasm_backtrace_max_frames(None);
+        config.wasm_backtrace_max_frames(None).cache(cache);
         let threads = threads as u32;
         let mut pool = PoolingAllocationConfig::new();
         pool.total_component_instances(threads)

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use bson::{Bson, Document};
 
 use crate::record::{Id, Moment, field};
-use crate::store::{Change, Query, StoreError, StoreResult, Test};
+use crate::store::{Change, Kind, Query, StoreError, StoreResult, Test};
 
 type Predicate = Box<dyn Fn(&Document) -> bool + Send>;
 
@@ -37,7 +37,12 @@ fn predicate(path: String, test: &Test) -> Predicate {
             any(path, move |value| values.contains(&Id::new(value.clone())))
         }
         Test::Exists => Box::new(move |row| is_list(row, &path) || !field::reach(row, &path).is_empty()),
-        Test::IsList => Box::new(move |row| is_list(row, &path)),
+        Test::Is(Kind::Date) => any(path, |value| value.as_datetime().is_some()),
+        Test::Is(Kind::Text) => any(path, |value| value.as_str().is_some()),
+        Test::Is(Kind::Number) => any(path, |value| {
+            matches!(value, Bson::Int32(_) | Bson::Int64(_) | Bson::Double(_) | Bson::Decimal128(_))
+        }),
+        Test::Is(Kind::List) => Box::new(move |row| is_list(row, &path)),
         &Test::After(moment) => {
             any(path, move |value| value.as_datetime().is_some_and(|at| Moment::from(*at) > moment))
         }

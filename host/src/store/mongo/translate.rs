@@ -3,7 +3,7 @@
 use bson::{Bson, Document, RawDocumentBuf, doc};
 use mongodb::options::FindOptions;
 
-use crate::store::{Change, Query, StoreError, StoreResult, Test};
+use crate::store::{Change, Kind, Query, StoreError, StoreResult, Test};
 
 /// The server takes a command of 16 MiB. This leaves room for its envelope.
 pub const MAX_COMMAND_BYTES: usize = 15 << 20;
@@ -27,7 +27,11 @@ fn operator(test: &Test) -> Document {
     match test {
         Test::In(values) => doc! { "$in": values },
         Test::Exists => doc! { "$exists": true },
-        Test::IsList => doc! { "$type": "array" },
+        Test::Is(Kind::List) => doc! { "$type": "array" },
+        Test::Is(Kind::Date) => doc! { "$type": "date" },
+        // A range holds one type only, and a wildcard index serves it where it does not serve `$type`.
+        Test::Is(Kind::Text) => doc! { "$gte": "" },
+        Test::Is(Kind::Number) => doc! { "$gte": f64::NEG_INFINITY },
         Test::After(moment) => doc! { "$gt": *moment },
         Test::Positive => doc! { "$gt": 0 },
         Test::Not(test) => doc! { "$not": operator(test) },

@@ -1,0 +1,210 @@
+//! A bundle's test cases, as an author writes them under `tests/`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use bson::{Bson, Document, doc};
+use serde::Deserialize;
+use toml::{Spanned, Value};
+use walkdir::WalkDir;
+
+use crate::error::{Error, Result, did_you_mean};
+use crate::policy::{Outcome, Vocabulary};
+use crate::record::{Layout, Moment, field};
+use crate::source::Source;
+use crate::table::same_name;
+
+/// Ten thousand cases fit.
+const MAX_FILE_MIB: u64 = 4;
+const HINT: &str = "a `[[case]]` has `name`, `as_of`, `record` and `expect`, and may have `rule`, `due` and `roles`. \
+    A record has `class`, and may have `created`, `events`, `attrs`, `schedule`, `due`, `action`, `holds`, `state`, \
+    `tenant`, `dossier` and `id`";
+
+pub struct Case {
+    pub file: String,
+    pub line: usize,
+    pub name: String,
+    pub as_of: Moment,
+    pub document: Document,
+    pub expect: Outcome,
+    pub rule: Option<String>,
+    pub due: Option<ExpectedDue>,
+    pub roles: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum ExpectedDue {
+    None,
+    /// At any time of the day that starts then.
+    On(Moment),
+    At(Moment),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    /// For the cases that have none.
+    as_of: Option<Spanned<Value>>,
+    #[serde(default)]
+    case: Vec<Written>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    name: Spanned<String>,
+    as_of: Option<Spanned<Value>>,
+    record: Record,
+    expect: Spanned<String>,
+    rule: Option<String>,
+    due: Option<Spanned<Value>>,
+    roles: Option<Vec<String>>,
+}
+
+/// In the words that rules use, wherever a layout keeps them.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Record {
+    id: Option<String>,
+    class: String,
+    state: Option<String>,
+    action: Option<String>,
+    schedule: Option<Value>,
+    created: Option<Value>,
+    due: Option<Value>,
+    holds: Option<Value>,
+    tenant: Option<Value>,
+    dossier: Option<Value>,
+    #[serde(default)]
+    events: BTreeMap<Spanned<String>, Value>,
+    #[serde(default)]
+    attrs: BTreeMap<Spanned<String>, Value>,
+}
+
+/// Those of every `*.toml` file under the bundle's `tests`, in the order of the files' names.
+pub fn read(bundle: &Path, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
+    let entries = WalkDir::new(bundle).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        !crate::policy::is_litter(&name) && (entry.depth() > 1 || name == "tests")
+    };
+    let mut cases = Vec::new();
+    for entry in entries.filter_entry(is_wanted) {
+        let entry = entry.map_err(Error::input)?;
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        if name.ends_with(".toml") {
+            cases.extend(parse(&Source::read(entry.path(), MAX_FILE_MIB)?, vocabulary)?);
+        } else if name.contains(".toml") {
+            return Err(Error::file(entry.path(), "these cases would not be read")
+                .hint("rename the file to end in `.toml`"));
+        }
+    }
+    Ok(cases)
+}
+
+fn parse(source: &Source, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
+    let file: File = source.toml(HINT)?;
+    let moment = |value: &Spanned<Value>| {
+        Moment::read(&bson(value.get_ref().clone()), &vocabulary.zone).map_err(|cause| {
+            source
+                .at(value.span(), Error::input(format!("the date {cause}")).hint("write it like 2031-01-01"))
+        })
+    };
+    let (mut line, mut counted) = (1, 0);
+    let one = |written: Written| {
+        let Some(as_of) = written.as_of.as_ref().or(file.as_of.as_ref()) else {
+            let error = Error::input("the case has no `as_of`");
+            return Err(source
+                .at(written.name.span(), error.hint("say on which day it is decided: as_of = 2031-01-01")));
+        };
+        let names = Outcome::ALL.map(Outcome::name);
+        let Some(expect) = Outcome::ALL.into_iter().find(|it| same_name(written.expect.get_ref(), it.name()))
+        else {
+            let error = Error::input(format!("`{}` is not a decision", written.expect.get_ref()));
+            return Err(
+                source.at(written.expect.span(), error.hint(did_you_mean(written.expect.get_ref(), &names)))
+            );
+        };
+        let due = written.due.as_ref().map(|due| match bson(due.get_ref().clone()) {
+            Bson::String(word) if same_name(&word, "none") || same_name(&word, "never") => {
+                Ok(ExpectedDue::None)
+            }
+            Bson::String(time) if time.contains(':') => moment(due).map(ExpectedDue::At),
+            _ => moment(due).map(ExpectedDue::On),
+        });
+        let start = written.name.span().start.max(counted);
+        line += crate::source::line_breaks(&source.text[std::mem::replace(&mut counted, start)..start]);
+        Ok(Case {
+            file: source.name.clone(),
+            line,
+            name: written.name.into_inner(),
+            as_of: moment(as_of)?,
+            document: written.record.document(source, vocabulary)?,
+            expect,
+            rule: written.rule,
+            due: due.transpose()?,
+            roles: written.roles,
+        })
+    };
+    file.case.into_iter().map(one).collect()
+}
+
+impl Record {
+    fn document(self, source: &Source, vocabulary: &Vocabulary) -> Result<Document> {
+        let layout = Layout::standard(None, &[]);
+        let or = |text: Option<String>, usual: &str| Some(Value::from(text.unwrap_or(usual.into())));
+        let mut fields = vec![
+            (layout.class, Some(self.class.into())),
+            (layout.lifecycle.map(|lifecycle| lifecycle.state), or(self.state, "closed")),
+            (layout.action, or(self.action, "destroy")),
+            (layout.schedule, self.schedule),
+            (layout.created, self.created),
+            (Some(layout.due), self.due),
+            (layout.holds, self.holds),
+            (layout.tenant, self.tenant),
+            (layout.dossiers.map(|dossiers| dossiers.reference), self.dossier),
+        ];
+        // A misspelt name would make a case pass for the wrong reason.
+        let unknown = |name: &Spanned<String>, what: &str, known: Vec<&str>| {
+            let error = Error::input(format!("the bundle has no {what} `{}`", name.get_ref()));
+            source.at(name.span(), error.hint(did_you_mean(name.get_ref(), &known)))
+        };
+        for (name, value) in self.events {
+            if !vocabulary.events.contains(name.get_ref()) {
+                return Err(unknown(&name, "event", vocabulary.events.iter().map(String::as_str).collect()));
+            }
+            fields.push((
+                layout.events.as_ref().map(|events| format!("{events}.{}", name.get_ref())),
+                Some(value),
+            ));
+        }
+        for (name, value) in self.attrs {
+            let known = || vocabulary.attributes.keys().map(String::as_str).collect();
+            let attribute = vocabulary
+                .attributes
+                .get(name.get_ref())
+                .ok_or_else(|| unknown(&name, "attribute", known()))?;
+            fields.push((Some(attribute.path.clone()), Some(value)));
+        }
+        let mut document = doc! { "_id": self.id.unwrap_or("test".into()) };
+        for (path, value) in fields.into_iter().filter_map(|(path, value)| path.zip(value)) {
+            field::set(&mut document, &path, bson(value));
+        }
+        Ok(document)
+    }
+}
+
+/// Dates become text, which is read in the bundle's time zone as a stored one is.
+fn bson(value: Value) -> Bson {
+    match value {
+        Value::String(text) => text.into(),
+        Value::Integer(number) => number.into(),
+        Value::Float(number) => number.into(),
+        Value::Boolean(flag) => flag.into(),
+        Value::Datetime(date) => date.to_string().into(),
+        Value::Array(items) => items.into_iter().map(bson).collect(),
+        Value::Table(fields) => {
+            Document::from_iter(fields.into_iter().map(|(name, it)| (name, bson(it)))).into()
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The files that commands write for people.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::error::{Error, Result};
+
+pub fn create_folder(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).map_err(|cause| Error::file(folder, cause))
+}
+
+/// Takes one that exists only if it is empty.
+pub fn new_folder(folder: &Path) -> Result<()> {
+    if fs::read_dir(folder).is_ok_and(|mut files| files.next().is_some()) {
+        return Err(Error::file(folder, "the folder is not empty").hint("name a new one"));
+    }
+    create_folder(folder)
+}
+
+pub fn write_all(folder: &Path, files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
+    for (name, bytes) in files {
+        let path = folder.join(name);
+        path.parent().map_or(Ok(()), create_folder)?;
+        fs::write(&path, bytes).map_err(|cause| Error::file(&path, cause))?;
+    }
+    Ok(())
+}
+
+/// All at once, since a run may be reading the bundle, and half a schedule is a valid one.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    create_folder(folder)?;
+    let write = || -> std::io::Result<()> {
+        let mut file =
+            tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|cause| Error::file(path, cause))
+}
+
+pub fn for_a_shell(path: &Path) -> String {
+    shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
+}

@@ -1,0 +1,110 @@
+//! Events as people give them: on the command line, or many in a table.
+
+use std::path::Path;
+
+use jiff::civil::Date;
+
+use crate::error::{Error, Result, did_you_mean};
+use crate::policy::Vocabulary;
+use crate::record::Moment;
+use crate::table::{Row, Table};
+
+const RECORD_COLUMNS: [&str; 4] = ["record", "id", "record id", "registration number"];
+const DOSSIER_COLUMNS: [&str; 2] = ["dossier", "dossier id"];
+const DATE_COLUMNS: [&str; 2] = ["date", "at"];
+/// Besides ISO's: those in which day and month cannot be mistaken for each other.
+const DATE_SPELLINGS: [&str; 8] = [
+    "%Y/%m/%d",
+    "%Y-%m-%d",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%d-%b-%Y",
+    "%b %d, %Y",
+    "%B %d, %Y",
+    "%Y-%m-%d 00:00:00",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Record,
+    Dossier,
+}
+
+/// That an event happened to a record, or to every record of a dossier.
+pub struct Notice {
+    /// In the table, if it came from one.
+    pub line: Option<usize>,
+    pub scope: Scope,
+    /// As typed.
+    pub id: String,
+    pub event: String,
+    pub date: Moment,
+}
+
+/// The name under which the bundle's rules and schedules look for it.
+pub fn event_name(typed: &str, vocabulary: &Vocabulary) -> Result<String> {
+    let known: Vec<&str> = vocabulary.events.iter().map(String::as_str).collect();
+    let alike = known.iter().find(|name| crate::table::same_name(typed, name));
+    known.iter().find(|name| **name == typed).or(alike).map(ToString::to_string).ok_or_else(|| {
+        let hint = "an event is a trigger in `schedule.csv`, or is listed under `events` in `bundle.toml`";
+        Error::input(format!("the bundle knows no event `{typed}`"))
+            .hint(format!("{} ({hint})", did_you_mean(typed, &known)))
+    })
+}
+
+pub fn event_date(typed: &str, vocabulary: &Vocabulary) -> Result<Moment> {
+    // With two digits, the year could be the day.
+    let spelt = DATE_SPELLINGS
+        .iter()
+        .find_map(|format| Date::strptime(format, typed).ok().filter(|day| day.year() > 999));
+    let date = Moment::parse(&spelt.map_or(typed.into(), |day| day.to_string()), &vocabulary.zone);
+    let cause = match date {
+        Ok(date) if date > Moment::now() => "is in the future".into(),
+        Ok(date) if date.is_a_placeholder() => "is a zero, and no real date".into(),
+        Ok(date) => return Ok(date),
+        Err(cause) => cause,
+    };
+    Err(Error::input(format!("the date `{typed:.40}` {cause}"))
+        .hint("write `2024-03-31` or `2024-03-31T17:00:00+02:00`"))
+}
+
+/// `event` and `date` stand in for a column that the table lacks. Each bad row is given with its line.
+pub fn read(
+    path: &Path,
+    sheet: Option<&str>,
+    event: Option<String>,
+    date: Option<Moment>,
+    vocabulary: &Vocabulary,
+) -> Result<Vec<Result<Notice, (usize, Error)>>> {
+    let known = [&RECORD_COLUMNS[..], &DOSSIER_COLUMNS, &DATE_COLUMNS, &["event"]].concat();
+    let table = Table::open(path, sheet, &known)?;
+    let first_of = |names: &[&str]| names.iter().find_map(|name| table.column(name).transpose()).transpose();
+    let (records, dossiers) = (first_of(&RECORD_COLUMNS)?, first_of(&DOSSIER_COLUMNS)?);
+    let (events, dates) = (table.column("event")?, first_of(&DATE_COLUMNS)?);
+    if records.or(dossiers).is_none() {
+        table.required("record", "name the column of ids `record` or `dossier`")?;
+    }
+    for (name, column, is_given) in [("event", events, event.is_some()), ("date", dates, date.is_some())] {
+        if column.is_some() == is_given {
+            let error =
+                Error::input(format!("give the {name} either in a column `{name}` or on the command line"));
+            return Err(table.at(&table.header, column, error.hint("see `dispono event --help`")));
+        }
+    }
+    let notice = |row: &Row| {
+        table.check_width(row)?;
+        let (scope, id) = match (row.under(records), row.under(dossiers)) {
+            (id, "") if !id.is_empty() => (Scope::Record, id),
+            ("", id) if !id.is_empty() => (Scope::Dossier, id),
+            _ => return Err(Error::input("a row must name either a record or a dossier")),
+        };
+        Ok(Notice {
+            line: Some(row.line),
+            scope,
+            id: id.into(),
+            event: event.clone().map_or_else(|| event_name(row.under(events), vocabulary), Ok)?,
+            date: date.map_or_else(|| event_date(row.under(dates), vocabulary), Ok)?,
+        })
+    };
+    Ok(table.rows.iter().map(|row| notice(row).map_err(|error| (row.line, error))).collect())
+}

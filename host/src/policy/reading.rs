@@ -1,0 +1,95 @@
+//! A stored document, as a bundle reads it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bson::Document;
+use jiff::tz::TimeZone;
+
+use crate::record::holds::{DossiersById, Holds};
+use crate::record::{Attribute, Facts, Layout, Moment, Unreadable, Value, field};
+use crate::schedule::{Schedules, Terms};
+
+/// A bundle's part in reading a record.
+#[derive(Clone, Debug)]
+pub struct Vocabulary {
+    pub zone: TimeZone,
+    pub attributes: BTreeMap<String, Attribute>,
+    /// The events that Cedar rules may name: the declared ones, and the schedules' triggers.
+    pub events: Vec<String>,
+    pub schedules: Option<Arc<Schedules>>,
+}
+
+/// What could be read of a record. A hold counts even where the rest cannot be read.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    /// With the date, action and schedules of the `terms`.
+    pub facts: Result<Facts, Unreadable>,
+    pub terms: Option<Terms>,
+    pub holds: Vec<String>,
+    pub is_candidate: bool,
+}
+
+impl Vocabulary {
+    pub fn read(&self, document: &Document, layout: &Layout, dossiers: &DossiersById) -> Reading {
+        let Holds { names: holds, doubt } = Holds::on(layout, document, dossiers);
+        let scheduled = self.scheduled(document, layout);
+        let terms = scheduled.as_ref().ok().map(|(_, terms)| terms.clone());
+        let facts = doubt.map_or(scheduled, Err).and_then(|(stored, terms)| {
+            Ok(Facts {
+                holds: holds.clone(),
+                due: terms.due.date(),
+                action: terms.action,
+                schedule: terms.schedules.first().cloned(),
+                schedules: terms.schedules,
+                attrs: self.attributes_of(document)?,
+                ..stored
+            })
+        });
+        Reading { facts, terms, holds, is_candidate: layout.is_candidate(document) }
+    }
+
+    pub fn terms(&self, document: &Document, layout: &Layout) -> Result<Terms, Unreadable> {
+        self.scheduled(document, layout).map(|(_, terms)| terms)
+    }
+
+    /// The top-level fields that reading needs.
+    pub fn fields(&self, layout: &Layout) -> Vec<String> {
+        layout.fields(self.attributes.values().map(|attribute| &attribute.path))
+    }
+
+    fn scheduled(&self, document: &Document, layout: &Layout) -> Result<(Facts, Terms), Unreadable> {
+        let mut stored = Facts::stored_in(document, layout, &self.zone)?;
+        self.schedules.iter().for_each(|schedules| schedules.align(&mut stored.events));
+        let terms = Terms::of(&stored, self.schedules.as_deref())?;
+        match &layout.action {
+            Some(path) if terms.action.is_empty() && self.schedules.is_some() => Err(format!(
+                "no schedule applies to its class `{:.80}`, and {}",
+                stored.class,
+                field::missing(path)
+            )),
+            Some(path) if terms.action.is_empty() => Err(field::missing(path)),
+            _ => Ok((stored, terms)),
+        }
+    }
+
+    fn attributes_of(&self, document: &Document) -> Result<BTreeMap<String, Value>, Unreadable> {
+        let mut values = BTreeMap::new();
+        for (name, attribute) in &self.attributes {
+            let value = attribute.read(document, &self.zone);
+            let value = value.map_err(|cause| format!("attribute `{name}`: {cause}"))?;
+            values.extend(value.map(|value| (name.clone(), value)));
+        }
+        Ok(values)
+    }
+}
+
+impl Reading {
+    pub fn failed(cause: Unreadable) -> Self {
+        Self { facts: Err(cause), terms: None, holds: Vec::new(), is_candidate: false }
+    }
+
+    pub fn due(&self) -> Option<Moment> {
+        self.terms.as_ref()?.due.date()
+    }
+}

@@ -1,0 +1,80 @@
+//! Retention schedules, and the calendar that turns them into due dates. Nothing here does I/O once
+//! it is loaded.
+
+mod calendar;
+mod file;
+pub mod import;
+mod nara;
+mod period;
+mod row;
+mod terms;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+pub use calendar::Calendar;
+pub use period::span;
+pub use row::{Action, Schedule, Status, Timing, Trigger};
+pub use terms::{Due, Terms};
+
+use crate::record::{Facts, Moment, Unreadable};
+
+/// A bundle's `schedule.csv`. Ids and classes match in any letter case.
+#[derive(Debug)]
+pub struct Schedules {
+    pub rows: Vec<Schedule>,
+    pub calendar: Calendar,
+    /// Each spelling under which a record can hold one of the triggers.
+    pub events: BTreeSet<String>,
+    by_id: HashMap<String, usize>,
+    by_class: HashMap<String, Vec<usize>>,
+}
+
+impl Schedules {
+    pub fn get(&self, id: &str) -> Option<&Schedule> {
+        self.by_id.get(&id.trim().to_lowercase()).map(|row| &self.rows[*row])
+    }
+
+    /// The schedules that a record names or, if it names none, those of its class.
+    fn of(&self, facts: &Facts) -> Result<Vec<&Schedule>, Unreadable> {
+        let named = |id: &String| {
+            self.get(id).ok_or_else(|| format!("its schedule `{id:.80}` is not in `schedule.csv`"))
+        };
+        let mut schedules = facts.schedules.iter().map(named).collect::<Result<Vec<_>, _>>()?;
+        let is_superseded = |schedule: &&Schedule| schedule.status == Status::Superseded;
+        if schedules.is_empty() {
+            let rows = self.by_class.get(&facts.class.to_lowercase()).into_iter().flatten();
+            schedules = rows.map(|row| &self.rows[*row]).collect();
+            // A superseded row often keeps the classes that its successor has taken over.
+            if !schedules.iter().all(is_superseded) {
+                schedules.retain(|schedule| !is_superseded(schedule));
+            }
+        }
+        match schedules.iter().copied().find(is_superseded) {
+            Some(old) => Err(format!("its schedule `{}` is superseded", old.id)),
+            None => Ok(schedules),
+        }
+    }
+
+    /// Gives both spellings of a trigger its latest date, so that a rule sees it under either.
+    pub fn align(&self, events: &mut BTreeMap<String, Moment>) {
+        for name in self.events.iter().filter(|name| name.contains(char::is_uppercase)) {
+            let spellings = [name.clone(), name.to_lowercase()];
+            if let Some(latest) = spellings.iter().filter_map(|it| events.get(it)).max().copied() {
+                events.extend(spellings.map(|it| (it, latest)));
+            }
+        }
+    }
+
+    /// The same for any two files that give the same due dates. Its digest is stored.
+    pub fn dating(&self) -> String {
+        let line = |schedule: &Schedule| {
+            let timing = schedule.timing.as_ref().map(Timing::dating).unwrap_or_default();
+            let classes: BTreeSet<String> = schedule.classes.iter().map(|it| it.to_lowercase()).collect();
+            serde_json::json!([schedule.id.to_lowercase(), classes, schedule.status.name(), timing])
+                .to_string()
+        };
+        let lines: BTreeSet<String> = self.rows.iter().map(line).collect();
+        let Calendar { zone, fiscal_year_start } = &self.calendar;
+        serde_json::json!([zone.iana_name(), fiscal_year_start, lines]).to_string()
+    }
+}

@@ -1,0 +1,100 @@
+//! What the platform and the schedules together say of one record: the later date and the stricter
+//! action win.
+
+use std::cmp::Reverse;
+
+use super::row::REVIEWER;
+use super::{Action, Schedule, Schedules, Timing, Trigger};
+use crate::record::{Facts, Moment, Unreadable};
+
+/// From the soonest to the latest.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Due {
+    /// Neither the platform nor a schedule in the bundle gives a date.
+    Unset,
+    On(Moment),
+    Awaits(String),
+    Never,
+}
+
+#[derive(Clone, Debug)]
+pub struct Terms {
+    pub due: Due,
+    /// By the bundle's schedules alone.
+    pub computed: Due,
+    /// By the platform alone.
+    pub stored: Option<Moment>,
+    pub action: String,
+    /// The one that sets the date comes first.
+    pub schedules: Vec<String>,
+    /// Those that must approve.
+    pub roles: Vec<String>,
+    pub deadline: bool,
+}
+
+impl Due {
+    pub fn date(&self) -> Option<Moment> {
+        if let Self::On(date) = self { Some(*date) } else { None }
+    }
+}
+
+impl Terms {
+    /// `facts` are as the platform stored them.
+    pub fn of(facts: &Facts, file: Option<&Schedules>) -> Result<Self, Unreadable> {
+        let mut dated = Vec::new();
+        if let Some(file) = file {
+            for schedule in file.of(facts)? {
+                dated.push((file.due(schedule, facts)?, schedule));
+            }
+        }
+        dated.sort_by_key(|(due, schedule)| (Reverse(due.clone()), &schedule.id));
+        let computed = dated.first().map_or(Due::Unset, |(due, _)| due.clone());
+        let schedules: Vec<&Schedule> = dated.into_iter().map(|(_, schedule)| schedule).collect();
+
+        let scheduled = schedules.iter().map(|schedule| schedule.action).max();
+        let stored = Action::ALL.into_iter().find(|action| action.name() == facts.action);
+        // An action that is not known stays, to be reported.
+        let strictest = stored.max(scheduled).filter(|_| stored.is_some() || facts.action.is_empty());
+        let mut roles: Vec<String> = schedules.iter().flat_map(|schedule| schedule.roles.clone()).collect();
+        if stored == Some(Action::Review) && schedules.iter().all(|it| it.action != Action::Review) {
+            roles.push(REVIEWER.into());
+        }
+        let mut ids: Vec<String> = schedules.iter().map(|schedule| schedule.id.clone()).collect();
+        ids.dedup();
+        Ok(Self {
+            due: facts.due.map_or(Due::Unset, Due::On).max(computed.clone()),
+            computed,
+            stored: facts.due,
+            action: strictest.map_or_else(|| facts.action.clone(), |action| action.name().into()),
+            schedules: if ids.is_empty() { facts.schedules.clone() } else { ids },
+            roles,
+            deadline: schedules.first().is_some_and(|schedule| schedule.deadline),
+        })
+    }
+}
+
+impl Schedules {
+    pub fn due(&self, schedule: &Schedule, facts: &Facts) -> Result<Due, Unreadable> {
+        let Some(timing) = &schedule.timing else { return Ok(Due::Never) };
+        let id = &schedule.id;
+        match (timing.triggered(facts), &timing.trigger) {
+            (Some(at), _) if at.is_a_placeholder() => Err(format!(
+                "schedule `{id}` would count from {at}, which is a zero, or seconds read as milliseconds"
+            )),
+            (Some(at), _) => Ok(Due::On(self.calendar.due(at, timing.cutoff, timing.period))),
+            (None, Trigger::Event(name)) => Ok(Due::Awaits(name.clone())),
+            (None, Trigger::Created) => {
+                Err(format!("schedule `{id}` counts from its creation date, which is missing"))
+            }
+        }
+    }
+}
+
+impl Timing {
+    pub fn triggered(&self, facts: &Facts) -> Option<Moment> {
+        match &self.trigger {
+            Trigger::Created => facts.created,
+            event => event.spellings().iter().filter_map(|name| facts.events.get(name)).max().copied(),
+        }
+    }
+}

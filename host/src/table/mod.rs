@@ -1,0 +1,152 @@
+//! Tables as people save them: any usual separator, a title above the header, empty rows, and
+//! column names in any case.
+
+mod delimited;
+mod workbook;
+
+use std::ops::Range;
+use std::path::Path;
+
+use crate::error::{Error, Result, quoted};
+use crate::source::Source;
+
+/// Room for a million rows of events.
+const MAX_FILE_MIB: u64 = 64;
+/// How far down the header may be.
+const HEADER_WITHIN_ROWS: usize = 50;
+
+pub struct Table {
+    pub header: Row,
+    /// None is empty.
+    pub rows: Vec<Row>,
+    source: Source,
+}
+
+#[derive(Clone, Default)]
+pub struct Row {
+    pub line: usize,
+    /// Trimmed, and without the empty ones at the end.
+    pub cells: Vec<String>,
+    /// The cells that a spreadsheet turned into dates or fractions, so that what was typed is lost.
+    pub retyped: Vec<usize>,
+    /// Where it stands in a text file.
+    span: Option<Range<usize>>,
+}
+
+impl Table {
+    /// CSV, or xlsx by the name's ending. The header is the row with the most `known` names.
+    pub fn open(path: &Path, sheet: Option<&str>, known: &[&str]) -> Result<Self> {
+        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        match ending.as_str() {
+            "xlsx" | "xlsm" => Self::among(Source::named(path), workbook::rows(path, sheet, known)?, known),
+            "xls" | "ods" | "numbers" => Err(Error::file(path, "this kind of spreadsheet cannot be read")
+                .hint("save it as xlsx, or as CSV in UTF-8")),
+            _ => Self::parse(Source::read(path, MAX_FILE_MIB)?, known),
+        }
+    }
+
+    pub fn parse(source: Source, known: &[&str]) -> Result<Self> {
+        let rows = delimited::rows(&source, known)?;
+        Self::among(source, rows, known)
+    }
+
+    fn among(source: Source, mut rows: Vec<Row>, known: &[&str]) -> Result<Self> {
+        let Some((_, position)) = best_header(&rows, known) else {
+            let error = Error::input(format!("none of the first {HEADER_WITHIN_ROWS} rows is a header"));
+            return Err(source.on_line(
+                1,
+                None,
+                error.hint(format!("it names columns such as {}", quoted(known))),
+            ));
+        };
+        let header = rows.drain(..=position).next_back().unwrap_or_default();
+        // A header can be repeated on each page.
+        rows.retain(|row| row.cells != header.cells);
+        Ok(Self { header, rows, source })
+    }
+
+    pub fn column(&self, name: &str) -> Result<Option<usize>> {
+        let mut matches = (0..self.header.cells.len()).filter(|n| same_name(self.header.cell(*n), name));
+        match (matches.next(), matches.next()) {
+            (first, None) => Ok(first),
+            (_, second) => {
+                let error = Error::input(format!("there are two columns `{name}`")).hint("keep one of them");
+                Err(self.at(&self.header, second, error))
+            }
+        }
+    }
+
+    pub fn required(&self, name: &str, hint: &str) -> Result<usize> {
+        let missing =
+            || self.at(&self.header, None, Error::input(format!("there is no column `{name}`")).hint(hint));
+        self.column(name)?.ok_or_else(missing)
+    }
+
+    /// Refuses a row with a cell under no heading: its cells have probably slipped.
+    pub fn check_width(&self, row: &Row) -> Result<()> {
+        let is_stray = |n: &usize| !row.cell(*n).is_empty() && self.header.cell(*n).is_empty();
+        let Some(stray) = (0..row.cells.len()).find(is_stray) else { return Ok(()) };
+        let error = Error::input(format!("`{:.40}` is in a column that has no name", row.cell(stray)))
+            .hint("put double quotes around a cell that has the separator in it");
+        Err(self.at(row, Some(stray), error))
+    }
+
+    /// Points `error` at a row, or at one of its cells.
+    pub fn at(&self, row: &Row, column: Option<usize>, error: Error) -> Error {
+        let Some(span) = row.span.clone() else { return self.source.on_line(row.line, None, error) };
+        let text = self.source.text[span.clone()].trim_end();
+        let cell = column.filter(|column| !row.cell(*column).is_empty()).and_then(|column| {
+            let end_of = |from: usize, cell: &String| Some(from + text[from..].find(cell)? + cell.len());
+            let end = row.cells[..=column].iter().try_fold(0, end_of)?;
+            Some(end - row.cell(column).len()..end)
+        });
+        let cell = cell.unwrap_or(0..text.len());
+        self.source.on_line(row.line, Some(span.start + cell.start..span.start + cell.end), error)
+    }
+}
+
+impl Row {
+    pub fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", String::as_str)
+    }
+
+    /// Empty where there is no such column.
+    pub fn under(&self, column: Option<usize>) -> &str {
+        column.map_or("", |column| self.cell(column))
+    }
+
+    /// `None` if it is empty.
+    fn trimmed(mut self) -> Option<Self> {
+        self.cells.iter_mut().for_each(|cell| *cell = unescaped(cell.trim()).replace("\r\n", "\n"));
+        self.cells.truncate(self.cells.iter().rposition(|cell| !cell.is_empty())? + 1);
+        Some(self)
+    }
+}
+
+/// Whether two words differ only in case, spaces and punctuation.
+pub fn same_name(typed: &str, name: &str) -> bool {
+    let letters = |text| str::chars(text).filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
+    letters(typed).eq(letters(name))
+}
+
+const STARTS_A_FORMULA: [char; 4] = ['=', '+', '-', '@'];
+
+/// A cell that no spreadsheet takes for a formula, and that a [`Table`] reads back as `text`.
+pub fn escaped(text: &str) -> String {
+    let needs_it = text.trim_start_matches('\'').starts_with(STARTS_A_FORMULA);
+    if needs_it { format!("'{text}") } else { text.to_owned() }
+}
+
+fn unescaped(cell: &str) -> &str {
+    let is_escaped = |rest: &&str| rest.trim_start_matches('\'').starts_with(STARTS_A_FORMULA);
+    cell.strip_prefix('\'').filter(is_escaped).unwrap_or(cell)
+}
+
+/// How many `known` names the first of the best rows has, and its position.
+fn best_header(rows: &[Row], known: &[&str]) -> Option<(usize, usize)> {
+    let score =
+        |row: &Row| known.iter().filter(|name| row.cells.iter().any(|it| same_name(it, name))).count();
+    let scores = rows.iter().take(HEADER_WITHIN_ROWS).map(score).enumerate();
+    let (position, score) = scores.rev().max_by_key(|(_, score)| *score)?;
+    (score > 0).then_some((score, position))
+}

@@ -1,0 +1,1 @@
+../../guests/javascript/policy.js

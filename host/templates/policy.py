@@ -1,0 +1,1 @@
+../../guests/python/policy.py

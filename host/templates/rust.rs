@@ -1,0 +1,1 @@
+../../guests/rust/src/lib.rs

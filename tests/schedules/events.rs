@@ -1,0 +1,107 @@
+//! `event`.
+
+use bson::{Bson, bson, doc};
+
+use crate::support::*;
+
+fn site_with(ids: &[&str]) -> Site {
+    let site = Site::new();
+    super::stamps::schedule(&site, 900);
+    site.add_dossier("D");
+    let staff = |id: &&str| unscheduled(id).with("class", "staff");
+    site.add(ids.iter().map(|id| if id.starts_with('d') { staff(id).in_dossier("D") } else { staff(id) }));
+    site
+}
+
+fn left(site: &Site, id: &str) -> Option<Bson> {
+    site.document(id).get_document("lifecycle").unwrap().get_document("events").ok()?.get("left").cloned()
+}
+
+#[test]
+fn a_backdated_event_is_logged_and_the_next_run_acts_on_it() {
+    let site = site_with(&["a", "now", "other", "d1", "d2"]);
+    site.run().exits(0);
+    site.dispono("event Left --record INV-a --at 2020-03-31 --reason 'From payroll'")
+        .exits(0)
+        .says("1  recorded");
+    site.dispono("event left --dossier D --at 2020-03-31").exits(0).says("2  recorded");
+    site.dispono("event left --record now").exits(0);
+    site.run().exits(0);
+    ["a", "d1", "d2"].iter().for_each(|id| site.assert_destroyed(id));
+    ["now", "other"].iter().for_each(|id| site.assert_intact(id));
+    site.dispono("show a").says("`left` on 2020-03-31T00:00:00Z: From payroll");
+    site.dispono("event left --dossier D").exits(0).says("2  had that date already, or are disposed of");
+    assert_eq!(left(&site, "d1"), Some(bson!(date("2020-03-31"))));
+}
+
+#[test]
+fn only_replace_lets_an_earlier_date_take_the_place_of_a_later_one() {
+    let site = site_with(&["a"]);
+    site.dispono("event left --record a").exits(0);
+    site.run().exits(0);
+    site.dispono("event left --record a --at 2020-01-01").exits(1).says("it has a later `left` already");
+    site.run().exits(0);
+    site.assert_intact("a");
+    site.dispono("event left --record a --at 2020-01-01 --replace").exits(0);
+    assert!(site.log().of_kind("event")[1]["previous"].is_string());
+    site.run().exits(0);
+    site.assert_destroyed("a");
+}
+
+#[test]
+fn a_later_event_that_races_the_claim_saves_the_record() {
+    let site = site_with(&["a"]);
+    site.dispono("event left --record a --at 2020-01-01").exits(0);
+    site.run_with(step::CLAIM_HAS_READ, || drop(site.dispono("event left --record a").exits(0))).exits(0);
+    site.assert_intact("a");
+}
+
+#[test]
+fn a_mistaken_command_touches_nothing() {
+    let site = site_with(&["a", "7"]);
+    site.add([unscheduled("number").with("_id", 7)]);
+    site.folder.write("dated.csv", "record,date\na,2020-01-01").write("undated.csv", "record\na");
+    let before = site.db.dump();
+    for (arguments, words) in [
+        ("lfet --record a", "did you mean `left`?"),
+        ("left --record b", "no record has the id"),
+        ("left --record 7", "matches more than one"),
+        ("left --dossier E", "no record is in a dossier `E`"),
+        ("left --record a --at 03/04/2020", "neither `YYYY-MM-DD`"),
+        ("left --record a --at 2999-01-01", "is in the future"),
+        ("left", "--record"),
+        ("left --file undated.csv", "give the date either in a column"),
+        ("left --file dated.csv --at 2021-01-01", "give the date either in a column"),
+    ] {
+        site.dispono(&format!("event {arguments}")).exits(2).says(words);
+    }
+    assert_eq!(site.db.dump(), before);
+}
+
+#[test]
+fn a_bad_row_of_a_file_is_named_and_stops_no_other() {
+    let site = site_with(&["a", "b", "c", "d1", "d2", "e"]);
+    let rows = "\u{feff}Leavers\r\n\r\nRecord;Dossier;Event;Date\r\na;;left;2020-01-31\r\nINV-b;;LEFT;31 Jan 2020\r\n;;;\r\n\
+        c;;left;01/02/2020\r\n;D;left;2020/01/31\r\nnobody;;left;2020-01-31\r\na;;left;2019-01-01\r\ne;D;left;2020-01-31\r\n";
+    site.folder.write("events.csv", rows);
+    site.dispono("event --file events.csv")
+        .exits(1)
+        .says("line 7: the date `01/02/2020`")
+        .says("line 9: no record has the id")
+        .says("line 11: a row must name either")
+        .says("4  recorded");
+    let expected = Some(bson!(date("2020-01-31")));
+    assert_eq!(["a", "b", "d1", "d2"].map(|id| left(&site, id) == expected), [true; 4]);
+    assert_eq!([left(&site, "c"), left(&site, "e")], [None, None]);
+    site.dispono("event --file events.csv").says("4  had that date already");
+    assert_eq!(site.log().of_kind("event").len(), 4);
+}
+
+#[test]
+fn thousands_of_dossiers_are_taken_in_one_command() {
+    let site = site_with(&[]);
+    site.add((0..2500).map(|n| unscheduled(&n.to_string()).without_versions().with("dossier.id", n)));
+    site.folder.write("events.csv", (0..2400).fold("dossier".to_owned(), |rows, n| format!("{rows}\n{n}")));
+    site.dispono("event left --file events.csv --at 2020-01-01").exits(0).says("2400  recorded");
+    assert_eq!(site.db.find("documents", doc! { "lifecycle.events.left": date("2020-01-01") }).len(), 2400);
+}
