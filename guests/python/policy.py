@@ -25,13 +25,19 @@ def decide(record: Facts, now: int) -> list[Ruling]:
         reason = "Routine paperwork goes when its retention ends"
         rulings.append(Ruling("routine-paperwork", Verdict_Dispose(), reason))
     if record.class_ == "contract" and not is_small(record):
-        reason = "Contracts over one million, or of unknown amount, need Legal's sign-off"
-        rulings.append(Ruling("large-contracts", Verdict_RequireApproval("legal"), reason))
+        reason = (
+            "Contracts over one million, or of unknown amount, need Legal's sign-off"
+        )
+        rulings.append(
+            Ruling("large-contracts", Verdict_RequireApproval("legal"), reason)
+        )
     return rulings
 
 
 def is_small(contract: Facts) -> bool:
-    match {attribute.name: attribute.value for attribute in contract.attrs}.get("amount"):
+    match {attribute.name: attribute.value for attribute in contract.attrs}.get(
+        "amount"
+    ):
         case None:
             return False
         case Value_Decimal(amount):

@@ -216,3 +216,11 @@ fn a_bad_schedule_is_refused_with_its_line_and_a_hint() {
         .write("policies/schedule.csv", b"id,trigger,period,action\ncaf\xe9")
         .is_refused("schedule.csv", "UTF-8");
 }
+
+#[test]
+fn accents_match_however_they_are_encoded() {
+    let record =
+        unscheduled("a").with("class", "D\u{e9}compte").with("lifecycle.events.pay\u{e9}", "2020-01-01");
+    let ran = scheduled("S,de\u{301}compte,paye\u{301},,\u{ff17}y,destroy").eval([record]).exits(0);
+    assert_eq!(ran.decision("a")["due"], "2027-01-01T00:00:00Z");
+}

@@ -11,7 +11,8 @@ use bson::{Document, doc};
 use mongodb::Client;
 
 /// Runs the server until its own input closes, then ends it and removes its folder.
-const WATCHDOG: &str = r#"trap '' INT; data=$1; shift; "$@" & read -r _; kill -9 $!; wait; rm -rf "$data""#;
+const WATCHDOG: &str =
+    r#"trap '' HUP INT TERM; data=$1; shift; "$@" & read -r _; kill -9 $!; wait; rm -rf "$data""#;
 const START_UP: Duration = Duration::from_secs(90);
 
 pub struct Mongod {

@@ -6,14 +6,13 @@ use std::collections::{HashMap, HashSet};
 use bson::{Bson, Document, doc};
 use futures_util::TryStreamExt;
 
-use super::batch::{self, Batch, Settled};
 use super::case::{self, Case, Reopened};
 use super::destroy::{self, Sentence};
 use super::journal::{self, Journal};
 use super::pass::Pass;
 use super::record::{self, Disposition, Stage};
 use super::sharing::{Scope, Sharing};
-use super::{brake, fence, find, pairing, restore, vet};
+use super::{brake, fence, find, restore, vet};
 use crate::error::Result;
 use crate::log::Step;
 use crate::record::{Id, Layout};
@@ -27,20 +26,13 @@ pub async fn all_marked(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
         pass.tally.borrow_mut().waiting += u64::from(waits);
         std::future::ready(!waits)
     };
-    let attempt = async |keys: &[Bson]| {
-        let sentence = Sentence::begin(pass);
-        store::attempt(&*pass.job.store, async |tx| claim(pass, layout, tx, keys, sentence).await).await
-    };
-    let one_batch = async |mut batch: Batch| loop {
-        pairing::check(pass.job).await?;
-        match batch.next(pass, &attempt).await? {
-            Some(Settled::Done(sentence)) => destroy::carry_out(pass, layout, sentence).await?,
-            Some(Settled::Failed(key, cause)) => give_up(pass, layout, key, &cause).await?,
-            None => return Ok(()),
-        }
-    };
-    let marks = find::at_stage(pass, layout, Stage::Marked).await?;
-    batch::for_each(pass, marks.try_filter(needs_a_look), one_batch).await
+    let marks = find::at_stage(pass, layout, Stage::Marked).await?.try_filter(needs_a_look);
+    let judge =
+        async |tx: &dyn Transaction, keys: &[Bson], sentence| claim(pass, layout, tx, keys, sentence).await;
+    destroy::each_sentence(pass, layout, marks, judge, async |key, cause| {
+        give_up(pass, layout, key, &cause).await
+    })
+    .await
 }
 
 /// Marked records, by what becomes of them.

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use bson::Bson;
+use bson::{Bson, Document};
+use futures_util::Stream;
 
+use super::batch::{self, Batch, Settled};
 use super::journal::Journal;
 use super::pass::Pass;
 use super::sharing::Verdicts;
@@ -12,7 +14,7 @@ use super::{finalize, pairing};
 use crate::content::{Condemns, Deadline, Removal, Warrant};
 use crate::error::Result;
 use crate::record::{CopyOutcome, Layout, Moment};
-use crate::store::Committed;
+use crate::store::{self, Committed, StoreResult, Transaction};
 
 /// No lock can stop a worker that wakes up late. So it deletes only within this fraction of the
 /// quarantine after its check, long before the same content may be uploaded again.
@@ -49,7 +51,7 @@ impl Fate {
 
 impl Sentence {
     /// Call this before the transaction reads anything: the time runs from then.
-    pub fn begin(pass: &Pass) -> Self {
+    fn begin(pass: &Pass) -> Self {
         Self {
             records: Vec::new(),
             fates: Fates::new(),
@@ -82,8 +84,32 @@ pub fn time_to_delete(pass: &Pass) -> Duration {
     pass.job.settings.quarantine / SHARE_OF_QUARANTINE
 }
 
+/// Has `judge` pass sentence on the disposition records in `rows`, a transaction at a time, and
+/// carries each out. A record that the store refuses, even alone, goes to `refused` with the cause.
+pub async fn each_sentence(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    rows: impl Stream<Item = StoreResult<Document>>,
+    judge: impl AsyncFn(&dyn Transaction, &[Bson], Sentence) -> StoreResult<Sentence>,
+    refused: impl AsyncFn(Bson, String) -> Result<()>,
+) -> Result<()> {
+    let attempt = async |keys: &[Bson]| {
+        let sentence = Sentence::begin(pass);
+        store::attempt(&*pass.job.store, async |tx| judge(tx, keys, sentence).await).await
+    };
+    let one_batch = async |mut batch: Batch| loop {
+        pairing::check(pass.job).await?;
+        match batch.next(pass, &attempt).await? {
+            Some(Settled::Done(sentence)) => carry_out(pass, layout, sentence).await?,
+            Some(Settled::Failed(key, cause)) => refused(key, cause).await?,
+            None => return Ok(()),
+        }
+    };
+    batch::for_each(pass, rows, one_batch).await
+}
+
 /// Destroys, then finalizes.
-pub async fn carry_out(pass: &Pass<'_>, layout: &Layout, sentence: Committed<Sentence>) -> Result<()> {
+async fn carry_out(pass: &Pass<'_>, layout: &Layout, sentence: Committed<Sentence>) -> Result<()> {
     sentence.journal.tell(pass);
     let mut removals = Vec::new();
     if !sentence.condemned.is_empty() {

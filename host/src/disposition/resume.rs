@@ -12,7 +12,7 @@ use super::journal::Journal;
 use super::pass::Pass;
 use super::record::{self, Disposition, Stage};
 use super::sharing::Verdicts;
-use super::{finalize, find, objects, pairing, survivors, tombstone};
+use super::{finalize, find, objects, survivors, tombstone};
 use crate::error::Result;
 use crate::log::{Event, Subject};
 use crate::policy::Outcome;
@@ -76,19 +76,15 @@ pub async fn spare_the_held(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
 }
 
 pub async fn all_claimed(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
-    let attempt = async |keys: &[Bson]| {
-        let sentence = Sentence::begin(pass);
-        store::attempt(&*pass.job.store, async |tx| check_again(pass, layout, tx, keys, sentence).await).await
+    let claimed = find::at_stage(pass, layout, Stage::Claimed).await?;
+    let judge = async |tx: &dyn Transaction, keys: &[Bson], sentence| {
+        check_again(pass, layout, tx, keys, sentence).await
     };
-    let one_batch = async |mut batch: Batch| loop {
-        pairing::check(pass.job).await?;
-        match batch.next(pass, &attempt).await? {
-            Some(Settled::Done(sentence)) => destroy::carry_out(pass, layout, sentence).await?,
-            Some(Settled::Failed(key, cause)) => pass.tell(&stuck(layout, &key, &cause)),
-            None => return Ok(()),
-        }
+    let refused = async |key, cause: String| {
+        pass.tell(&stuck(layout, &key, &cause));
+        Ok(())
     };
-    batch::for_each(pass, find::at_stage(pass, layout, Stage::Claimed).await?, one_batch).await
+    destroy::each_sentence(pass, layout, claimed, judge, refused).await
 }
 
 pub fn stuck(layout: &Layout, key: &Bson, cause: &str) -> Event {

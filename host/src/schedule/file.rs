@@ -7,7 +7,7 @@ use super::row::{COLUMNS, Cells, REQUIRED};
 use super::{Calendar, Schedule, Schedules};
 use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::source::Source;
-use crate::table::{Row, Table, same_name};
+use crate::table::{Row, Table, folded, same_name};
 
 /// Columns for people alone.
 const REMARKS: [&str; 5] = ["notes", "note", "comments", "comment", "description"];
@@ -44,7 +44,7 @@ impl Schedules {
         if schedule.id.is_empty() {
             schedule.id = format!("line {}", row.line);
         }
-        if self.by_id.insert(schedule.id.to_lowercase(), self.rows.len()).is_some() {
+        if self.by_id.insert(folded(&schedule.id), self.rows.len()).is_some() {
             let error = Error::input(format!("two schedules have the id `{}`", schedule.id));
             return Err((
                 "id",
@@ -52,7 +52,7 @@ impl Schedules {
             ));
         }
         for class in &schedule.classes {
-            self.by_class.entry(class.to_lowercase()).or_default().push(self.rows.len());
+            self.by_class.entry(folded(class)).or_default().push(self.rows.len());
         }
         self.events.extend(schedule.timing.iter().flat_map(|timing| timing.trigger.spellings()));
         self.rows.push(schedule);

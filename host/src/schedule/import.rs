@@ -91,7 +91,7 @@ fn convert(
                 .hint("format the column as text, and type the id again: `1.10` and `1.1` are one number");
             return Err(table.at(row, id_column, error));
         }
-        if let Some(first) = lines.insert(id.to_lowercase(), row.line).filter(|_| !id.is_empty()) {
+        if let Some(first) = lines.insert(table::folded(&id), row.line).filter(|_| !id.is_empty()) {
             let error =
                 Error::input(format!("the id `{id}` is on line {first} too")).hint("give each row its own");
             return Err(table.at(row, id_column, error));
@@ -189,7 +189,7 @@ pub(super) fn event_name(trigger: &str) -> String {
     match Trigger::parse(trigger) {
         Ok(Trigger::Created) => "created".into(),
         Ok(_) if trigger.contains(' ') => {
-            trigger.to_lowercase().split_whitespace().collect::<Vec<_>>().join("_")
+            table::folded(trigger).split_whitespace().collect::<Vec<_>>().join("_")
         }
         _ => trigger.to_owned(),
     }

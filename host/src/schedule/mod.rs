@@ -17,6 +17,7 @@ pub use row::{Action, Schedule, Status, Timing, Trigger};
 pub use terms::{Due, Terms};
 
 use crate::record::{Facts, Moment, Unreadable};
+use crate::table::folded;
 
 /// A bundle's `schedule.csv`. Ids and classes match in any letter case.
 #[derive(Debug)]
@@ -31,7 +32,7 @@ pub struct Schedules {
 
 impl Schedules {
     pub fn get(&self, id: &str) -> Option<&Schedule> {
-        self.by_id.get(&id.trim().to_lowercase()).map(|row| &self.rows[*row])
+        self.by_id.get(&folded(id)).map(|row| &self.rows[*row])
     }
 
     /// The schedules that a record names or, if it names none, those of its class.
@@ -42,7 +43,7 @@ impl Schedules {
         let mut schedules = facts.schedules.iter().map(named).collect::<Result<Vec<_>, _>>()?;
         let is_superseded = |schedule: &&Schedule| schedule.status == Status::Superseded;
         if schedules.is_empty() {
-            let rows = self.by_class.get(&facts.class.to_lowercase()).into_iter().flatten();
+            let rows = self.by_class.get(&folded(&facts.class)).into_iter().flatten();
             schedules = rows.map(|row| &self.rows[*row]).collect();
             // A superseded row often keeps the classes that its successor has taken over.
             if !schedules.iter().all(is_superseded) {
@@ -69,9 +70,8 @@ impl Schedules {
     pub fn dating(&self) -> String {
         let line = |schedule: &Schedule| {
             let timing = schedule.timing.as_ref().map(Timing::dating).unwrap_or_default();
-            let classes: BTreeSet<String> = schedule.classes.iter().map(|it| it.to_lowercase()).collect();
-            serde_json::json!([schedule.id.to_lowercase(), classes, schedule.status.name(), timing])
-                .to_string()
+            let classes: BTreeSet<String> = schedule.classes.iter().map(|it| folded(it)).collect();
+            serde_json::json!([folded(&schedule.id), classes, schedule.status.name(), timing]).to_string()
         };
         let lines: BTreeSet<String> = self.rows.iter().map(line).collect();
         let Calendar { zone, fiscal_year_start } = &self.calendar;

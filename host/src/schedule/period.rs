@@ -18,8 +18,11 @@ pub struct Period {
 
 /// Never negative.
 pub fn span(text: &str) -> Result<Span, String> {
-    let typed =
-        text.to_lowercase().split_whitespace().filter(|word| *word != "and").collect::<Vec<_>>().join(" ");
+    let typed = crate::table::folded(text)
+        .split_whitespace()
+        .filter(|word| *word != "and")
+        .collect::<Vec<_>>()
+        .join(" ");
     let has_bare_m = typed.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "m");
     match (typed.parse::<f64>(), typed.trim_end_matches('.').parse::<Span>()) {
         (Ok(0.0), _) => Ok(Span::new()),

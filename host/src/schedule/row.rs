@@ -1,5 +1,8 @@
 //! One schedule, and how its cells are read.
 
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
 use super::calendar::Cutoff;
 use super::period::{self, Period};
 use crate::error::{Error, quoted};
@@ -152,10 +155,11 @@ fn cutoff_name(cutoff: Cutoff) -> &'static str {
 
 impl Trigger {
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let is_name = text.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c));
+        let name: String = text.nfkc().collect();
+        let is_name = name.chars().all(|c| c.is_alphanumeric() || is_combining_mark(c) || "_- ".contains(c));
         match text {
             _ if is_among(text, &["created", "createdAt", "creation", "creation date"]) => Ok(Self::Created),
-            _ if is_name && !is_among(text, &NO) => Ok(Self::Event(text.to_owned())),
+            _ if is_name && !is_among(text, &NO) => Ok(Self::Event(name)),
             _ => Err(Error::input(format!("`{text:.60}` is not a trigger"))
                 .hint("write `created`, or the name of an event such as `closed`")),
         }

@@ -7,6 +7,8 @@ mod workbook;
 use std::ops::Range;
 use std::path::Path;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::error::{Error, Result, quoted};
 use crate::source::Source;
 
@@ -125,8 +127,13 @@ impl Row {
 
 /// Whether two words differ only in case, spaces and punctuation.
 pub fn same_name(typed: &str, name: &str) -> bool {
-    let letters = |text| str::chars(text).filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
-    letters(typed).eq(letters(name))
+    let letters = |text| folded(text).replace(|c: char| !c.is_alphanumeric(), "");
+    letters(typed) == letters(name)
+}
+
+/// The same for words that differ only in case, or in how a keyboard encodes their letters.
+pub fn folded(text: &str) -> String {
+    text.trim().nfkc().flat_map(char::to_lowercase).collect()
 }
 
 const STARTS_A_FORMULA: [char; 4] = ['=', '+', '-', '@'];
