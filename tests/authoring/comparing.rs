@@ -83,3 +83,24 @@ fn a_diff_over_the_store_sees_marked_records_too_and_writes_nothing() {
     assert_lists_each_change(site.dispono("policy diff policies new --json"));
     assert_eq!(site.db.dump(), before);
 }
+
+#[test]
+fn a_diff_sees_an_approval_go_before_the_record_is_due_and_never_passes_on_nothing() {
+    let folder = Folder::new();
+    for (name, approval) in [("old", "legal"), ("new", "")] {
+        folder.write(format!("{name}/rules.cedar"), PERMIT_ALL);
+        folder
+            .write(format!("{name}/schedule.csv"), format!("{HEADER}\nA,a,created,900y,destroy,{approval}"));
+    }
+    for (records, words) in [
+        (export([unscheduled("a").document]), "other terms      a  destroy, approved by `legal` -> destroy"),
+        (export([bson::doc! { "_id": "a dossier" }]), "no record could be decided"),
+        (String::new(), "no record could be decided"),
+    ] {
+        folder
+            .write("records.json", records)
+            .dispono("policy diff old new records.json")
+            .exits(1)
+            .says(words);
+    }
+}

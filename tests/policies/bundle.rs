@@ -55,6 +55,14 @@ fn what_looks_like_a_policy_is_read_or_refused() {
     ] {
         beside_a_permit(name).is_refused("would not be read under its name", "rename it");
     }
+    for name in ["schedule.xlsx", "retention-schedule.csv"] {
+        let folder = beside_a_permit(name);
+        folder.is_refused("these schedules would not be read", "schedule import");
+        folder
+            .write("policies/schedule.csv", "id,trigger,period,action")
+            .dispono("policy check policies")
+            .exits(0);
+    }
     beside_a_permit("legal/holds.cedar").is_refused("a policy in a subfolder", "move it into `policies`");
 }
 

@@ -187,6 +187,14 @@ fn a_bad_schedule_is_refused_with_its_line_and_a_hint() {
         ("S,,created,,7y,", "the row has no `action`", "`destroy`"),
         ("S,,created,,7y,destroy,,draft", "`draft` is not a known `status`", "`superseded`"),
         ("S,,created,,7y,destroy,,?", "`?` is not a known `status`", "`superseded`"),
+        ("S,,created,,7y,Destroy?", "`Destroy?` is not a known `action`", "`destroy`"),
+        ("S,,End of year,,7y,destroy", "`End of year` is not a trigger", "`created`"),
+        (
+            "S,\"a,created,,30y,destroy\nT,\"b\",created,,30d,destroy",
+            "a double quote is never closed",
+            "close it",
+        ),
+        ("id,trigger,period,action", "this row looks like a header, and so does line 1", "one table"),
         (",,created,,7y,destroy", "the row has no `id`", "give it one"),
         ("first,,created,,7y,destroy", "two schedules have the id `first`", "its own"),
         ("S,,created,,7y,destroy,,,,slipped", "`slipped` is in a column that has no name", "double quotes"),
@@ -203,6 +211,11 @@ fn a_bad_schedule_is_refused_with_its_line_and_a_hint() {
         ("id,trigger,period,action,aproval", "unknown column `aproval`", "did you mean `approval`?"),
         ("id,trigger,period,action,Period", "two columns `period`", "keep one"),
         ("id,trigger,action", "there is no column `period`", "a schedule needs"),
+        (
+            "id,trigger,period,action\nA,,,permanent\nid,trigger,period,action,title",
+            ":1: this row looks like a header",
+            "one table",
+        ),
         ("", "rows is a header", "`trigger`"),
         (
             "id,trigger,cutoff,period,action\nS,created,fiscal-year,1y,destroy",

@@ -1,6 +1,7 @@
 //! `event`.
 
 use bson::{Bson, bson, doc};
+use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 
 use crate::support::*;
 
@@ -61,6 +62,7 @@ fn a_mistaken_command_touches_nothing() {
     let site = site_with(&["a", "7"]);
     site.add([unscheduled("number").with("_id", 7)]);
     site.folder.write("dated.csv", "record,date\na,2020-01-01").write("undated.csv", "record\na");
+    site.folder.write("two.csv", "ID,Registration number,Date\n7,INV-a,2020-01-01");
     let before = site.db.dump();
     for (arguments, words) in [
         ("lfet --record a", "did you mean `left`?"),
@@ -70,6 +72,7 @@ fn a_mistaken_command_touches_nothing() {
         ("left --record a --at 03/04/2020", "neither `YYYY-MM-DD`"),
         ("left --record a --at 2999-01-01", "is in the future"),
         ("left", "--record"),
+        ("left --file two.csv", "`ID` and `Registration number` could both be meant"),
         ("left --file undated.csv", "give the date either in a column"),
         ("left --file dated.csv --at 2021-01-01", "give the date either in a column"),
     ] {
@@ -104,4 +107,27 @@ fn thousands_of_dossiers_are_taken_in_one_command() {
     site.folder.write("events.csv", (0..2400).fold("dossier".to_owned(), |rows, n| format!("{rows}\n{n}")));
     site.dispono("event left --file events.csv --at 2020-01-01").exits(0).says("2400  recorded");
     assert_eq!(site.db.find("documents", doc! { "lifecycle.events.left": date("2020-01-01") }).len(), 2400);
+}
+
+#[test]
+fn a_workbooks_times_are_local_and_its_numbers_are_not_taken_for_ids() {
+    let site = site_with(&["1.1", "1.10", "0010"]);
+    site.edit("0010", doc! { "lifecycle.events": null });
+    site.folder.write("policies/bundle.toml", "timezone = \"Asia/Tokyo\"");
+    let (mut workbook, nine) = (Workbook::new(), ExcelDateTime::parse_from_str("2020-01-31 09:00").unwrap());
+    let [two_places, four_digits, time] =
+        ["0.00", "0000", "d mmm hh:mm"].map(|code| Format::new().set_num_format(code));
+    let sheet = workbook.add_worksheet().write_row(0, 0, ["Record", "Date"]).unwrap();
+    for (row, id, format) in [(1, 1.1, two_places), (2, 10.0, four_digits)] {
+        sheet
+            .write_with_format(row, 0, id, &format)
+            .unwrap()
+            .write_with_format(row, 1, &nine, &time)
+            .unwrap();
+    }
+    workbook.save(site.folder.path("events.xlsx")).unwrap();
+    site.dispono("event left --file events.xlsx")
+        .exits(1)
+        .says("line 2: the spreadsheet made a date or a number");
+    assert_eq!([left(&site, "1.1"), left(&site, "0010")], [None, Some(bson!(date("2020-01-31")))]);
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 
 use jiff::{Span, civil::date as day};
-use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
+use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -52,7 +52,7 @@ fn naras_layout_needs_no_mapping() {
 fn rows_that_cannot_be_computed_are_listed_kept_and_never_due() {
     let sheet = "No.;Keep;Kind;Then\n007;7;a;Delete\n1.10;6m;b;Delete\n;3;c;Delete\nD;3;d;Archive\n";
     let folder = permitting_all();
-    let mapping = "--column id=No. --column period=keep --column classes=Kind --column action=Then --default trigger=created";
+    let mapping = "--column id=No. --column period=keep --column classes=Kind --column action=Then --default 'trigger=Date created'";
     let ran =
         import(folder.write("ours.csv", sheet), &format!("ours.csv {mapping} --unit years --json")).exits(1);
     assert_eq!(ran.of_kind("unresolved").iter().map(|row| &row["line"]).collect::<Vec<_>>(), [3, 4, 5]);
@@ -133,9 +133,17 @@ fn a_workbook_gives_its_ids_as_written_or_says_that_it_cannot() {
     import(&folder, "ours.xlsx --unit years").exits(0);
     assert_eq!(written(&folder), "1.10,,,created,,18 months,Destroy,,,,\n120,,,closed,,7y,review,,,,\n");
 
-    save(&["Old", "New"], &|_| {});
+    save(&["Schedule"], &|sheet| {
+        sheet.write(2, 5, "Approval").unwrap().merge_range(3, 5, 5, 5, "legal", &Format::new()).unwrap();
+    });
+    import(&folder, "ours.xlsx --unit years --force").exits(0).says("will wait for: `closed`");
+    assert_eq!(written(&folder).matches(",legal,").count(), 2);
+    save(&["Schedule"], &|sheet| drop(sheet.write(3, 3, Formula::new("=NA()").set_result("#N/A"))));
+    import(&folder, "ours.xlsx").exits(2).says("ours.xlsx:4: a cell has an error");
+
+    save(&["Old", "New"], &|sheet| drop(sheet.write(2, 5, if sheet.name() == "Old" { "Title" } else { "" })));
     import(&folder, "ours.xlsx --unit years").exits(2).says("more than one sheet").says("`Old`, `New`");
-    import(&folder, "ours.xlsx --unit years --sheet new").exits(0);
+    import(&folder, "ours.xlsx --unit years --sheet new --force").exits(0);
     save(&["Schedule"], &|sheet| drop(sheet.write(3, 1, 1.1)));
     import(&folder, "ours.xlsx")
         .exits(2)

@@ -104,6 +104,7 @@ fn a_record_that_the_platform_moves_to_a_shorter_schedule_is_found_by_the_next_r
         doc! { "_id": "stamps" },
         doc! { "$set": { "checkedAt": date("2020-01-01") } },
     );
+    site.dispono("plan").exits(0).says("1  to mark");
     site.run().exits(0);
     site.assert_destroyed("long");
 }
@@ -193,6 +194,10 @@ fn a_record_kept_past_a_deadline_needs_a_person_unless_it_is_held() {
     site.add([unscheduled("b")]);
     site.dispono("plan").exits(1).says("asks for a review (past its deadline)");
     assert_eq!(site.run().exits(1).says("kept past a deadline").tally()["past_deadline"], 1);
+    site.add([unscheduled("extended").with("class", "a").with(DUE, date("2999-01-01"))]);
+    for _ in 0..2 {
+        assert_eq!(site.run().exits(1).tally()["past_deadline"], 2);
+    }
 }
 
 #[test]

@@ -63,6 +63,7 @@ pub struct Ran {
 
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
+        assert!(!String::from_utf8_lossy(&output.stderr).contains("panicked"), "{output:?}");
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }

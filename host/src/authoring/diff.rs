@@ -1,10 +1,12 @@
 //! What changes for each record between two bundles.
 
+use std::collections::BTreeSet;
+
 use bson::Document;
 use serde::Serialize;
 
 use crate::log::Subject;
-use crate::policy::{Bundle, Decision, Reading};
+use crate::policy::{Bundle, Decision, Outcome, Reading};
 use crate::record::holds::DossiersById;
 use crate::record::{Id, Layout, Moment};
 
@@ -18,6 +20,8 @@ pub enum Kind {
     /// Between two decisions that keep it, or from `dispose` to one of them.
     Decision,
     Later,
+    /// Its action, or the roles that its schedules name, which will tell once it is due.
+    Terms,
 }
 
 /// The serialised form is part of `--json`.
@@ -26,12 +30,22 @@ pub struct Difference {
     pub change: Kind,
     #[serde(flatten)]
     pub subject: Subject,
-    pub old: Decision,
-    pub new: Decision,
+    pub old: Side,
+    pub new: Side,
+}
+
+#[derive(Serialize)]
+pub struct Side {
+    #[serde(flatten)]
+    pub decision: Decision,
+    pub action: Option<String>,
+    /// The roles that must approve by its schedules, whatever the rules add.
+    pub approval: BTreeSet<String>,
 }
 
 impl Kind {
-    pub const ALL: [Self; 4] = [Self::NewlyDestroyed, Self::Earlier, Self::Decision, Self::Later];
+    pub const ALL: [Self; 5] =
+        [Self::NewlyDestroyed, Self::Earlier, Self::Decision, Self::Later, Self::Terms];
 
     pub fn label(self) -> &'static str {
         match self {
@@ -39,35 +53,47 @@ impl Kind {
             Self::Earlier => "due earlier",
             Self::Decision => "other decision",
             Self::Later => "due later",
+            Self::Terms => "other terms",
         }
     }
 
-    fn of(old: &Decision, new: &Decision) -> Option<Self> {
+    fn of(old: &Side, new: &Side) -> Option<Self> {
+        let has_other_terms = (&old.action, &old.approval) != (&new.action, &new.approval);
+        let (old, new) = (&old.decision, &new.decision);
         let [was, is] = [old, new].map(|decision| decision.due.unwrap_or(Moment::END_OF_TIME));
-        match () {
-            () if new.is_dispose() && !old.is_dispose() => Some(Self::NewlyDestroyed),
-            () if is < was => Some(Self::Earlier),
-            () if (old.outcome, &old.roles) != (new.outcome, &new.roles) => Some(Self::Decision),
-            () => (is > was).then_some(Self::Later),
-        }
+        let kinds = [
+            new.is_dispose() && !old.is_dispose(),
+            is < was,
+            (old.outcome, &old.roles) != (new.outcome, &new.roles),
+            is > was,
+            has_other_terms,
+        ];
+        Self::ALL.into_iter().zip(kinds).find_map(|(kind, applies)| applies.then_some(kind))
     }
 }
 
+/// Also returns how many of the documents either bundle could decide without an error.
 pub fn differences(
     bundles: [&Bundle; 2],
     layout: &Layout,
     documents: &[Document],
     dossiers: &DossiersById,
     now: Moment,
-) -> Vec<Difference> {
+) -> (Vec<Difference>, usize) {
     let [old, new] = bundles.map(|bundle| {
         let readings: Vec<Reading> =
             documents.iter().map(|it| bundle.vocabulary.read(it, layout, dossiers)).collect();
-        bundle.decide(&readings, now)
+        let side = |(decision, reading): (Decision, Reading)| {
+            let (action, approval) = reading.terms.map(|it| (it.action, it.roles)).unzip();
+            Side { decision, action, approval: approval.into_iter().flatten().collect() }
+        };
+        bundle.decide(&readings, now).into_iter().zip(readings).map(side).collect::<Vec<_>>()
     });
+    let is_decided = |side: &Side| side.decision.outcome != Outcome::Error;
+    let decided = old.iter().zip(&new).filter(|(old, new)| is_decided(old) || is_decided(new)).count();
     let difference = |((document, old), new)| {
         let subject = Subject::new(layout, Id::of(document));
         Some(Difference { change: Kind::of(&old, &new)?, subject, old, new })
     };
-    documents.iter().zip(old).zip(new).filter_map(difference).collect()
+    (documents.iter().zip(old).zip(new).filter_map(difference).collect(), decided)
 }

@@ -71,6 +71,7 @@ fn dating(bundle: &Bundle, facts: &Facts, terms: &Terms, now: Moment) -> Vec<Str
         Some(due) => format!("{latest} is not due until {}.", due.in_words(zone)),
         None => "It has no due date.".into(),
     });
+    sentences.extend(terms.deadline.map(|at| format!("Keeping it past {} is a breach.", at.in_words(zone))));
     sentences
 }
 

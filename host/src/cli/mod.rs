@@ -15,6 +15,7 @@ mod schedule;
 mod session;
 mod show;
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -89,7 +90,9 @@ pub fn main() -> ExitCode {
     let Arguments { config, json, command } = Arguments::parse();
     let session = Session::new(config, Output::new(json));
     let runtime = tokio::runtime::Runtime::new().map_err(Error::unfinished);
-    let result = runtime.and_then(|runtime| runtime.block_on(command.execute(&session)));
+    // Never shut down: the driver closes its sessions in a task, which panics if its runtime goes first.
+    let result =
+        runtime.map(ManuallyDrop::new).and_then(|runtime| runtime.block_on(command.execute(&session)));
     let exit = result.and_then(|exit| session.output.finish().map(|()| exit)).unwrap_or_else(|error| {
         session.output.problem("error", &error);
         match error.remedy {

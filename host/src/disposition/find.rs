@@ -32,8 +32,12 @@ pub fn candidates(layout: &Layout) -> Query {
 pub async fn due<'a>(pass: &Pass<'a>, layout: &'a Layout) -> StoreResult<Rows<'a>> {
     let (store, now) = (&pass.job.store, pass.as_of);
     if let Some((schedules, stamps)) = pass.job.bundle.vocabulary.schedules.as_ref().zip(Stamps::of(layout)) {
-        let scans = stream::iter(stamps.queries(schedules, now))
-            .then(|query| store.scan(&layout.documents, query.ids_only()));
+        let queries = if pass.stamps_are_stale.get() {
+            vec![candidates(layout)]
+        } else {
+            stamps.queries(schedules, now)
+        };
+        let scans = stream::iter(queries).then(|query| store.scan(&layout.documents, query.ids_only()));
         return Ok(scans.try_flatten().boxed());
     }
     let not_later = candidates(layout).and(&layout.due, Test::After(now).negated()).ids_only();

@@ -25,6 +25,8 @@ pub struct Pass<'a> {
     pub spared: RefCell<HashSet<String>>,
     /// Set once a batch has failed, so that no other begins.
     pub failed: Cell<bool>,
+    /// Set in a plan where a run would check every stamp before it trusts them.
+    pub stamps_are_stale: Cell<bool>,
     /// Batches run side by side, but one that met a conflict tries again alone.
     pub turns: RwLock<()>,
 }
@@ -42,6 +44,7 @@ impl<'a> Pass<'a> {
             tally: RefCell::default(),
             spared: RefCell::default(),
             failed: Cell::new(false),
+            stamps_are_stale: Cell::new(false),
             turns: RwLock::new(()),
         })
     }

@@ -45,6 +45,7 @@ pub async fn as_needed(pass: &Pass<'_>, mode: Mode) -> Result<Vec<Event>> {
     if mode == Mode::Write {
         note(pass, &digest, &others, checked_at).await?;
     }
+    pass.stamps_are_stale.set(checks_all && mode == Mode::Preview);
     let (effect, mut findings) = restamp(pass, checks_all, mode).await?;
     pass.tally.borrow_mut().stamped = effect.stamped;
     if checks_all && mode == Mode::Write {
@@ -175,7 +176,7 @@ async fn compare(
             Some(terms) => {
                 let is_due = terms.due.date().map_or(Due::Never, Due::On);
                 let change = old.map(|old| is_due.cmp(&Stamps::was_due(old, &terms)));
-                effect.count(change, !stamp::waits(&terms, pass.as_of));
+                effect.count(change, is_due <= Due::On(pass.as_of));
             }
             None => effect.unreadable += 1,
         }

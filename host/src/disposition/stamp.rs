@@ -18,7 +18,7 @@ pub fn of(terms: &Terms) -> Option<Document> {
     let mut stamp = doc! { "format": FORMAT };
     stamp.extend(match &terms.due {
         Due::Unset => return None,
-        Due::On(_) if terms.due == terms.computed => doc! { "awaits": DATE },
+        Due::On(_) if terms.due == terms.computed || terms.deadline.is_some() => doc! { "awaits": DATE },
         Due::On(_) => doc! { "awaits": PLATFORM },
         Due::Awaits(event) => doc! { "awaits": EVENT, "event": event.to_lowercase() },
         Due::Never => doc! { "awaits": NOTHING },
@@ -38,7 +38,7 @@ pub fn computed(stamp: &Document) -> Option<Moment> {
 
 /// Whether a stamp lets the record wait at `now`.
 pub fn waits(terms: &Terms, now: Moment) -> bool {
-    terms.due > Due::On(now)
+    terms.due > Due::On(now) && terms.deadline.is_none_or(|deadline| deadline > now)
 }
 
 /// The paths of a layout's stamps.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use jiff::civil::Date;
+use jiff::civil::{Date, DateTime};
 
 use crate::error::{Error, Result, did_you_mean};
 use crate::policy::Vocabulary;
@@ -13,16 +13,8 @@ const RECORD_COLUMNS: [&str; 4] = ["record", "id", "record id", "registration nu
 const DOSSIER_COLUMNS: [&str; 2] = ["dossier", "dossier id"];
 const DATE_COLUMNS: [&str; 2] = ["date", "at"];
 /// Besides ISO's: those in which day and month cannot be mistaken for each other.
-const DATE_SPELLINGS: [&str; 8] = [
-    "%Y/%m/%d",
-    "%Y-%m-%d",
-    "%d %b %Y",
-    "%d %B %Y",
-    "%d-%b-%Y",
-    "%b %d, %Y",
-    "%B %d, %Y",
-    "%Y-%m-%d 00:00:00",
-];
+const DATE_SPELLINGS: [&str; 7] =
+    ["%Y/%m/%d", "%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
@@ -58,6 +50,10 @@ pub fn event_date(typed: &str, vocabulary: &Vocabulary) -> Result<Moment> {
         .iter()
         .find_map(|format| Date::strptime(format, typed).ok().filter(|day| day.year() > 999));
     let date = Moment::parse(&spelt.map_or(typed.into(), |day| day.to_string()), &vocabulary.zone);
+    // A spreadsheet's cell has no offset, so its time of day is that of the bundle's zone.
+    let local = typed.parse::<DateTime>().ok().filter(|_| typed.contains(':'));
+    let local = local.and_then(|local| vocabulary.zone.to_ambiguous_timestamp(local).later().ok());
+    let date = date.or_else(|cause| local.map(|at| Moment::from_millis(at.as_millisecond())).ok_or(cause));
     let cause = match date {
         Ok(date) if date > Moment::now() => "is in the future".into(),
         Ok(date) if date.is_a_placeholder() => "is a zero, and no real date".into(),
@@ -78,9 +74,24 @@ pub fn read(
 ) -> Result<Vec<Result<Notice, (usize, Error)>>> {
     let known = [&RECORD_COLUMNS[..], &DOSSIER_COLUMNS, &DATE_COLUMNS, &["event"]].concat();
     let table = Table::open(path, sheet, &known)?;
-    let first_of = |names: &[&str]| names.iter().find_map(|name| table.column(name).transpose()).transpose();
-    let (records, dossiers) = (first_of(&RECORD_COLUMNS)?, first_of(&DOSSIER_COLUMNS)?);
-    let (events, dates) = (table.column("event")?, first_of(&DATE_COLUMNS)?);
+    // An `ID` beside a `Registration number` may well be a row's number.
+    let only_of = |names: &[&str]| {
+        let columns = names.iter().filter_map(|name| table.column(name).transpose());
+        match columns.collect::<Result<Vec<usize>>>()?[..] {
+            [first, second, ..] => {
+                let [first, other] = [first, second].map(|column| table.header.cell(column));
+                let error = Error::input(format!("`{first}` and `{other}` could both be meant"));
+                Err(table.at(
+                    &table.header,
+                    Some(second),
+                    error.hint("rename or remove one of the two columns"),
+                ))
+            }
+            ref columns => Ok(columns.first().copied()),
+        }
+    };
+    let (records, dossiers) = (only_of(&RECORD_COLUMNS)?, only_of(&DOSSIER_COLUMNS)?);
+    let (events, dates) = (table.column("event")?, only_of(&DATE_COLUMNS)?);
     if records.or(dossiers).is_none() {
         table.required("record", "name the column of ids `record` or `dossier`")?;
     }
@@ -93,6 +104,8 @@ pub fn read(
     }
     let notice = |row: &Row| {
         table.check_width(row)?;
+        table.check_id(row, records)?;
+        table.check_id(row, dossiers)?;
         let (scope, id) = match (row.under(records), row.under(dossiers)) {
             (id, "") if !id.is_empty() => (Scope::Record, id),
             ("", id) if !id.is_empty() => (Scope::Dossier, id),

@@ -13,7 +13,7 @@ use crate::disposition::pass::Pass;
 use crate::disposition::{Job, Watcher, setup};
 use crate::error::{Error, Result};
 use crate::log::{Event, Happening, Subject};
-use crate::record::{DISPOSED, Facts, Id, Layout, Moment};
+use crate::record::{DISPOSED, Facts, Id, Layout, Moment, field};
 use crate::store::{self, Change, Index, Query, StoreResult, Transaction, Write};
 
 /// Keeps each query far below the largest command.
@@ -126,6 +126,13 @@ async fn write(
             }
         }
         if !set.is_empty() {
+            // No field can be set inside a null.
+            if field::reach(&document, place) == [&Bson::Null] {
+                let mut whole = Document::new();
+                set.into_iter()
+                    .for_each(|(path, date)| field::set(&mut whole, &path[place.len() + 1..], date));
+                set = doc! { place: whole };
+            }
             // Without its stamp, the next run finds it, even if it is now due earlier.
             let unset = Vec::from_iter(lifecycle.map(|it| it.stamp.clone()));
             let add = lifecycle.map(|it| (it.record_version.clone(), 1));

@@ -85,7 +85,7 @@ pub struct Decided {
     pub decision: Decision,
     /// The time that the policies were given.
     pub as_of: Moment,
-    /// It is due and kept, although its schedule says that keeping it longer is a breach.
+    /// It is kept, although its schedule says that keeping it longer is a breach.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub past_deadline: bool,
     pub facts: Option<Facts>,
@@ -190,9 +190,8 @@ impl Decided {
             .flat_map(|facts| facts.attrs.extract_if(.., |name, _| private(name)))
             .map(|(name, _)| name)
             .collect();
-        let has_deadline = reading.terms.as_ref().is_some_and(|terms| terms.deadline);
-        let past_deadline =
-            has_deadline && !decision.is_dispose() && decision.due.is_some_and(|due| due <= as_of);
+        let deadline = reading.terms.as_ref().and_then(|terms| terms.deadline);
+        let past_deadline = !decision.is_dispose() && deadline.is_some_and(|deadline| deadline <= as_of);
         Self { step: None, subject, decision, as_of, past_deadline, facts, withheld, mark: None }
     }
 }

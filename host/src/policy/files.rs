@@ -46,7 +46,7 @@ pub fn read(folder: &Path) -> Result<Vec<BundleFile>> {
         Error::file(folder, cause).hint("a bundle is a folder of `*.cedar` and `*.wasm` policies")
     })?;
     let entries = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
-    let mut files = Vec::new();
+    let (mut files, mut spreadsheet) = (Vec::new(), None);
     for entry in entries.into_iter().filter_entry(|entry| !is_set_aside(entry)) {
         let entry = match entry {
             Ok(entry) => entry,
@@ -61,8 +61,15 @@ pub fn read(folder: &Path) -> Result<Vec<BundleFile>> {
                 return Err(Error::file(path, "a policy in a subfolder would not be read")
                     .hint(format!("move it into `{}`, or out of the bundle", folder.display())));
             }
+            None if entry.depth() == 1 && is_a_spreadsheet_of_schedules(path) => {
+                spreadsheet = Some(path.to_owned())
+            }
             None => {}
         }
+    }
+    if let Some(path) = spreadsheet.filter(|_| files.iter().all(|file| file.role != Role::Schedule)) {
+        return Err(Error::file(&path, "these schedules would not be read")
+            .hint("make a `schedule.csv` of them with `dispono schedule import`, or move the file out of the bundle"));
     }
     for (role, name) in [(Role::Manifest, "bundle.toml"), (Role::Schedule, "schedule.csv")] {
         if files.iter().filter(|file| file.role == role).count() > 1 {
@@ -98,6 +105,11 @@ fn is_set_aside(entry: &DirEntry) -> bool {
     } else {
         is_litter(&name)
     }
+}
+
+fn is_a_spreadsheet_of_schedules(path: &Path) -> bool {
+    let name = name_of(path).to_lowercase();
+    name.contains("schedule") && [".csv", ".tsv", ".xls", ".ods"].iter().any(|ending| name.contains(ending))
 }
 
 fn role_of(path: &Path) -> Result<Option<Role>> {

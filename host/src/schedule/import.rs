@@ -1,6 +1,6 @@
 //! From someone's spreadsheet to a `schedule.csv`. No row is dropped, and none is guessed at.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use serde::Serialize;
@@ -36,6 +36,8 @@ pub struct Imported {
     pub computable: u64,
     pub permanent: u64,
     pub superseded: u64,
+    /// Those that the computable rows wait for.
+    pub events: BTreeSet<String>,
     #[serde(skip)]
     pub unresolved: Vec<Unresolved>,
     #[serde(skip)]
@@ -84,22 +86,13 @@ fn convert(
     writer.write_record(COLUMNS).map_err(Error::unfinished)?;
     for row in &table.rows {
         table.check_width(row)?;
-        let mut cells = read(row);
+        let mut cells = mapping.in_our_words(read(row));
         let id = cells.get("id").to_owned();
-        if id_column.is_some_and(|column| row.retyped.contains(&column)) {
-            let error = Error::input(format!("the spreadsheet made a date or a number of the id `{id}`"))
-                .hint("format the column as text, and type the id again: `1.10` and `1.1` are one number");
-            return Err(table.at(row, id_column, error));
-        }
+        table.check_id(row, id_column)?;
         if let Some(first) = lines.insert(table::folded(&id), row.line).filter(|_| !id.is_empty()) {
             let error =
                 Error::input(format!("the id `{id}` is on line {first} too")).hint("give each row its own");
             return Err(table.at(row, id_column, error));
-        }
-        for (column, value) in &mapping.defaults {
-            if cells.get(column).is_empty() {
-                cells.set(column, value);
-            }
         }
         if let Err(Error { message: reason, hint, .. }) = imported.count(&cells) {
             cells.set("status", Status::Unresolved.name());
@@ -114,6 +107,7 @@ impl Imported {
     fn count(&mut self, cells: &Cells) -> Result<()> {
         self.rows += 1;
         let schedule = Schedule::parse(cells).map_err(|(_, error)| error)?;
+        self.events.extend(schedule.timing.iter().flat_map(|it| it.trigger.spellings().into_iter().next()));
         self.has_a_fiscal_cutoff |= schedule.timing.is_some_and(|it| it.cutoff == Some(Cutoff::FiscalYear));
         match (schedule.status, schedule.action) {
             (Status::Unresolved, _) => return Err(Error::input("its `status` is `unresolved`")),
@@ -153,17 +147,22 @@ impl Mapping {
                 false => table.column(name)?,
             };
         }
-        Ok(move |row: &Row| self.in_our_words(Cells(columns.map(|column| row.under(column).to_owned()))))
+        Ok(move |row: &Row| Cells(columns.map(|column| row.under(column).to_owned())))
     }
 
     fn in_our_words(&self, mut cells: Cells) -> Cells {
-        if is_among(cells.get("action"), &["delete", "dispose", "shred", "temporary"]) {
-            cells.set("action", "destroy");
-        }
         if is_among(cells.get("period"), &["permanent"])
             && is_among(cells.get("action"), &["", "keep", "retain"])
         {
             cells.set("action", "permanent");
+        }
+        for (column, value) in &self.defaults {
+            if cells.get(column).is_empty() {
+                cells.set(column, value);
+            }
+        }
+        if is_among(cells.get("action"), &["delete", "dispose", "shred", "temporary"]) {
+            cells.set("action", "destroy");
         }
         cells.set("trigger", event_name(cells.get("trigger")));
         if let Some(unit) = self.unit {
@@ -185,7 +184,7 @@ impl Unit {
 }
 
 /// `Final action` becomes `final_action`, which a Cedar rule can name.
-pub(super) fn event_name(trigger: &str) -> String {
+fn event_name(trigger: &str) -> String {
     match Trigger::parse(trigger) {
         Ok(Trigger::Created) => "created".into(),
         Ok(_) if trigger.contains(' ') => {

@@ -71,7 +71,14 @@ impl Schedules {
         let line = |schedule: &Schedule| {
             let timing = schedule.timing.as_ref().map(Timing::dating).unwrap_or_default();
             let classes: BTreeSet<String> = schedule.classes.iter().map(|it| folded(it)).collect();
-            serde_json::json!([folded(&schedule.id), classes, schedule.status.name(), timing]).to_string()
+            serde_json::json!([
+                folded(&schedule.id),
+                classes,
+                schedule.status.name(),
+                timing,
+                schedule.deadline
+            ])
+            .to_string()
         };
         let lines: BTreeSet<String> = self.rows.iter().map(line).collect();
         let Calendar { zone, fiscal_year_start } = &self.calendar;

@@ -1,6 +1,6 @@
 //! The layout of the General Records Schedules of the US National Archives (NARA).
 
-use super::import::{Unit, event_name};
+use super::import::Unit;
 use super::row::{Cells, is_among};
 use crate::error::Result;
 use crate::table::{Row, Table};
@@ -52,7 +52,7 @@ fn cells([id, title, disposition, period, kind, event, longer, authority, succes
     if is_fiscal || (is_among(kind, &["Creation_Age"]) && is_among(event, &["", "n/a"])) {
         cells.set("trigger", "created");
     } else if is_among(kind, &["Event_Age"]) {
-        cells.set("trigger", event_name(&event.to_lowercase()));
+        cells.set("trigger", event.to_lowercase());
     }
     cells
 }

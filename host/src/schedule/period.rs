@@ -28,9 +28,16 @@ pub fn span(text: &str) -> Result<Span, String> {
         (Ok(0.0), _) => Ok(Span::new()),
         (Ok(_), _) => Err(format!("`{text}` has no unit")),
         _ if has_bare_m && !typed.starts_with('p') => Err(format!("`{text}` could mean minutes or months")),
-        (_, Ok(span)) if !span.is_negative() => Ok(span),
+        (_, Ok(span)) if !span.is_negative() && is_plain(&typed, span) => Ok(span),
         _ => Err(format!("`{text:.60}` is not one length of time in whole units")),
     }
+}
+
+/// jiff takes `6 ms` for milliseconds, `1,000 hours` for one hour, and `07:00:00` for seven.
+fn is_plain(typed: &str, span: Span) -> bool {
+    let has_digit_comma = typed.as_bytes().windows(2).any(|pair| pair[0].is_ascii_digit() && pair[1] == b',');
+    let below_a_second = (span.get_milliseconds(), span.get_microseconds(), span.get_nanoseconds());
+    !has_digit_comma && !typed.contains(':') && below_a_second == (0, 0, 0)
 }
 
 impl Period {
@@ -86,9 +93,23 @@ mod tests {
 
     #[test]
     fn what_could_be_read_in_two_ways_is_refused() {
-        for text in
-            ["6m", "6 M", "1y 6m", "7", "4-7", "4-7 years", "1.5y", "1,5 years", "-1y", "1y ago", "", "N/A"]
-        {
+        for text in [
+            "6m",
+            "6 M",
+            "1y 6m",
+            "7",
+            "4-7",
+            "4-7 years",
+            "1.5y",
+            "1,5 years",
+            "-1y",
+            "1y ago",
+            "6 ms",
+            "07:00:00",
+            "1,000 hours",
+            "",
+            "N/A",
+        ] {
             assert!(Period::parse(text).is_err(), "{text}");
         }
     }

@@ -26,7 +26,13 @@ pub const REQUIRED: [&str; 4] = ["id", "trigger", "period", "action"];
 pub const REVIEWER: &str = "reviewer";
 
 const YES: [&str; 4] = ["yes", "y", "true", "x"];
-const NO: [&str; 6] = ["", "no", "n", "false", "none", "n/a"];
+const NO: [&str; 8] = ["", "no", "n", "false", "none", "n/a", "0", "not required"];
+const CREATED: [&str; 7] =
+    ["created", "createdAt", "creation", "creation date", "created date", "date created", "date of creation"];
+/// Often found where a trigger belongs. A record would wait for them for ever.
+const NO_EVENTS: [&str; 7] =
+    ["tbd", "unknown", "variable", "end of year", "year end", "end of fy", "end of fiscal year"];
+const SUPERSEDED: [&str; 5] = ["superseded", "withdrawn", "rescinded", "obsolete", "retired"];
 
 #[derive(Debug)]
 pub struct Schedule {
@@ -85,8 +91,11 @@ impl Schedule {
     pub fn parse(cells: &Cells) -> Result<Self, Fault> {
         use Status::{Active, Superseded, Unresolved};
         let active = ["", "active", "current", "in force"].map(|word| (word, Active));
-        let status = cells
-            .word("status", [&active[..], &[Superseded, Unresolved].map(|it| (it.name(), it))].concat())?;
+        let status = cells.word(
+            "status",
+            [&active[..], &[(Unresolved.name(), Unresolved)], &SUPERSEDED.map(|word| (word, Superseded))]
+                .concat(),
+        )?;
         let action = cells.word("action", Action::ALL.map(|action| (action.name(), action)));
         // A row that is not in force may say anything.
         let action = if status == Active { action? } else { action.unwrap_or(Action::Review) };
@@ -158,8 +167,8 @@ impl Trigger {
         let name: String = text.nfkc().collect();
         let is_name = name.chars().all(|c| c.is_alphanumeric() || is_combining_mark(c) || "_- ".contains(c));
         match text {
-            _ if is_among(text, &["created", "createdAt", "creation", "creation date"]) => Ok(Self::Created),
-            _ if is_name && !is_among(text, &NO) => Ok(Self::Event(name)),
+            _ if is_among(text, &CREATED) => Ok(Self::Created),
+            _ if is_name && !is_among(text, &NO) && !is_among(text, &NO_EVENTS) => Ok(Self::Event(name)),
             _ => Err(Error::input(format!("`{text:.60}` is not a trigger"))
                 .hint("write `created`, or the name of an event such as `closed`")),
         }
@@ -228,10 +237,12 @@ impl Cells {
     }
 }
 
-/// A dash stands for an empty cell, but a tick or a question mark does not.
+/// A dash stands for an empty cell, but a tick does not. With a question mark, it is no word.
 pub fn is_among(text: &str, words: &[&str]) -> bool {
     let is_blank = text.chars().all(|c| "-–—".contains(c));
-    words.iter().any(|word| if word.is_empty() { is_blank } else { same_name(text, word) })
+    words
+        .iter()
+        .any(|word| if word.is_empty() { is_blank } else { same_name(text, word) && !text.contains('?') })
 }
 
 fn list(text: &str) -> Vec<String> {

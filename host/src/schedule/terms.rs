@@ -29,7 +29,8 @@ pub struct Terms {
     pub schedules: Vec<String>,
     /// Those that must approve.
     pub roles: Vec<String>,
-    pub deadline: bool,
+    /// From when keeping it is a breach, even if the platform's own date is later.
+    pub deadline: Option<Moment>,
 }
 
 impl Due {
@@ -59,6 +60,8 @@ impl Terms {
         if stored == Some(Action::Review) && schedules.iter().all(|it| it.action != Action::Review) {
             roles.push(REVIEWER.into());
         }
+        let deadline =
+            computed.date().filter(|_| schedules.first().is_some_and(|schedule| schedule.deadline));
         let mut ids: Vec<String> = schedules.iter().map(|schedule| schedule.id.clone()).collect();
         ids.dedup();
         Ok(Self {
@@ -68,7 +71,7 @@ impl Terms {
             action: strictest.map_or_else(|| facts.action.clone(), |action| action.name().into()),
             schedules: if ids.is_empty() { facts.schedules.clone() } else { ids },
             roles,
-            deadline: schedules.first().is_some_and(|schedule| schedule.deadline),
+            deadline,
         })
     }
 }

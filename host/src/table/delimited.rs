@@ -2,38 +2,42 @@
 
 use std::io::Read;
 
-use super::{HEADER_WITHIN_ROWS, Row, best_header};
+use super::Row;
+use super::header::{Names, WITHIN_ROWS};
 use crate::error::{Error, Result};
 use crate::source::Source;
-
-/// Read after the file's own text. A quote that is never closed swallows it.
-const LAST_ROW: &str = "end";
 
 /// As in a spreadsheet.
 const MAX_COLUMNS: usize = 16_384;
 
-pub fn rows(source: &Source, known: &[&str]) -> Result<Vec<Row>> {
+pub fn rows(source: &Source, names: &Names) -> Result<Vec<Row>> {
     let score = |separator: &u8| {
-        let top: Vec<Row> = split(&source.text, *separator).take(HEADER_WITHIN_ROWS).collect();
-        best_header(&top, known).map(|(score, _)| score)
+        let top: Vec<Row> =
+            split(&source.text, *separator).filter_map(Row::trimmed).take(WITHIN_ROWS).collect();
+        names.best(&top).map(|(score, _)| score)
     };
     // Of equals, the last wins.
     let separator = b"|\t;,".iter().copied().max_by_key(score).unwrap_or(b',');
-    let mut rows: Vec<Row> = split(&source.text, separator).collect();
-    match rows.pop() {
-        Some(last) if last.cells != [LAST_ROW] => {
+    let mut rows = Vec::new();
+    for row in split(&source.text, separator) {
+        // An open quote swallows rows up to the next one, and the parser lets that pass.
+        let text = row.span.clone().map_or("", |span| &source.text[span]);
+        let is_whole = |cell: &String| text.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
+        if !row.cells.iter().filter(|cell| cell.contains(['\n', '\r'])).all(is_whole) {
             let error = Error::input("a double quote is never closed").hint("close it, or remove it");
-            Err(source.on_line(last.line, None, error))
+            return Err(source.on_line(row.line, None, error));
         }
-        _ => Ok(rows),
+        rows.extend(row.trimmed());
     }
+    Ok(rows)
 }
 
 fn split(text: &str, separator: u8) -> impl Iterator<Item = Row> {
     let bytes = text.as_bytes();
     let mut builder = csv::ReaderBuilder::new();
     builder.delimiter(separator).has_headers(false).flexible(true);
-    let mut reader = builder.from_reader(bytes.chain(&b"\n"[..]).chain(LAST_ROW.as_bytes()));
+    // With a last line break, a quote that is left open always takes one in.
+    let mut reader = builder.from_reader(bytes.chain(&b"\n"[..]));
     let (mut record, mut line, mut counted) = (csv::StringRecord::new(), 1, 0);
     let offset = |position: &csv::Position| bytes.len().min(position.byte() as usize);
     let next = move || {
@@ -52,5 +56,5 @@ fn split(text: &str, separator: u8) -> impl Iterator<Item = Row> {
             span,
         })
     };
-    std::iter::from_fn(next).filter_map(Row::trimmed)
+    std::iter::from_fn(next)
 }

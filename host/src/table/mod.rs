@@ -2,20 +2,20 @@
 //! column names in any case.
 
 mod delimited;
+mod header;
 mod workbook;
 
 use std::ops::Range;
 use std::path::Path;
 
-use unicode_normalization::UnicodeNormalization;
+use header::Names;
+pub use header::{folded, same_name};
 
 use crate::error::{Error, Result, quoted};
 use crate::source::Source;
 
 /// Room for a million rows of events.
 const MAX_FILE_MIB: u64 = 64;
-/// How far down the header may be.
-const HEADER_WITHIN_ROWS: usize = 50;
 
 pub struct Table {
     pub header: Row,
@@ -40,7 +40,9 @@ impl Table {
     pub fn open(path: &Path, sheet: Option<&str>, known: &[&str]) -> Result<Self> {
         let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         match ending.as_str() {
-            "xlsx" | "xlsm" => Self::among(Source::named(path), workbook::rows(path, sheet, known)?, known),
+            "xlsx" | "xlsm" => {
+                Self::among(Source::named(path), workbook::rows(path, sheet, &Names::of(known))?, known)
+            }
             "xls" | "ods" | "numbers" => Err(Error::file(path, "this kind of spreadsheet cannot be read")
                 .hint("save it as xlsx, or as CSV in UTF-8")),
             _ => Self::parse(Source::read(path, MAX_FILE_MIB)?, known),
@@ -48,22 +50,33 @@ impl Table {
     }
 
     pub fn parse(source: Source, known: &[&str]) -> Result<Self> {
-        let rows = delimited::rows(&source, known)?;
+        let rows = delimited::rows(&source, &Names::of(known))?;
         Self::among(source, rows, known)
     }
 
     fn among(source: Source, mut rows: Vec<Row>, known: &[&str]) -> Result<Self> {
-        let Some((_, position)) = best_header(&rows, known) else {
-            let error = Error::input(format!("none of the first {HEADER_WITHIN_ROWS} rows is a header"));
+        let names = Names::of(known);
+        let Some((score, position)) = names.best(&rows) else {
+            let error = Error::input(format!("none of the first {} rows is a header", header::WITHIN_ROWS));
             return Err(source.on_line(
                 1,
                 None,
                 error.hint(format!("it names columns such as {}", quoted(known))),
             ));
         };
-        let header = rows.drain(..=position).next_back().unwrap_or_default();
-        // A header can be repeated on each page.
-        rows.retain(|row| row.cells != header.cells);
+        let header = rows[position].clone();
+        // The rows under another header would be dropped, or read in the wrong columns. The same one
+        // may be repeated on each page.
+        let is_rival = |row: &&Row| {
+            let enough = if row.line < header.line { 2 } else { score.clamp(2, 3) };
+            row.cells != header.cells && names.score(row) >= enough
+        };
+        if let Some(rival) = rows.iter().find(is_rival) {
+            let error =
+                Error::input(format!("this row looks like a header, and so does line {}", header.line));
+            return Err(source.on_line(rival.line, None, error.hint("make it one table, with one header")));
+        }
+        rows.retain(|row| row.line > header.line && row.cells != header.cells);
         Ok(Self { header, rows, source })
     }
 
@@ -91,6 +104,19 @@ impl Table {
         let error = Error::input(format!("`{:.40}` is in a column that has no name", row.cell(stray)))
             .hint("put double quotes around a cell that has the separator in it");
         Err(self.at(row, Some(stray), error))
+    }
+
+    /// Refuses an id that is no longer what was typed.
+    pub fn check_id(&self, row: &Row, column: Option<usize>) -> Result<()> {
+        if column.is_none_or(|column| !row.retyped.contains(&column)) {
+            return Ok(());
+        }
+        let error = Error::input(format!(
+            "the spreadsheet made a date or a number of the id `{}`",
+            row.under(column)
+        ))
+        .hint("format the column as text, and type the id again: `1.10` and `1.1` are one number");
+        Err(self.at(row, column, error))
     }
 
     /// Points `error` at a row, or at one of its cells.
@@ -125,17 +151,6 @@ impl Row {
     }
 }
 
-/// Whether two words differ only in case, spaces and punctuation.
-pub fn same_name(typed: &str, name: &str) -> bool {
-    let letters = |text| folded(text).replace(|c: char| !c.is_alphanumeric(), "");
-    letters(typed) == letters(name)
-}
-
-/// The same for words that differ only in case, or in how a keyboard encodes their letters.
-pub fn folded(text: &str) -> String {
-    text.trim().nfkc().flat_map(char::to_lowercase).collect()
-}
-
 const STARTS_A_FORMULA: [char; 4] = ['=', '+', '-', '@'];
 
 /// A cell that no spreadsheet takes for a formula, and that a [`Table`] reads back as `text`.
@@ -147,13 +162,4 @@ pub fn escaped(text: &str) -> String {
 fn unescaped(cell: &str) -> &str {
     let is_escaped = |rest: &&str| rest.trim_start_matches('\'').starts_with(STARTS_A_FORMULA);
     cell.strip_prefix('\'').filter(is_escaped).unwrap_or(cell)
-}
-
-/// How many `known` names the first of the best rows has, and its position.
-fn best_header(rows: &[Row], known: &[&str]) -> Option<(usize, usize)> {
-    let score =
-        |row: &Row| known.iter().filter(|name| row.cells.iter().any(|it| same_name(it, name))).count();
-    let scores = rows.iter().take(HEADER_WITHIN_ROWS).map(score).enumerate();
-    let (position, score) = scores.rev().max_by_key(|(_, score)| *score)?;
-    (score > 0).then_some((score, position))
 }

@@ -7,13 +7,13 @@ use clap::Args;
 use serde_json::json;
 
 use super::records;
-use crate::authoring::diff::{self, Difference, Kind};
+use crate::authoring::diff::{self, Difference, Kind, Side};
 use crate::cli::Exit;
 use crate::cli::output::Output;
 use crate::cli::plan::AsOf;
 use crate::cli::session::{Session, open_store};
 use crate::disposition::survey;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quoted};
 use crate::policy::{Bundle, Decision};
 use crate::record::export::Exported;
 use crate::record::holds::DossiersById;
@@ -55,11 +55,13 @@ impl Diff {
         let spool = |_| Ok(Spool { file: BufWriter::new(tempfile::tempfile()?), count: 0 });
         let mut spools: Vec<Spool> =
             Kind::ALL.iter().map(spool).collect::<io::Result<_>>().map_err(Error::unfinished)?;
-        let mut records = 0;
+        let (mut records, mut decided) = (0, 0);
         let mut compare = |layout: &Layout, documents: &[Document], dossiers: &DossiersById| {
             records += documents.len();
             output.progress(|| format!("{records} records"));
-            for difference in diff::differences([&old, &new], layout, documents, dossiers, now) {
+            let (differences, readable) = diff::differences([&old, &new], layout, documents, dossiers, now);
+            decided += readable;
+            for difference in differences {
                 let spool = &mut spools[difference.change as usize];
                 spool.count += 1;
                 let line = output.rendered("difference", &difference, || in_words(&difference));
@@ -94,7 +96,11 @@ impl Diff {
             summary[json!(kind).as_str().unwrap_or_default()] = json!(count);
         }
         output.data("diff", summary);
-        Ok(Exit::done(counts.iter().any(|count| *count > 0)))
+        if decided == 0 {
+            let error = Error::input("no record could be decided, so this comparison shows nothing");
+            output.problem("warning", &error.hint("look at the records with `dispono policy eval`"));
+        }
+        Ok(Exit::done(decided == 0 || counts.iter().any(|count| *count > 0)))
     }
 }
 
@@ -110,17 +116,22 @@ impl Spool {
 }
 
 fn in_words(Difference { change, subject, old, new }: &Difference) -> String {
-    let side = |decision: &Decision| {
-        let due = decision.due.map_or("no due date".into(), |due| format!("due {due}"));
-        format!("{} ({due})", decision.outcome)
+    let side = |Side { decision, action, approval }: &Side| match change {
+        Kind::Terms if approval.is_empty() => action.clone().unwrap_or_default(),
+        Kind::Terms => format!("{}, approved by {}", action.as_deref().unwrap_or_default(), quoted(approval)),
+        _ => format!(
+            "{} ({})",
+            decision.outcome,
+            decision.due.map_or("no due date".into(), |due| format!("due {due}"))
+        ),
     };
-    let rules = new.rules.join(", ");
+    let Decision { reason, rules, .. } = &new.decision;
     format!(
-        "{:<15}  {}  {} -> {}: {} [{rules}]",
+        "{:<15}  {}  {} -> {}: {reason} [{}]",
         change.label(),
         subject.id,
         side(old),
         side(new),
-        new.reason
+        rules.join(", ")
     )
 }

@@ -46,7 +46,10 @@ impl Apply {
             (effect.later, "due later"),
             (effect.unchanged, "unchanged"),
             (effect.new, "not stamped before"),
-            (effect.unreadable, "with no date that can be computed: `dispono plan` lists them"),
+            (
+                effect.unreadable,
+                "with no date that can be computed: once this is applied, `dispono plan` lists them",
+            ),
         ];
         describe::counted(&counts, "There are no records.").iter().for_each(|line| output.say(line));
         output.data("schedule_preview", &effect);

@@ -74,6 +74,8 @@ impl Import {
             ),
         ];
         describe::counted(&counts, "It has no rows.").iter().for_each(|line| output.say(line));
+        describe::some_of("Events that records will wait for", &Vec::from_iter(&imported.events))
+            .inspect(|line| output.say(line));
         describe::some_of("Columns that were not read", &imported.left_out).inspect(|line| output.say(line));
         if imported.has_a_fiscal_cutoff {
             output.say(
