@@ -29,24 +29,18 @@ pub type Answer = Result<Vec<Ruling>, Box<dyn std::error::Error>>;
 #[macro_export]
 macro_rules! policy {
     ($decide:path) => {
+        const _: fn(&$crate::Facts, $crate::Instant) -> $crate::Answer = $decide;
+
+        #[cfg(target_arch = "wasm32")]
         const _: () = {
-            #[cfg_attr(
-                not(target_arch = "wasm32"),
-                expect(dead_code, reason = "only a component exports it")
-            )]
+            use $crate::bindings::{self as world, exports::dispono::policy::decider as api};
             struct Policy;
-            impl $crate::bindings::exports::dispono::policy::decider::Guest for Policy {
-                fn decide(
-                    subject: $crate::Facts,
-            now: $crate::Instant,
-                ) -> Result<Vec<$crate::Ruling>, String> {
+            impl api::Guest for Policy {
+                fn decide(subject: api::Facts, now: i64) -> Result<Vec<api::Ruling>, String> {
                     $decide(&subject, now).map_err(|cause| cause.to_string())
                 }
             }
-            #[cfg(target_arch = "wasm32")]
-            $crate::bindings::export!(Policy with_types_in $crate::bindings);
-            // Elsewhere, nothing but tests would use it.
-            let _ = $decide;
+            world::export! { Policy with_types_in world }
         };
     };
 }
