@@ -131,3 +131,13 @@ fn a_workbooks_times_are_local_and_its_numbers_are_not_taken_for_ids() {
         .says("line 2: the spreadsheet made a date or a number");
     assert_eq!([left(&site, "1.1"), left(&site, "0010")], [None, Some(bson!(date("2020-01-31")))]);
 }
+
+#[test]
+fn an_earlier_date_is_not_recorded_while_another_row_about_the_record_is_bad() {
+    let site = site_with(&["a", "b"]);
+    site.folder.write("events.csv", "record,date\na,2015-03-31\na,03/04/2026\nb,2015-03-31");
+    site.dispono("event left --file events.csv").exits(1).says("line 2: line 3 is about `a` too");
+    site.run().exits(0);
+    site.assert_intact("a");
+    site.assert_destroyed("b");
+}

@@ -33,7 +33,7 @@ pub struct RecordEvent {
     /// Every record that is in this dossier now
     #[arg(long, group = "target", value_name = "ID", allow_negative_numbers = true)]
     dossier: Option<String>,
-    /// A CSV or xlsx file of records or dossiers. A bad row stops no other
+    /// A CSV or xlsx file of records or dossiers. A bad row stops only those with the same id
     #[arg(long, group = "target", value_name = "FILE")]
     file: Option<PathBuf>,
     /// The sheet, where a workbook has more than one such table

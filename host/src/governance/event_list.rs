@@ -1,5 +1,6 @@
 //! Events as people give them: on the command line, or many in a table.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use jiff::civil::{Date, DateTime};
@@ -119,5 +120,20 @@ pub fn read(
             date: date.map_or_else(|| event_date(row.under(dates), vocabulary), Ok)?,
         })
     };
-    Ok(table.rows.iter().map(|row| notice(row).map_err(|error| (row.line, error))).collect())
+    let notices: Vec<Result<Notice>> = table.rows.iter().map(notice).collect();
+    // A bad row may hold the later date, and the earlier one alone would shorten the retention.
+    let target = |row: &Row| [records, dossiers].map(|column| row.under(column).to_owned());
+    let bad = table.rows.iter().zip(&notices).filter(|(_, notice)| notice.is_err());
+    let in_doubt: HashMap<_, usize> = bad.map(|(row, _)| (target(row), row.line)).collect();
+    let checked = |(row, notice): (&Row, Result<Notice>)| {
+        let notice = notice.and_then(|notice| match in_doubt.get(&target(row)) {
+            Some(line) => Err(Error::input(format!(
+                "line {line} is about `{}` too, and must be corrected first",
+                notice.id
+            ))),
+            None => Ok(notice),
+        });
+        notice.map_err(|error| (row.line, error))
+    };
+    Ok(table.rows.iter().zip(notices).map(checked).collect())
 }
