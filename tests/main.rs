@@ -15,6 +15,15 @@ mod disposition {
     mod stubs;
 }
 
+mod governance {
+    mod approvals;
+    mod holds;
+    mod races;
+    mod rehearsal;
+    mod restores;
+    mod spreadsheets;
+}
+
 mod policies {
     mod bundle;
     mod cedar;
@@ -42,4 +51,5 @@ mod commands {
     mod history;
     mod rehearsal;
     mod the_job;
+    mod upgrades;
 }

@@ -105,6 +105,15 @@ fn every_command_has_examples_in_its_help() {
         "event",
         "schedule import",
         "schedule apply",
+        "hold place",
+        "hold release",
+        "hold list",
+        "hold show",
+        "review list",
+        "review approve",
+        "review reject",
+        "review import",
+        "restore",
     ];
     for command in policy.into_iter().chain(others.map(String::from)) {
         Folder::new().dispono(&format!("{command} --help")).exits(0).says(&format!("  dispono {command}"));

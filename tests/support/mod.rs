@@ -7,6 +7,7 @@ pub mod guests;
 pub mod mongod;
 pub mod platform;
 pub mod proxy;
+pub mod secured;
 pub mod site;
 
 pub use authoring::{bundle, export};

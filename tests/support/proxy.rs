@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use bson::{Bson, Document, doc};
 
-use super::mongod::Mongod;
 use super::{Folder, Ran, Site};
 
 /// Places in a run. Each is a series of commands, and the run stops just before the last.
@@ -64,19 +63,21 @@ impl Site {
     /// The server's clock seems to be this many milliseconds ahead.
     pub fn start_run_with_skew(&self, skew: i64) -> Stepper<'_> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        let url = format!("mongodb://{}/?directConnection=true", listener.local_addr().unwrap());
+        let mut url = url::Url::parse(&self.url.replace("replicaSet=rs0", "directConnection=true")).unwrap();
+        let port = url.port().unwrap();
+        url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
         let (sender, commands) = channel();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let sender = sender.clone();
-                thread::spawn(move || relay(client, &sender, skew));
+                thread::spawn(move || relay(client, port, &sender, skew));
             }
         });
         let output = Folder::new();
         let mut command = self.folder.command("run --json");
         command.stdout(File::create(output.path("out")).unwrap());
         command.stderr(File::create(output.path("err")).unwrap());
-        let child = command.env("DISPONO_STORE_URL", url).spawn().unwrap();
+        let child = command.env("DISPONO_STORE_URL", url.as_str()).spawn().unwrap();
         Stepper { site: self, child, output, commands, sessions: Vec::new() }
     }
 
@@ -157,8 +158,8 @@ impl Drop for Stepper<'_> {
     }
 }
 
-fn relay(mut client: TcpStream, commands: &Sender<Held>, skew: i64) -> io::Result<()> {
-    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, Mongod::shared().port))?;
+fn relay(mut client: TcpStream, port: u16, commands: &Sender<Held>, skew: i64) -> io::Result<()> {
+    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
     let cut = Arc::new(AtomicBool::new(false));

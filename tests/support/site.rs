@@ -17,7 +17,7 @@ pub const PERMIT_ALL: &str = r#"@id("everything") permit (principal, action, res
 pub struct Site {
     pub folder: Folder,
     pub db: Database,
-    url: String,
+    pub(super) url: String,
     /// The records as the platform stored them.
     pub(super) added: RefCell<HashMap<String, Record>>,
 }

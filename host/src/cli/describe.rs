@@ -3,32 +3,51 @@
 use std::fmt::Display;
 
 use bson::Bson;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::quoted;
-use crate::log::Tally;
+use crate::log::{Actor, Tally};
 use crate::record::Id;
 
 pub fn entry(entry: &Value) -> String {
     let text = |name: &str| entry[name].as_str().unwrap_or_default();
-    let id = entry.get("id").and_then(|id| Bson::try_from(id.clone()).ok());
-    let id = id.map(|id| format!("{}  ", Id::new(id))).unwrap_or_default();
+    let id_under = |name: &str| Some(Id::new(Bson::try_from(entry.get(name)?.clone()).ok()?));
+    let id = id_under("id").map(|id| format!("{id}  ")).unwrap_or_default();
+    let actor = Actor::deserialize(&entry["actor"]).map(|actor| format!(" by {actor}")).unwrap_or_default();
+    let why = entry["reason"].as_str().map(|reason| format!(": {reason}")).unwrap_or_default();
     let (label, rest) = match text("kind") {
         "decision" => (text("decision"), format!("{id}{}", decision(entry))),
         "disposed" => ("disposed", format!("{id}{}", copies(&entry["copies"]))),
         "resumable" => ("claimed", format!("{id}An earlier run claimed it; a run would try to finish it")),
         kind @ ("unfinished" | "finding") => (kind, format!("{id}{}", text("reason"))),
-        "run_started" => ("run started", format!("{}  under {}", text("run"), text("policy_hash"))),
+        "run_started" => ("run started", format!("{}  under {}{actor}", text("run"), text("policy_hash"))),
         "run_finished" => ("run finished", format!("{}  {}", text("run"), nonzero_counts(entry))),
         "brake_latched" => {
             ("brake latched", format!("The records to mark were more than {}", entry["max_disposals"]))
         }
-        "brake_released" => ("brake released", format!("A person allowed up to {}", entry["max_disposals"])),
-        "content_moved" => ("content moved", format!("`init` paired the store with `{}`", text("location"))),
-        "event" => {
-            let reason = entry["reason"].as_str().map(|reason| format!(": {reason}")).unwrap_or_default();
-            ("event", format!("{id}`{}` on {}{reason}", text("event"), text("date")))
+        "brake_released" => {
+            ("brake released", format!("Up to {} were allowed{actor}", entry["max_disposals"]))
         }
+        "content_moved" => ("content moved", format!("`init` paired the store with `{}`", text("location"))),
+        "event" => ("event", format!("{id}`{}` on {}, recorded{actor}{why}", text("event"), text("date"))),
+        kind @ ("hold_placed" | "hold_released") => {
+            let dossier = id_under("dossier").map(|id| format!(" on the dossier {id}"));
+            let covered =
+                dossier.or(entry["where"].as_str().map(|text| format!(" where {text}"))).unwrap_or_default();
+            let label = if kind == "hold_placed" { "hold placed" } else { "hold released" };
+            (label, format!("{id}`{}`{covered}{actor}{why}", text("hold")))
+        }
+        "too_late" => {
+            let fate = entry["disposed_at"].as_str().map(|at| format!("It was destroyed on {at}"));
+            (
+                "too late",
+                format!("{id}{}", fate.unwrap_or("It is claimed, and its content may be gone".into())),
+            )
+        }
+        "approved" => ("approved", format!("{id}As `{}`{actor}{why}", text("role"))),
+        "rejected" => ("rejected", format!("{id}As `{}`{actor}, until {}{why}", text("role"), text("until"))),
+        "restored" => ("restored", format!("{id}Its mark was undone{actor}{why}")),
         "schedule_applied" => {
             ("schedule applied", format!("{}  {}", text("policy_hash"), nonzero_counts(entry)))
         }
@@ -99,9 +118,16 @@ pub fn tally(tally: &Tally, is_plan: bool) -> Vec<String> {
 
 /// A line for each count that is not zero.
 pub fn counted(rows: &[(u64, &str)], none: &str) -> Vec<String> {
-    let rows = rows.iter().filter(|(count, _)| *count > 0);
-    let lines: Vec<String> = rows.map(|(count, what)| format!("{count:>9}  {what}")).collect();
+    let lines = nonzero(rows);
     if lines.is_empty() { vec![none.to_owned()] } else { lines }
+}
+
+pub fn nonzero(rows: &[(u64, &str)]) -> Vec<String> {
+    rows.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count:>9}  {what}")).collect()
+}
+
+pub fn plural(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A line with the first few `names`, if there are any. `--json` has them all.

@@ -60,7 +60,8 @@ impl RecordEvent {
         output.progress(|| "finding the records".into());
         let (resolved, unknown) = events::resolve(&job, &notices).await?;
         for (notice, cause) in unknown {
-            bad_rows.push((notice.line.ok_or_else(|| Error::input(&cause))?, Error::input(cause)));
+            let Some(line) = notice.line else { return Err(cause) };
+            bad_rows.push((line, cause));
         }
         bad_rows.sort_by_key(|(line, _)| *line);
         for (line, Error { message, hint, .. }) in &bad_rows {

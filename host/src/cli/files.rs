@@ -5,6 +5,8 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use tempfile::NamedTempFile;
+
 use crate::error::{Error, Result};
 
 pub fn create_folder(folder: &Path) -> Result<()> {
@@ -30,16 +32,19 @@ pub fn write_all(folder: &Path, files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) 
 
 /// All at once, since a run may be reading the bundle, and half a schedule is a valid one.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut file = draft(path)?;
+    file.write_all(bytes)
+        .and_then(|()| Ok(file.persist(path)?))
+        .map(drop)
+        .map_err(|cause| Error::file(path, cause))
+}
+
+/// A file that can take the place of `path` once it is whole.
+pub fn draft(path: &Path) -> Result<NamedTempFile> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     create_folder(folder)?;
-    let write = || -> std::io::Result<()> {
-        let mut file =
-            tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|cause| Error::file(path, cause))
+    let file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder);
+    file.map_err(|cause| Error::file(path, cause))
 }
 
 pub fn for_a_shell(path: &Path) -> String {

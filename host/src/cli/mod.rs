@@ -4,12 +4,15 @@ mod demo;
 mod describe;
 mod event;
 mod files;
+mod hold;
 mod init;
 mod load;
 mod log;
 mod output;
 mod plan;
 mod policy;
+mod restore;
+mod review;
 mod run;
 mod schedule;
 mod session;
@@ -69,6 +72,11 @@ enum Command {
     #[command(subcommand)]
     Schedule(schedule::Schedule),
     Event(event::RecordEvent),
+    #[command(subcommand)]
+    Hold(hold::Hold),
+    #[command(subcommand)]
+    Review(review::Review),
+    Restore(restore::Restore),
 }
 
 #[derive(Clone, Copy)]
@@ -117,6 +125,9 @@ impl Command {
             Self::Policy(command) => command.execute(session).await,
             Self::Schedule(command) => command.execute(session).await,
             Self::Event(command) => command.execute(session).await,
+            Self::Hold(command) => command.execute(session).await,
+            Self::Review(command) => command.execute(session).await,
+            Self::Restore(command) => command.execute(session).await,
         }
     }
 }

@@ -38,6 +38,7 @@ impl Session {
             bundle: Arc::new(bundle),
             layouts: config.layouts,
             settings: config.run,
+            review: config.review,
             stop: self.stop.clone(),
         }
     }

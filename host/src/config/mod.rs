@@ -1,10 +1,13 @@
 //! `dispono.toml`.
 
 mod duration;
+mod roles;
 mod written;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+pub use roles::{ReviewSettings, same_role};
 
 use crate::error::{Error, Result};
 use crate::record::Layout;
@@ -20,6 +23,7 @@ pub struct Config {
     pub content: PathBuf,
     pub layouts: Vec<Layout>,
     pub run: RunSettings,
+    pub review: ReviewSettings,
 }
 
 #[derive(Clone, Copy, Debug)]

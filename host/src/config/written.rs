@@ -1,12 +1,13 @@
 //! The config as it is written, and the checks that turn it into a [`Config`].
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Config, RunSettings, duration};
+use super::{Config, ReviewSettings, RunSettings, duration};
 use crate::error::{Error, Result};
 use crate::record::{Layout, field};
 use crate::source::Source;
@@ -15,7 +16,8 @@ use crate::store::Address;
 pub const URL_VARIABLE: &str = "DISPONO_STORE_URL";
 
 const HINT: &str = "the config takes `policies`, `[store]` (url, database, tenant), `[content]` (url, \
-    scratch), `[run]` (grace, max_disposals, quarantine, recheck) and `[stub]` (keep). Text goes in double quotes";
+    scratch), `[run]` (grace, max_disposals, quarantine, recheck), `[stub]` (keep), `[review]` (valid_for) \
+    and `[roles]` (a list of users for each). Text goes in double quotes";
 /// A worker has a fraction of the quarantine in which to delete. Less than this leaves it no time.
 const MIN_QUARANTINE: Duration = Duration::from_secs(60);
 
@@ -31,6 +33,10 @@ struct Written {
     run: Run,
     #[serde(default)]
     stub: Stub,
+    #[serde(default)]
+    review: Review,
+    #[serde(default)]
+    roles: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -65,6 +71,12 @@ struct Stub {
     keep: Vec<Text>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Review {
+    valid_for: Option<Text>,
+}
+
 pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Result<Config> {
     let written: Written = source.toml(HINT).map_err(without_passwords)?;
     let (table, store) = (written.store.span(), written.store.into_inner());
@@ -92,6 +104,15 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
         content,
         layouts: vec![Layout::standard(store.tenant, &written.stub.paths(source)?)],
         run: written.run.settings(source)?,
+        review: ReviewSettings {
+            valid_for: length(
+                source,
+                written.review.valid_for,
+                ReviewSettings::default().valid_for,
+                Duration::from_secs(1),
+            )?,
+            roles: written.roles,
+        },
     })
 }
 
@@ -121,22 +142,23 @@ fn content_folder(url: &str, folder: &Path) -> Result<PathBuf> {
 impl Run {
     fn settings(self, source: &Source) -> Result<RunSettings> {
         let default = RunSettings::default();
-        let length = |text: Option<Text>, default, least: Duration| {
-            let Some(text) = text else { return Ok(default) };
-            let cause = match duration::parse(text.get_ref()) {
-                Ok(length) if length >= least => return Ok(length),
-                Ok(_) => format!("`{}` is less than {} seconds", text.get_ref(), least.as_secs()),
-                Err(cause) => cause,
-            };
-            Err(source.at(text.span(), without_passwords(Error::input(cause)).hint(duration::HINT)))
-        };
         Ok(RunSettings {
-            grace: length(self.grace, default.grace, Duration::ZERO)?,
-            quarantine: length(self.quarantine, default.quarantine, MIN_QUARANTINE)?,
-            recheck: length(self.recheck, default.recheck, Duration::ZERO)?,
+            grace: length(source, self.grace, default.grace, Duration::ZERO)?,
+            quarantine: length(source, self.quarantine, default.quarantine, MIN_QUARANTINE)?,
+            recheck: length(source, self.recheck, default.recheck, Duration::ZERO)?,
             max_disposals: self.max_disposals.unwrap_or(default.max_disposals),
         })
     }
+}
+
+fn length(source: &Source, text: Option<Text>, default: Duration, least: Duration) -> Result<Duration> {
+    let Some(text) = text else { return Ok(default) };
+    let cause = match duration::parse(text.get_ref()) {
+        Ok(length) if length >= least => return Ok(length),
+        Ok(_) => format!("`{}` is less than {} seconds", text.get_ref(), least.as_secs()),
+        Err(cause) => cause,
+    };
+    Err(source.at(text.span(), without_passwords(Error::input(cause)).hint(duration::HINT)))
 }
 
 impl Stub {

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::store::{Retry, StoreError, StoreResult};
 
 /// Large enough that round trips and commits hardly count, and small enough to take a fraction of a second.
-const BATCH_RECORDS: usize = 500;
+pub const BATCH_RECORDS: usize = 500;
 /// One batch is decided or deleted while the store works on another.
 const BATCHES_AT_ONCE: usize = 3;
 /// A batch that conflicts this often is halved, to get past a record that someone keeps writing.

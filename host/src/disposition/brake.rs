@@ -129,6 +129,6 @@ pub async fn would_exceed(pass: &Pass<'_>, limit: u64) -> Result<bool> {
 async fn latch(pass: &Pass<'_>, tx: &dyn Transaction, journal: &mut Journal, limit: u64) -> StoreResult<()> {
     fence::all_batches(tx).await?;
     journal.log(Event::BrakeLatched { max_disposals: limit });
-    let latch = doc! { "_id": LATCH, "format": FORMAT, "at": pass.stamp(), "run": &pass.id };
+    let latch = doc! { "_id": LATCH, "format": FORMAT, "at": pass.stamp(), "run": &pass.author.run };
     tx.write(META, Write::Put(vec![latch])).await
 }

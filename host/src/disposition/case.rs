@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use bson::{Bson, Document};
 
+use super::approval::Standing;
 use super::pass::Pass;
 use super::record::Disposition;
 use super::restore;
@@ -22,6 +23,7 @@ pub struct Case {
     /// Taken only where the decision is `dispose`.
     pub inventory: Inventory,
     pub disposition: Option<Disposition>,
+    pub standing: Standing,
 }
 
 impl Case {
@@ -29,14 +31,12 @@ impl Case {
     pub fn failed(pass: &Pass, id: Id, cause: &str) -> Self {
         let reading = Reading::failed(cause.to_owned());
         let decision = pass.job.bundle.failure("store", cause);
-        Self {
-            id,
-            document: Document::new(),
-            reading,
-            decision,
-            inventory: Inventory::default(),
-            disposition: None,
-        }
+        Self::new(id, Document::new(), reading, decision)
+    }
+
+    fn new(id: Id, document: Document, reading: Reading, decision: Decision) -> Self {
+        let (inventory, disposition, standing) = Default::default();
+        Self { id, document, reading, decision, inventory, disposition, standing }
     }
 
     pub fn goes(&self) -> bool {
@@ -94,7 +94,7 @@ pub fn by_id(rows: Vec<Document>) -> HashMap<Id, Document> {
     rows.into_iter().map(|row| (Id::of(&row), row)).collect()
 }
 
-/// One case for each document, in their order.
+/// One case for each document, in their order, by the policies and the holds.
 pub async fn decide(
     pass: &Pass<'_>,
     layout: &Layout,
@@ -102,18 +102,22 @@ pub async fn decide(
     documents: Vec<Document>,
 ) -> StoreResult<Vec<Case>> {
     let dossiers = read_dossiers(layout, reader, &documents).await?;
+    let holds = pass.register.read(reader, layout, &pass.job.bundle.vocabulary, &documents).await?;
     let (bundle, layout, now) = (pass.job.bundle.clone(), layout.clone(), pass.as_of);
-    let off_the_async_threads = tokio::task::spawn_blocking(move || {
-        let read = |document| bundle.vocabulary.read(document, &layout, &dossiers);
-        let readings: Vec<Reading> = documents.iter().map(read).collect();
+    off_the_async_threads(move || {
+        let readings = holds.readings(&layout, &bundle.vocabulary, &documents, &dossiers, now);
         let decisions = bundle.decide(&readings, now);
-        let case = |((document, reading), decision)| {
-            let id = Id::of(&document);
-            Case { id, document, reading, decision, inventory: Inventory::default(), disposition: None }
-        };
+        let case =
+            |((document, reading), decision)| Case::new(Id::of(&document), document, reading, decision);
         documents.into_iter().zip(readings).zip(decisions).map(case).collect()
-    });
-    off_the_async_threads.await.map_err(|cause| StoreError::Unavailable(cause.to_string()))
+    })
+    .await
+}
+
+pub async fn off_the_async_threads<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> StoreResult<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| StoreError::Unavailable(cause.to_string()))
 }
 
 /// Marked or claimed records, decided again as they are today.

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use bson::{Bson, Document, doc};
 use futures_util::TryStreamExt;
 
+use super::approval::{self, Purpose};
 use super::case::{self, Case, Reopened};
 use super::destroy::{self, Sentence};
 use super::journal::{self, Journal};
@@ -21,7 +22,7 @@ use crate::store::{self, Change, Read, StoreError, StoreResult, Transaction, Wri
 pub async fn all_marked(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     // What this very run marked has only just been decided.
     let needs_a_look = |mark: &Document| {
-        let is_fresh = mark.get_str("runId").is_ok_and(|run| run == pass.id);
+        let is_fresh = mark.get_str("runId").is_ok_and(|run| run == pass.author.run);
         let waits = is_fresh && !pass.job.settings.grace.is_zero();
         pass.tally.borrow_mut().waiting += u64::from(waits);
         std::future::ready(!waits)
@@ -56,7 +57,7 @@ pub async fn review(
         case.goes() && (braked || !grace_is_over)
     };
     let (waiting, mut cases): (_, Vec<Case>) =
-        reopen(pass, layout, reader, keys).await?.into_iter().partition(waits);
+        reopen(pass, layout, reader, keys, Purpose::Decide).await?.into_iter().partition(waits);
     vet::take_inventories(layout, reader, &mut cases).await?;
     for case in cases.iter_mut().filter(|case| case.goes() && !has_the_marked_content(case)) {
         case.decision
@@ -85,6 +86,7 @@ async fn claim(
     fence::holds(layout, tx, &Vec::from_iter(&claimed)).await?;
     tx.write(&layout.documents, claiming(layout, case::ids(&claimed))).await?;
     tx.write(&layout.dispositions, noting_the_claim(pass, &claimed)).await?;
+    approval::forget(layout, tx, &claimed).await?;
     let verdicts = sharing.release(pass, layout, tx, &claimed, &mut journal).await?;
     claimed.iter().for_each(|case| journal.log(case.entry(pass, layout, Step::Claim)));
 
@@ -92,17 +94,20 @@ async fn claim(
     Ok(sentence.pronounce(pass, verdicts, journal.written(pass, tx).await?))
 }
 
-async fn reopen(
+/// Decides again those of `keys` that are still marked.
+pub async fn reopen(
     pass: &Pass<'_>,
     layout: &Layout,
     reader: &dyn Read,
     keys: &[Bson],
+    purpose: Purpose,
 ) -> StoreResult<Vec<Case>> {
     let marks = Disposition::read(reader, layout, keys, Stage::Marked).await?;
     let Reopened { mut cases, orphans, moved } = case::reopen(pass, layout, reader, marks).await?;
     for case in cases.iter_mut().filter(|case| moved.contains(&case.id)) {
         case.decision.keep("state-changed", "Its state was changed during grace");
     }
+    approval::weigh(pass, layout, reader, &mut cases, purpose).await?;
     for mark in orphans {
         let mut case = Case::failed(pass, mark.id(), "");
         case.decision = match mark.objects.len() {
@@ -161,7 +166,7 @@ fn noting_the_claim(pass: &Pass, cases: &[Case]) -> Write {
 /// Restores a record whose claim the store refused. If it refuses that too, the record stays marked.
 async fn give_up(pass: &Pass<'_>, layout: &Layout, key: Bson, cause: &str) -> Result<()> {
     let restored = store::atomically(&*pass.job.store, async |tx| {
-        let mut cases = reopen(pass, layout, tx, std::slice::from_ref(&key)).await?;
+        let mut cases = reopen(pass, layout, tx, std::slice::from_ref(&key), Purpose::Decide).await?;
         cases.iter_mut().for_each(|case| case.decision.fail("store", cause));
         restore::write(layout, tx, &cases).await?;
         let mut journal = Journal::default();

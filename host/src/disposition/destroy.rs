@@ -10,7 +10,7 @@ use super::batch::{self, Batch, Settled};
 use super::journal::Journal;
 use super::pass::Pass;
 use super::sharing::Verdicts;
-use super::{finalize, pairing};
+use super::{fence, finalize, pairing};
 use crate::content::{Condemns, Deadline, Removal, Warrant};
 use crate::error::Result;
 use crate::record::{CopyOutcome, Layout, Moment};
@@ -94,6 +94,7 @@ pub async fn each_sentence(
     refused: impl AsyncFn(Bson, String) -> Result<()>,
 ) -> Result<()> {
     let attempt = async |keys: &[Bson]| {
+        fence::give_way(pass).await?;
         let sentence = Sentence::begin(pass);
         store::attempt(&*pass.job.store, async |tx| judge(tx, keys, sentence).await).await
     };

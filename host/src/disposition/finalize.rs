@@ -9,7 +9,7 @@ use super::destroy::Fates;
 use super::journal::{self, Journal};
 use super::pass::Pass;
 use super::record::{Disposition, Stage};
-use super::{case, resume, survivors, tombstone, vet};
+use super::{case, restore, resume, survivors, tombstone, vet};
 use crate::error::Result;
 use crate::log::{Destruction, Event, LoggedCopy, Subject};
 use crate::record::holds::Holds;
@@ -47,7 +47,7 @@ async fn finalize(
         Some(_) => case::by_id(case::read_documents(pass, layout, tx, &ids).await?),
         None => HashMap::new(),
     };
-    let dossiers = case::read_dossiers(layout, tx, documents.values()).await?;
+    let held = held(pass, layout, tx, &claimed, &documents).await?;
     let versions = vet::versions_of(layout, tx, &ids).await?;
 
     let now = pass.stamp();
@@ -56,9 +56,10 @@ async fn finalize(
         let id = disposition.id();
         let document = documents.get(&id);
         let has_news = note_fates(&mut disposition, fates);
-        let is_held = document.is_some_and(|it| !Holds::on(layout, it, &dossiers).are_ruled_out());
-        let held =
-            || is_held.then(|| "It came under a hold after its claim, and keeps what is left".to_owned());
+        let held = || {
+            held.contains(&id)
+                .then(|| "It came under a hold after its claim, and keeps what is left".to_owned())
+        };
         if let Some(reason) = unsettled(&disposition, fates).or_else(held) {
             let event = Event::Unfinished(account(layout, &disposition, Some(reason)));
             if has_news {
@@ -85,6 +86,37 @@ async fn finalize(
         tx.write(&place.collection, Write::Delete(dropped)).await?;
     }
     journal.written(pass, tx).await
+}
+
+/// Those on which a hold cannot be ruled out.
+async fn held(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    tx: &dyn Transaction,
+    claimed: &[Disposition],
+    documents: &HashMap<Id, Document>,
+) -> StoreResult<HashSet<Id>> {
+    let dossiers = case::read_dossiers(layout, tx, documents.values()).await?;
+    let by_platform = documents.values().filter(|it| !Holds::on(layout, it, &dossiers).are_ruled_out());
+    let mut held: HashSet<Id> = by_platform.map(Id::of).collect();
+    let holds = pass.register.read(tx, layout, &pass.job.bundle.vocabulary, documents.values()).await?;
+    if holds.is_empty() {
+        return Ok(held);
+    }
+    let unmarked = |mark: &Disposition| {
+        let mut document = documents.get(&mark.id())?.clone();
+        restore::undo_mark(layout, &mut document, mark);
+        Some(document)
+    };
+    let documents: Vec<Document> = claimed.iter().filter_map(unmarked).collect();
+    let (bundle, layout, now) = (pass.job.bundle.clone(), layout.clone(), pass.as_of);
+    case::off_the_async_threads(move || {
+        let readings = holds.readings(&layout, &bundle.vocabulary, &documents, &dossiers, now);
+        let covered = documents.iter().zip(readings).filter(|(_, reading)| reading.may_be_held());
+        held.extend(covered.map(|(document, _)| Id::of(document)));
+        held
+    })
+    .await
 }
 
 pub fn account(layout: &Layout, disposition: &Disposition, reason: Option<String>) -> Destruction {

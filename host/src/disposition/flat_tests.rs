@@ -47,6 +47,7 @@ impl Uploads {
             bundle: Arc::new(Bundle::load(folder.path()).unwrap()),
             layouts: vec![layout],
             settings: RunSettings::default(),
+            review: ReviewSettings::default(),
             stop: Arc::default(),
         };
         let uploads = Self { job, folder };

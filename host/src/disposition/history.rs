@@ -1,23 +1,18 @@
 //! Looking one record up, by whatever a person knows of it.
 
-use std::collections::HashSet;
-
 use bson::{Bson, Document};
 use futures_util::TryStreamExt;
 use serde::Serialize;
 
 use super::record::{self, Disposition, Stage};
-use super::{case, stamp};
-use crate::error::{Error, Result, quoted};
+use super::register::Register;
+use super::{case, lookup, restore, stamp};
+use crate::error::Result;
 use crate::log::{LoggedCopy, Subject, pages};
 use crate::policy::Vocabulary;
-use crate::record::holds::Holds;
 use crate::record::{DISPOSED, Id, Layout, Moment, field};
 use crate::schedule::Due;
 use crate::store::{Query, Store};
-
-/// Enough to show that a name is ambiguous.
-const MAX_MATCHES: usize = 10;
 
 /// A record as it is stored today. The serialised form is part of `--json`.
 #[derive(Serialize)]
@@ -52,38 +47,16 @@ pub struct Progress {
 
 /// The one record that `text` names: by id, in Extended JSON or bare, or by registration number.
 pub async fn identify<'a>(store: &dyn Store, layouts: &'a [Layout], text: &str) -> Result<(&'a Layout, Id)> {
-    let readings = Id::readings(text);
-    let mut matches = Vec::new();
-    for layout in layouts {
-        let mut ids = HashSet::new();
-        for path in ["_id"].into_iter().chain(layout.registration_number.as_deref()) {
-            let query = Query::by(path, readings.clone()).ids_only().at_most(MAX_MATCHES);
-            ids.extend(store.find(&layout.documents, &query).await?.iter().map(Id::of));
-            // Extended JSON is how to name one id exactly, so there a registration number is no rival.
-            if !ids.is_empty() && Id::is_exact(text) {
-                break;
-            }
-        }
-        // The log remembers a document that is gone.
-        for id in readings.iter().filter(|id| !ids.contains(id)).cloned().collect::<Vec<_>>() {
-            let subject = Subject::new(layout, id);
+    let mut found = lookup::matches(store, layouts, &[text]).await?.pop().unwrap_or_default();
+    // The log remembers a document that is gone.
+    for (position, layout) in layouts.iter().enumerate() {
+        for subject in Id::readings(text).into_iter().map(|id| Subject::new(layout, id)) {
             if std::pin::pin!(pages::read(store, Some(&subject)).await?).try_next().await?.is_some() {
-                ids.insert(subject.id.clone());
+                found.insert((position, subject.id.clone()));
             }
         }
-        matches.extend(ids.into_iter().map(|id| (layout, id)));
     }
-    if matches.len() > 1 {
-        let mut exact: Vec<_> =
-            matches.into_iter().map(|(_, id)| Bson::from(id).into_canonical_extjson()).collect();
-        exact.sort_by_key(ToString::to_string);
-        return Err(Error::input(format!("`{text}` matches more than one record"))
-            .hint(format!("name one by its id: {}", quoted(exact))));
-    }
-    matches.pop().ok_or_else(|| {
-        Error::input(format!("no record has the id or registration number `{text}`"))
-            .hint(r#"give an id as it is printed, or as Extended JSON such as '{"$oid":"..."}'"#)
-    })
+    lookup::only_record(text, found).map(|(position, id)| (&layouts[position], id))
 }
 
 /// Without a `vocabulary`, or where it cannot read the record, the due date is the one that is stored.
@@ -95,11 +68,7 @@ pub async fn status(
 ) -> Result<Status> {
     let ids = [id.value().clone()];
     let document = store.find(&layout.documents, &Query::by_id(&ids)).await?.pop().unwrap_or_default();
-    let dossiers = case::read_dossiers(layout, store, [&document]).await?;
-    let rows = record::rows_about(store, layout, &ids).await?.into_values().flatten();
-    // Rows that another tool wrote have no format, and say nothing that could be vouched for.
-    let own = rows.filter(|row| row.contains_key("format")).map(|row| Disposition::parse(layout, row));
-    let latest = own.collect::<Result<Vec<_>, _>>()?.into_iter().max_by_key(|disposition| disposition.at);
+    let latest = record::latest_about(store, layout, &ids).await?.remove(&id);
     let state = layout.lifecycle.as_ref().and_then(|lifecycle| lifecycle.state_of(&document));
     let text = |path: &Option<String>| Some(Id::new(value(&document, path.as_ref()?)?.clone()).to_string());
     let terms =
@@ -110,6 +79,7 @@ pub async fn status(
     });
     let stored = stored.max(stamp::on(layout, &document).and_then(stamp::computed));
     let schedules = terms.as_ref().map(|terms| terms.schedules.join(", ")).filter(|ids| !ids.is_empty());
+    let holds = holds_on(store, layout, &document, latest.as_ref(), vocabulary).await?;
     Ok(Status {
         subject: Subject::new(layout, id),
         state: state.map(String::from),
@@ -118,10 +88,28 @@ pub async fn status(
         schedule: schedules.or_else(|| text(&layout.schedule)),
         due: terms.as_ref().map_or(stored, |terms| terms.due.date()),
         awaits: terms.and_then(|terms| if let Due::Awaits(event) = terms.due { Some(event) } else { None }),
-        holds: Holds::on(layout, &document, &dossiers).names,
+        holds,
         disposition: latest.map(|disposition| Progress::of(layout, &disposition)),
         stub: (state == Some(DISPOSED)).then(|| Bson::from(document.clone()).into_relaxed_extjson()),
     })
+}
+
+async fn holds_on(
+    store: &dyn Store,
+    layout: &Layout,
+    document: &Document,
+    disposition: Option<&Disposition>,
+    vocabulary: Option<&Vocabulary>,
+) -> Result<Vec<String>> {
+    let mut documents = [document.clone()];
+    if let Some(mark) = disposition.filter(|it| it.stage != Stage::Disposed) {
+        restore::undo_mark(layout, &mut documents[0], mark);
+    }
+    let (plain, dossiers) = (Vocabulary::default(), case::read_dossiers(layout, store, &documents).await?);
+    let vocabulary = vocabulary.unwrap_or(&plain);
+    let holds = Register::default().read(store, layout, vocabulary, &documents).await?;
+    let readings = holds.readings(layout, vocabulary, &documents, &dossiers, Moment::now());
+    Ok(readings.into_iter().flat_map(|reading| reading.holds).collect())
 }
 
 fn value<'a>(document: &'a Document, path: &str) -> Option<&'a Bson> {

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use bson::{Bson, Document, doc};
+use bson::{Document, doc};
 
+use super::batch::BATCH_RECORDS;
 use super::case::Case;
 use super::pass::Pass;
 use crate::log::{Event, Step, pages};
@@ -40,7 +41,7 @@ impl Journal {
         cases: &[Case],
         step_of: impl Fn(&Case) -> Step,
     ) -> StoreResult<()> {
-        let key = |case: &Case| Bson::from(doc! { "collection": &layout.documents, "id": case.id.value() });
+        let key = |case: &Case| case.id.key_in(&layout.documents);
         let rows = tx.find(LAST_DECISIONS, &Query::by_id(cases.iter().map(key))).await?;
         let last: HashMap<Id, Document> = super::case::by_id(rows);
         let (mut changed, mut forgotten) = (Vec::new(), Vec::new());
@@ -69,7 +70,7 @@ impl Journal {
 
     /// The last write of every transaction that logs.
     pub async fn written(self, pass: &Pass<'_>, tx: &dyn Transaction) -> StoreResult<Self> {
-        pages::append(tx, &pass.id, pass.stamp(), &self.logged).await?;
+        pages::append(tx, &pass.author, pass.stamp(), &self.logged).await?;
         Ok(self)
     }
 
@@ -86,9 +87,15 @@ fn digest(case: &Case) -> String {
 
 /// Logs an event that goes with no other write.
 pub async fn log_alone(pass: &Pass<'_>, event: Event) -> StoreResult<()> {
-    let events = [event];
-    atomically(&*pass.job.store, async |tx| pages::append(tx, &pass.id, pass.stamp(), &events).await).await?;
-    pass.tell(&events[0]);
+    log_together(pass, vec![event]).await
+}
+
+pub async fn log_together(pass: &Pass<'_>, events: Vec<Event>) -> StoreResult<()> {
+    for events in events.chunks(BATCH_RECORDS) {
+        atomically(&*pass.job.store, async |tx| pages::append(tx, &pass.author, pass.stamp(), events).await)
+            .await?;
+        events.iter().for_each(|event| pass.tell(event));
+    }
     Ok(())
 }
 

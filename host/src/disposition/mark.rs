@@ -2,6 +2,7 @@
 
 use bson::{Bson, Document, doc};
 
+use super::approval::{self, Purpose};
 use super::batch::{self, Batch, Settled};
 use super::brake::{Allowance, Reserved};
 use super::case::{self, Case};
@@ -17,6 +18,7 @@ use crate::store::{self, Change, FORMAT, Read, StoreResult, Transaction, Write};
 
 pub async fn all_due(pass: &Pass<'_>, layout: &Layout, allowance: &Allowance) -> Result<()> {
     let attempt = async |ids: &[Bson]| {
+        fence::give_way(pass).await?;
         store::attempt(&*pass.job.store, async |tx| mark(pass, layout, tx, ids, allowance).await).await
     };
     let one_batch = async |mut batch: Batch| {
@@ -72,12 +74,26 @@ pub fn step(case: &Case, braked: bool) -> Step {
     }
 }
 
-/// Decides those of `ids` that are still candidates, and not yet marked. Writes nothing.
+/// The cases of [`unmarked`], checked for whether they could be seen through. Writes nothing.
 pub async fn assess(
     pass: &Pass<'_>,
     layout: &Layout,
     reader: &dyn Read,
     ids: &[Bson],
+) -> StoreResult<Vec<Case>> {
+    let mut cases = unmarked(pass, layout, reader, ids, Purpose::Decide).await?;
+    vet::take_inventories(layout, reader, &mut cases).await?;
+    vet::check(pass, layout, reader, &mut cases, Scope::Suspicious).await?;
+    Ok(cases)
+}
+
+/// Decides those of `ids` that are still candidates, and not yet marked.
+pub async fn unmarked(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    ids: &[Bson],
+    purpose: Purpose,
 ) -> StoreResult<Vec<Case>> {
     let mut documents = case::read_documents(pass, layout, reader, ids).await?;
     let earlier = record::rows_about(reader, layout, ids).await?;
@@ -97,8 +113,7 @@ pub async fn assess(
             case.decision.fail("disposed-before", reason);
         }
     }
-    vet::take_inventories(layout, reader, &mut cases).await?;
-    vet::check(pass, layout, reader, &mut cases, Scope::Suspicious).await?;
+    approval::weigh(pass, layout, reader, &mut cases, purpose).await?;
     Ok(cases)
 }
 
@@ -131,7 +146,7 @@ fn disposition(pass: &Pass, layout: &Layout, case: &Case, key: Bson) -> Disposit
         record_id: case.id.value().clone(),
         stage: Stage::Marked,
         at: pass.stamp().into(),
-        run_id: pass.id.clone(),
+        run_id: pass.author.run.clone(),
         schedule_id,
         action,
         policy_hash: case.decision.policy_hash.to_string(),

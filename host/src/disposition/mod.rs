@@ -2,24 +2,27 @@
 //!
 //! MARK, CLAIM and FINALIZE are transactions over batches of records. CLAIM is the point of no return.
 
+pub mod approval;
 pub mod batch;
 mod brake;
-mod case;
-mod claim;
+pub mod case;
+pub mod claim;
 mod destroy;
-mod fence;
+pub mod fence;
 mod finalize;
-mod find;
+pub mod find;
 pub mod history;
 pub mod journal;
-mod mark;
+pub mod lookup;
+pub mod mark;
 mod objects;
 mod pairing;
 pub mod pass;
 mod plan;
-mod record;
+pub mod record;
+pub mod register;
 mod restamp;
-mod restore;
+pub mod restore;
 mod resume;
 mod run;
 pub mod setup;
@@ -42,7 +45,7 @@ pub use pairing::Pairing;
 pub use record::Stage;
 pub use restamp::Mode;
 
-use crate::config::RunSettings;
+use crate::config::{ReviewSettings, RunSettings};
 use crate::content::ContentStore;
 use crate::log::{Event, Tally};
 use crate::policy::Bundle;
@@ -57,6 +60,7 @@ pub struct Job {
     pub bundle: Arc<Bundle>,
     pub layouts: Vec<Layout>,
     pub settings: RunSettings,
+    pub review: ReviewSettings,
     /// Set from outside, to end a run after the batches under way.
     pub stop: Arc<AtomicBool>,
 }

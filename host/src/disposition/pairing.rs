@@ -69,7 +69,7 @@ pub async fn pair(job: &Job, id: &str) -> Result<()> {
 /// Passes a store that is paired with this location, or that names no content at all. A pairing
 /// that `init` had to defer is made here, on the same evidence.
 pub async fn check(job: &Job) -> Result<Pairing> {
-    let identity = setup::identity(job).await?;
+    let identity = setup::identity(&*job.store).await?;
     if !identity.paired {
         let pairing = examine(job, &identity.id).await?;
         if pairing == Pairing::Paired {
@@ -82,7 +82,7 @@ pub async fn check(job: &Job) -> Result<Pairing> {
 
 /// Fails where a store that is paired would fail [`check`]. Writes nothing.
 pub async fn foresee(job: &Job) -> Result<()> {
-    match setup::read_identity(job).await? {
+    match setup::read_identity(&*job.store).await? {
         Some(identity) if identity.paired && !has_own_marker(job, &identity.id).await? => Err(unpaired(job)),
         _ => Ok(()),
     }

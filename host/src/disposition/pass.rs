@@ -4,17 +4,17 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::time::Instant;
 
-use bson::oid::ObjectId;
 use tokio::sync::RwLock;
 
+use super::register::Register;
 use super::{Job, Watcher};
-use crate::log::{Event, Tally};
+use crate::log::{Author, Event, Tally};
 use crate::record::Moment;
 use crate::store::StoreResult;
 
 pub struct Pass<'a> {
     pub job: &'a Job,
-    pub id: String,
+    pub author: Author,
     /// The time that decides: the earlier of the host's clock and the store's, at the start.
     pub as_of: Moment,
     started: Instant,
@@ -29,6 +29,7 @@ pub struct Pass<'a> {
     pub stamps_are_stale: Cell<bool>,
     /// Batches run side by side, but one that met a conflict tries again alone.
     pub turns: RwLock<()>,
+    pub register: Register,
 }
 
 impl<'a> Pass<'a> {
@@ -36,7 +37,7 @@ impl<'a> Pass<'a> {
         let store_clock = job.store.now().await?;
         Ok(Self {
             job,
-            id: ObjectId::new().to_hex(),
+            author: Author::on(&*job.store).await?,
             as_of: store_clock.min(Moment::now()),
             started: Instant::now(),
             store_clock,
@@ -46,6 +47,7 @@ impl<'a> Pass<'a> {
             failed: Cell::new(false),
             stamps_are_stale: Cell::new(false),
             turns: RwLock::new(()),
+            register: Register::default(),
         })
     }
 

@@ -122,6 +122,23 @@ pub async fn rows_about(
     Ok(found)
 }
 
+/// Each document's latest disposition record. Rows that another tool wrote have no format, and say
+/// nothing that could be vouched for.
+pub async fn latest_about(
+    reader: &dyn Read,
+    layout: &Layout,
+    ids: &[Bson],
+) -> StoreResult<HashMap<Id, Disposition>> {
+    let own = rows_about(reader, layout, ids)
+        .await?
+        .into_values()
+        .flatten()
+        .filter(|row| row.contains_key("format"));
+    let mut all = own.map(|row| Disposition::parse(layout, row)).collect::<StoreResult<Vec<_>>>()?;
+    all.sort_by_key(|disposition| disposition.at);
+    Ok(all.into_iter().map(|disposition| (disposition.id(), disposition)).collect())
+}
+
 /// The `_id` for a new disposition record, given the `earlier` ones about the same id.
 pub fn next_key(layout: &Layout, id: &Id, earlier: &[Document]) -> Bson {
     if layout.lifecycle.is_some() {

@@ -65,7 +65,7 @@ impl Job {
         let digest = digest(self).ok_or_else(|| {
             Error::input("the bundle has no `schedule.csv`").hint("make one with `dispono schedule import`")
         })?;
-        setup::identity(self).await?;
+        setup::identity(&*self.store).await?;
         let pass = Pass::start(self, watcher).await?;
         if mode == Mode::Preview {
             return Ok(restamp(&pass, true, mode).await?.0);

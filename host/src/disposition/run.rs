@@ -25,7 +25,7 @@ impl Job {
         };
         log_alone(&pass, started).await?;
         phases(&pass, limit, max_disposals.is_some()).await.map_err(Error::midway)?;
-        Ok((pass.id, pass.tally.into_inner()))
+        Ok((pass.author.run, pass.tally.into_inner()))
     }
 }
 

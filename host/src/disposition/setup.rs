@@ -7,18 +7,23 @@ use super::journal::LAST_DECISIONS;
 use super::record::RECORD_ID;
 use super::sharing::KEPT_KEYS;
 use super::stamp::Stamps;
-use super::{Job, Pairing, fence, find, pairing, tombstone, unmarked};
+use super::{Job, Pairing, approval, fence, find, pairing, register, tombstone, unmarked};
 use crate::error::{Error, Result, quoted};
-use crate::log::{Event, bundles, pages};
+use crate::log::{Author, Event, bundles, pages};
 use crate::record::Layout;
-use crate::store::{FORMAT, Index, Query, Store, Write, atomically, check_format};
+use crate::store::{Change, Index, Query, Store, Write, atomically, format_up_to};
 
 pub const META: &str = "dispono_meta";
 pub const STORE_ROW: &str = "store";
 
+/// That of the store's own row. From 2 on there can be holds and rejections that a release which knows
+/// only 1 would not see, so such a release must refuse the store.
+const STORE_FORMAT: i64 = 2;
+
 pub struct Identity {
     pub id: String,
     pub paired: bool,
+    format: i64,
 }
 
 /// What [`Job::examine`] found, without writing anything.
@@ -31,7 +36,7 @@ pub struct Examined {
 
 impl Job {
     pub async fn examine(&self) -> Result<Examined> {
-        let identity = read_identity(self).await?;
+        let identity = read_identity(&*self.store).await?;
         let has_moved = match &identity {
             Some(identity) => identity.paired && !pairing::has_own_marker(self, &identity.id).await?,
             None => false,
@@ -48,19 +53,20 @@ impl Job {
         for place in self.layouts.iter().filter(|_| guard).flat_map(|layout| &layout.objects) {
             self.store.enforce(&place.collection, tombstone::guard(place)).await?;
         }
-        let now = self.store.now().await?;
+        let (author, now) = (Author::on(&*self.store).await?, self.store.now().await?);
         let moved = examined.has_moved.then(|| Event::ContentMoved { location: self.content.location() });
-        let row = doc! { "_id": STORE_ROW, "format": FORMAT, "id": &examined.id, "paired": false };
+        let row = doc! { "_id": STORE_ROW, "format": STORE_FORMAT, "id": &examined.id, "paired": false };
         atomically(&*self.store, async |tx| {
             if examined.has_moved || tx.find(META, &Query::by_id([STORE_ROW])).await?.is_empty() {
                 tx.write(META, Write::Put(vec![row.clone()])).await?;
             }
-            pages::append(tx, &ObjectId::new().to_hex(), now, moved.as_slice()).await
+            pages::append(tx, &author, now, moved.as_slice()).await
         })
         .await?;
+        upgrade(&*self.store).await?;
         if examined.pairing == Pairing::Paired {
             // Read back, in case another `init` was first.
-            pairing::pair(self, &identity(self).await?.id).await?;
+            pairing::pair(self, &identity(&*self.store).await?.id).await?;
         }
         Ok(())
     }
@@ -112,6 +118,22 @@ pub async fn prepare(store: &dyn Store, layouts: &[Layout]) -> Result<()> {
     for collection in [META, LAST_DECISIONS, KEPT_KEYS, fence::REGISTER, bundles::BUNDLES, bundles::PARTS] {
         store.prepare(collection, &[]).await?;
     }
+    prepare_for_people(store).await
+}
+
+async fn prepare_for_people(store: &dyn Store) -> Result<()> {
+    store.prepare(register::HOLDS, &register::indexes()).await?;
+    Ok(store.prepare(approval::REVIEWS, &[]).await?)
+}
+
+/// Before a hold or an answer is stored. Runs work on either format.
+pub async fn upgrade(store: &dyn Store) -> Result<()> {
+    if identity(store).await?.format < STORE_FORMAT {
+        prepare_for_people(store).await?;
+        let change = Change { set: doc! { "format": STORE_FORMAT }, ..Change::default() };
+        let update = || Write::Update(vec![(vec![STORE_ROW.into()], change.clone())]);
+        atomically(store, async |tx| tx.write(META, update()).await).await?;
+    }
     Ok(())
 }
 
@@ -137,18 +159,16 @@ pub async fn require_collections(store: &dyn Store, name: &str, layouts: &[Layou
     Ok(())
 }
 
-pub async fn identity(job: &Job) -> Result<Identity> {
-    read_identity(job)
+pub async fn identity(store: &dyn Store) -> Result<Identity> {
+    read_identity(store)
         .await?
         .ok_or_else(|| Error::input("the store is not set up").hint("run `dispono init` first"))
 }
 
-pub(super) async fn read_identity(job: &Job) -> Result<Option<Identity>> {
-    let Some(row) = job.store.find(META, &Query::by_id([STORE_ROW])).await?.pop() else {
-        return Ok(None);
-    };
-    check_format(META, &row)?;
+pub(super) async fn read_identity(store: &dyn Store) -> Result<Option<Identity>> {
+    let Some(row) = store.find(META, &Query::by_id([STORE_ROW])).await?.pop() else { return Ok(None) };
+    let format = format_up_to(STORE_FORMAT, META, &row)?;
     let id =
         row.get_str("id").map_err(|_| Error::input(format!("the store's id is missing from `{META}`")))?;
-    Ok(Some(Identity { id: id.to_owned(), paired: row.get_bool("paired").unwrap_or(true) }))
+    Ok(Some(Identity { id: id.to_owned(), paired: row.get_bool("paired").unwrap_or(true), format }))
 }

@@ -3,8 +3,6 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use jiff::civil::{Date, DateTime};
-
 use crate::error::{Error, Result, did_you_mean};
 use crate::policy::Vocabulary;
 use crate::record::Moment;
@@ -13,9 +11,6 @@ use crate::table::{Row, Table};
 const RECORD_COLUMNS: [&str; 4] = ["record", "id", "record id", "registration number"];
 const DOSSIER_COLUMNS: [&str; 2] = ["dossier", "dossier id"];
 const DATE_COLUMNS: [&str; 2] = ["date", "at"];
-/// Besides ISO's: those in which day and month cannot be mistaken for each other.
-const DATE_SPELLINGS: [&str; 7] =
-    ["%Y/%m/%d", "%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
@@ -46,16 +41,7 @@ pub fn event_name(typed: &str, vocabulary: &Vocabulary) -> Result<String> {
 }
 
 pub fn event_date(typed: &str, vocabulary: &Vocabulary) -> Result<Moment> {
-    // With two digits, the year could be the day.
-    let spelt = DATE_SPELLINGS
-        .iter()
-        .find_map(|format| Date::strptime(format, typed).ok().filter(|day| day.year() > 999));
-    let date = Moment::parse(&spelt.map_or(typed.into(), |day| day.to_string()), &vocabulary.zone);
-    // A spreadsheet's cell has no offset, so its time of day is that of the bundle's zone.
-    let local = typed.parse::<DateTime>().ok().filter(|_| typed.contains(':'));
-    let local = local.and_then(|local| vocabulary.zone.to_ambiguous_timestamp(local).later().ok());
-    let date = date.or_else(|cause| local.map(|at| Moment::from_millis(at.as_millisecond())).ok_or(cause));
-    let cause = match date {
+    let cause = match Moment::typed(typed, &vocabulary.zone) {
         Ok(date) if date > Moment::now() => "is in the future".into(),
         Ok(date) if date.is_a_placeholder() => "is a zero, and no real date".into(),
         Ok(date) => return Ok(date),

@@ -6,18 +6,15 @@ use bson::{Bson, Document, doc};
 use futures_util::stream;
 
 use super::event_list::{Notice, Scope};
-use super::targets;
 use crate::disposition::batch::{self, Batch, Settled};
 use crate::disposition::journal::Journal;
+use crate::disposition::lookup::{self, IDS_AT_ONCE};
 use crate::disposition::pass::Pass;
 use crate::disposition::{Job, Watcher, setup};
 use crate::error::{Error, Result};
 use crate::log::{Event, Happening, Subject};
 use crate::record::{DISPOSED, Facts, Id, Layout, Moment, field};
 use crate::store::{self, Change, Index, Query, StoreResult, Transaction, Write};
-
-/// Keeps each query far below the largest command.
-const IDS_AT_ONCE: usize = 1000;
 
 #[derive(Default)]
 pub struct Options {
@@ -30,8 +27,8 @@ pub struct Options {
 pub struct Resolved(HashMap<Id, BTreeMap<String, Moment>>);
 
 /// Also returns the notices that name no record, or more than one, each with the cause.
-pub async fn resolve<'a>(job: &Job, notices: &'a [Notice]) -> Result<(Resolved, Vec<(&'a Notice, String)>)> {
-    setup::identity(job).await?;
+pub async fn resolve<'a>(job: &Job, notices: &'a [Notice]) -> Result<(Resolved, Vec<(&'a Notice, Error)>)> {
+    setup::identity(&*job.store).await?;
     let layout = layout(job)?;
     let (mut events, mut unknown) = (HashMap::<_, BTreeMap<_, Moment>>::new(), Vec::new());
     for scope in [Scope::Record, Scope::Dossier] {
@@ -42,16 +39,18 @@ pub async fn resolve<'a>(job: &Job, notices: &'a [Notice]) -> Result<(Resolved, 
         {
             job.store.prepare(&layout.documents, &[Index::on("dispono_dossier", &place.reference)]).await?;
         }
-        for notices in notices.chunks(IDS_AT_ONCE) {
-            let texts: Vec<&str> = notices.iter().map(|notice| notice.id.as_str()).collect();
-            for (notice, ids) in
-                notices.iter().zip(targets::resolve(&*job.store, layout, scope, &texts).await?)
-            {
-                for id in ids.map_err(|cause| unknown.push((*notice, cause))).unwrap_or_default() {
-                    let date =
-                        events.entry(id).or_default().entry(notice.event.clone()).or_insert(notice.date);
-                    *date = notice.date.max(*date);
-                }
+        let texts: Vec<&str> = notices.iter().map(|notice| notice.id.as_str()).collect();
+        let found = match scope {
+            Scope::Dossier => lookup::members(&*job.store, layout, &texts).await?,
+            Scope::Record => {
+                let records = lookup::records(&*job.store, std::slice::from_ref(layout), &texts).await?;
+                records.into_iter().map(|found| found.map(|(_, id)| vec![id])).collect()
+            }
+        };
+        for (notice, ids) in notices.into_iter().zip(found) {
+            for id in ids.map_err(|cause| unknown.push((notice, cause))).unwrap_or_default() {
+                let date = events.entry(id).or_default().entry(notice.event.clone()).or_insert(notice.date);
+                *date = notice.date.max(*date);
             }
         }
     }

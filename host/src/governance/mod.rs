@@ -1,5 +1,26 @@
-//! What people tell Dispono about records.
+//! What people tell Dispono about records: events, holds, approvals and restores.
 
+pub mod coverage;
 pub mod event_list;
 pub mod events;
-mod targets;
+pub mod holds;
+pub mod platform_holds;
+pub mod queue;
+pub mod replies;
+pub mod reply_check;
+pub mod restore;
+pub mod review_list;
+
+use crate::error::{Error, Result};
+
+/// A reason is repeated in every decision that it causes.
+const MAX_REASON_CHARS: usize = 2000;
+
+/// Trimmed.
+pub fn reason(text: &str) -> Result<String> {
+    match text.trim().chars().count() {
+        0 => Err(Error::input("the reason is empty").hint("say why: it goes into the log")),
+        1..=MAX_REASON_CHARS => Ok(text.trim().to_owned()),
+        _ => Err(Error::input(format!("the reason is longer than {MAX_REASON_CHARS} characters"))),
+    }
+}

@@ -50,6 +50,25 @@ pub enum Event {
         #[serde(flatten)]
         effect: Effect,
     },
+    HoldPlaced(HoldChange),
+    HoldReleased(HoldChange),
+    /// A hold or a restore came after the record's claim.
+    TooLate {
+        #[serde(flatten)]
+        subject: Subject,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        hold: Option<String>,
+        /// None while its destruction is unfinished.
+        disposed_at: Option<Moment>,
+    },
+    Approved(Answer),
+    Rejected(Answer),
+    /// A person undid its mark.
+    Restored {
+        #[serde(flatten)]
+        subject: Subject,
+        reason: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -133,6 +152,39 @@ pub struct Happening {
     pub reason: Option<String>,
 }
 
+#[derive(Debug, Serialize)]
+pub struct HoldChange {
+    pub hold: String,
+    #[serde(flatten)]
+    pub covered: Covered,
+    pub reason: String,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Covered {
+    Record(Subject),
+    Dossier { dossier: Id },
+    Matches { r#where: String },
+}
+
+/// An approval or a rejection.
+#[derive(Debug, Serialize)]
+pub struct Answer {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub role: String,
+    /// Those that asked.
+    pub rules: Vec<String>,
+    pub policy_hash: Arc<str>,
+    pub reason: Option<String>,
+    /// When a rejected record is asked about again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Moment>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub overrules: bool,
+}
+
 /// Something that needs a person, and is not a decision.
 #[derive(Debug, Serialize)]
 pub struct Finding {
@@ -156,8 +208,19 @@ impl Event {
             }
             Self::Finding(finding) => finding.subject.as_ref(),
             Self::Happened(happening) => Some(&happening.subject),
+            Self::HoldPlaced(HoldChange { covered: Covered::Record(subject), .. })
+            | Self::HoldReleased(HoldChange { covered: Covered::Record(subject), .. })
+            | Self::Approved(Answer { subject, .. })
+            | Self::Rejected(Answer { subject, .. })
+            | Self::TooLate { subject, .. }
+            | Self::Restored { subject, .. } => Some(subject),
             _ => None,
         }
+    }
+
+    /// Whether its entry names the actor. The others follow from an act with the same `run`.
+    pub fn is_an_act(&self) -> bool {
+        !matches!(self, Self::Decision(_) | Self::Disposed(_) | Self::Unfinished(_) | Self::Finding(_))
     }
 
     pub fn needs_a_person(&self) -> bool {

@@ -8,7 +8,7 @@ use futures_util::{Stream, TryStreamExt, stream};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Event, Subject};
+use super::{Actor, Author, Event, Subject};
 use crate::record::Moment;
 use crate::store::{FORMAT, Index, Query, Store, StoreError, StoreResult, Transaction, Write, check_format};
 
@@ -26,17 +26,22 @@ struct Entry<'a> {
     format: i32,
     at: Moment,
     run: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    actor: Option<&'a Actor>,
     #[serde(flatten)]
     event: &'a Event,
 }
 
-pub async fn append(tx: &dyn Transaction, run: &str, at: Moment, events: &[Event]) -> StoreResult<()> {
+pub async fn append(tx: &dyn Transaction, author: &Author, at: Moment, events: &[Event]) -> StoreResult<()> {
     static WRITTEN: AtomicU32 = AtomicU32::new(0);
+    let Author { run, actor } = author;
     let (mut pages, mut events) = (Vec::new(), events.iter().peekable());
     while events.peek().is_some() {
         let (mut lines, mut records, mut bytes) = (Vec::new(), Vec::new(), 0);
         while let Some(event) = events.next_if(|_| bytes < PAGE_BYTES) {
-            let line = serde_json::to_string(&Entry { format: FORMAT, at, run, event }).map_err(garbled)?;
+            let actor = event.is_an_act().then_some(actor);
+            let line =
+                serde_json::to_string(&Entry { format: FORMAT, at, run, actor, event }).map_err(garbled)?;
             bytes += line.len();
             lines.push(line);
             records.extend(event.subject().map(|subject| subject.id.value().clone()));

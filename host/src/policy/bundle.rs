@@ -1,6 +1,5 @@
 //! A folder of policies, ready to decide.
 
-use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,15 +10,9 @@ use super::decision::{Decision, Ruling, Verdict};
 use super::files::{self, BundleFile, Role};
 use super::manifest::Manifest;
 use super::wasm::Guests;
-use super::{Reading, Vocabulary, floor};
+use super::{Reading, Vocabulary, floor, threads};
 use crate::error::{Error, Result};
-use crate::record::{Facts, Moment};
-
-/// Cedar recurses once for each level of a rule, and gives up when the stack runs low. Policies are
-/// loaded and run only on threads with this much, which fits the deepest rule allowed in any build.
-const STACK_BYTES: usize = 256 << 20;
-/// Deciding is a small part of a run, and each thread reserves address space for guests.
-const MAX_THREADS: usize = 8;
+use crate::record::Moment;
 
 pub struct Bundle {
     pub hash: Arc<str>,
@@ -27,7 +20,7 @@ pub struct Bundle {
     pub vocabulary: Vocabulary,
     cedar: CedarRules,
     guests: Guests,
-    threads: rayon::ThreadPool,
+    threads: &'static rayon::ThreadPool,
 }
 
 impl Bundle {
@@ -35,11 +28,10 @@ impl Bundle {
         let files = files::read(folder)?;
         let with_role = |role| files.iter().filter(move |file| file.role == role);
         let Manifest { vocabulary, limits } = Manifest::among(&files)?;
-        let count = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES);
-        let threads = threads.build().map_err(Error::unfinished)?;
+        let threads = threads::pool()?;
         let cedar = threads.install(|| CedarRules::load(with_role(Role::Cedar), &vocabulary))?;
-        let guests = threads.install(|| Guests::load(with_role(Role::Wasm), limits, count))?;
+        let guests =
+            threads.install(|| Guests::load(with_role(Role::Wasm), limits, threads.current_num_threads()))?;
         if cedar.is_empty() && guests.is_empty() {
             return Err(Error::file(folder, "the bundle has no policy")
                 .hint("add a `*.cedar` file with at least one rule, or make a `*.wasm` component with `dispono policy build`"));
@@ -65,6 +57,15 @@ impl Bundle {
     /// About what is valid, and probably a mistake.
     pub fn warnings(&self) -> &[Error] {
         &self.cedar.warnings
+    }
+
+    /// Changes when the rule that gave `ruling` does. A component can only be told apart as a whole.
+    pub fn fingerprint<'a>(&'a self, ruling: &'a Ruling) -> &'a str {
+        let fingerprint = match &ruling.guest {
+            Some(name) => self.files.iter().find(|file| file.name == *name).map(|file| &file.sha256),
+            None => self.cedar.fingerprints.get(&ruling.rule),
+        };
+        fingerprint.unwrap_or(&ruling.reason)
     }
 
     /// The decision on a record that could not even be read.
@@ -99,10 +100,7 @@ impl Bundle {
         let Ok(facts) = &reading.facts else { return rulings };
         let permits = |ruling: &Ruling| ruling.verdict == Verdict::Dispose;
         let mut is_permitted = true;
-        // A rule sees one schedule, so a record that has several is asked about under each.
-        let others =
-            facts.schedules.iter().skip(1).map(|id| Facts { schedule: Some(id.clone()), ..facts.clone() });
-        for facts in [Cow::Borrowed(facts)].into_iter().chain(others.map(Cow::Owned)) {
+        for facts in facts.under_each_schedule() {
             let answers = [self.cedar.rulings(&facts, now), self.guests.rulings(&facts, now)];
             is_permitted &= answers.iter().flatten().any(permits);
             rulings.extend(answers.into_iter().flatten());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::log::Approver;
 use crate::record::Moment;
 
 /// Starts the names of the host's own rules, which no policy may use.
@@ -56,6 +57,12 @@ pub struct Decision {
     /// The roles that must approve.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub roles: Vec<String>,
+    /// Those that have approved.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approvals: Vec<Approver>,
+    /// Every ruling that was given.
+    #[serde(skip)]
+    pub grounds: Vec<Ruling>,
 }
 
 impl Verdict {
@@ -82,6 +89,10 @@ impl Ruling {
         Self { rule: rule.to_owned(), verdict, reason, guest: None }
     }
 
+    pub fn role(&self) -> Option<&str> {
+        if let Verdict::RequireApproval(role) = &self.verdict { Some(role) } else { None }
+    }
+
     pub fn by_host(rule: &str, verdict: Verdict, reason: impl Display) -> Self {
         Self { rule: format!("{HOST_PREFIX}{rule}"), verdict, reason: reason.to_string(), guest: None }
     }
@@ -101,11 +112,10 @@ impl Decision {
                 Outcome::Retain
             }
         };
-        rulings.retain(|ruling| outcome_of(ruling) == outcome);
         rulings.sort();
         let distinct = |part: fn(&Ruling) -> Option<&String>| {
             let mut texts: Vec<String> = Vec::new();
-            for text in rulings.iter().filter_map(part) {
+            for text in rulings.iter().filter(|ruling| outcome_of(ruling) == outcome).filter_map(part) {
                 if !texts.contains(text) {
                     texts.push(text.clone());
                 }
@@ -126,6 +136,8 @@ impl Decision {
                 Verdict::RequireApproval(role) => Some(role),
                 _ => None,
             }),
+            approvals: Vec::new(),
+            grounds: rulings,
         }
     }
 

@@ -10,6 +10,10 @@ pub fn rulings(reading: &Reading, now: Moment) -> Vec<Ruling> {
         Ruling::by_host("hold", Verdict::Hold(name.clone()), format!("Under the hold `{name}`"))
     };
     let mut rulings: Vec<Ruling> = reading.holds.iter().map(hold).collect();
+    for (name, cause) in reading.doubtful_holds.iter().filter(|_| reading.facts.is_ok()) {
+        let reason = format!("The hold `{name}` may cover it: its condition {cause}");
+        rulings.push(Ruling::by_host("hold-condition", Verdict::Fail, reason));
+    }
     match (&reading.facts, &reading.terms) {
         (Ok(facts), _) if !reading.is_candidate => {
             let reason = format!("A record in the state `{}` is not a candidate", facts.state);

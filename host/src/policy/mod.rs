@@ -7,10 +7,11 @@ mod files;
 mod floor;
 mod manifest;
 mod reading;
+mod threads;
 mod wasm;
 
 pub use bundle::Bundle;
-pub use cedar::Rule;
+pub use cedar::{Condition, Conditions, Rule};
 pub use decision::{Decision, HOST_PREFIX, Outcome, Ruling, Verdict};
 pub use files::{BundleFile, is_litter, sha256};
 pub use reading::{Reading, Vocabulary};

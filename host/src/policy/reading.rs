@@ -27,7 +27,15 @@ pub struct Reading {
     pub facts: Result<Facts, Unreadable>,
     pub terms: Option<Terms>,
     pub holds: Vec<String>,
+    /// The holds whose conditions gave no answer, and why.
+    pub doubtful_holds: Vec<(String, String)>,
     pub is_candidate: bool,
+}
+
+impl Default for Vocabulary {
+    fn default() -> Self {
+        Self { zone: TimeZone::UTC, attributes: BTreeMap::new(), events: Vec::new(), schedules: None }
+    }
 }
 
 impl Vocabulary {
@@ -46,7 +54,13 @@ impl Vocabulary {
                 ..stored
             })
         });
-        Reading { facts, terms, holds, is_candidate: layout.is_candidate(document) }
+        Reading {
+            facts,
+            terms,
+            holds,
+            doubtful_holds: Vec::new(),
+            is_candidate: layout.is_candidate(document),
+        }
     }
 
     pub fn terms(&self, document: &Document, layout: &Layout) -> Result<Terms, Unreadable> {
@@ -86,7 +100,29 @@ impl Vocabulary {
 
 impl Reading {
     pub fn failed(cause: Unreadable) -> Self {
-        Self { facts: Err(cause), terms: None, holds: Vec::new(), is_candidate: false }
+        Self {
+            facts: Err(cause),
+            terms: None,
+            holds: Vec::new(),
+            doubtful_holds: Vec::new(),
+            is_candidate: false,
+        }
+    }
+
+    pub fn add_holds(&mut self, names: Vec<String>) {
+        if names.is_empty() {
+            return;
+        }
+        self.holds.extend(names);
+        self.holds.sort();
+        self.holds.dedup();
+        if let Ok(facts) = &mut self.facts {
+            facts.holds.clone_from(&self.holds);
+        }
+    }
+
+    pub fn may_be_held(&self) -> bool {
+        !self.holds.is_empty() || !self.doubtful_holds.is_empty()
     }
 
     pub fn due(&self) -> Option<Moment> {

@@ -1,5 +1,6 @@
 //! What a policy gets to know about a record.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -36,6 +37,15 @@ pub struct Facts {
     pub events: BTreeMap<String, Moment>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub attrs: BTreeMap<String, Value>,
+}
+
+impl Facts {
+    /// A rule sees one schedule, so a record that has several is asked about under each.
+    pub fn under_each_schedule(&self) -> impl Iterator<Item = Cow<'_, Self>> {
+        let others =
+            self.schedules.iter().skip(1).map(|id| Self { schedule: Some(id.clone()), ..self.clone() });
+        [Cow::Borrowed(self)].into_iter().chain(others.map(Cow::Owned))
+    }
 }
 
 fn is_at_most_one(items: &[String]) -> bool {

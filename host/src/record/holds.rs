@@ -70,7 +70,7 @@ fn on_dossier(
     named_at(dossier, &place.holds).map_err(|cause| format!("in its dossier `{id}`, {cause}"))
 }
 
-fn named_at(document: &Document, path: &str) -> Result<Vec<String>, Unreadable> {
+pub fn named_at(document: &Document, path: &str) -> Result<Vec<String>, Unreadable> {
     match field::get(document, path)? {
         Some(Bson::String(name)) if !name.is_empty() => Ok(vec![name.clone()]),
         _ => Ok(field::list(document, path)?.iter().map(name_of).collect()),

@@ -64,6 +64,11 @@ impl Id {
         &self.bytes
     }
 
+    /// Tells it from the same id in another collection.
+    pub fn key_in(&self, collection: &str) -> Bson {
+        bson::doc! { "collection": collection, "id": &self.value }.into()
+    }
+
     pub fn json(&self) -> serde_json::Value {
         self.value.clone().into_relaxed_extjson()
     }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::time::Duration;
 
 use bson::Bson;
-use jiff::civil::{self, DateTime};
+use jiff::civil::{self, Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Serialize, Serializer};
@@ -12,6 +12,9 @@ use serde::{Serialize, Serializer};
 use super::field::kind;
 
 const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
+/// Besides ISO's: those in which day and month cannot be mistaken for each other.
+const SPELLINGS: [&str; 7] =
+    ["%Y/%m/%d", "%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"];
 
 /// Milliseconds since 1970, clamped to the years 0 to 9999, which RFC 3339 can write.
 ///
@@ -83,6 +86,19 @@ impl Moment {
         // Rounding up keeps a due date from coming early.
         let millis = (utc.as_nanos() + 999_999).div_euclid(1_000_000);
         Ok(Self::from_millis(millis.try_into().unwrap_or(i64::MAX)))
+    }
+
+    /// Like [`Self::parse`], and also as people and spreadsheets spell dates.
+    pub fn typed(text: &str, zone: &TimeZone) -> Result<Self, String> {
+        // With two digits, the year could be the day.
+        let spelt = SPELLINGS
+            .iter()
+            .find_map(|format| Date::strptime(format, text).ok().filter(|day| day.year() > 999));
+        // A spreadsheet's cell has no offset, so its time of day is that of `zone`.
+        let local = text.parse::<DateTime>().ok().filter(|_| text.contains(':'));
+        let local = local.and_then(|local| zone.to_ambiguous_timestamp(local).later().ok());
+        Self::parse(&spelt.map_or(text.into(), |day| day.to_string()), zone)
+            .or_else(|cause| local.map(|at| Self::from_millis(at.as_millisecond())).ok_or(cause))
     }
 
     /// The error completes a sentence that starts with the field's name.

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub use calendar::Calendar;
 pub use period::span;
-pub use row::{Action, Schedule, Status, Timing, Trigger};
+pub use row::{Action, REVIEWER, Schedule, Status, Timing, Trigger};
 pub use terms::{Due, Terms};
 
 use crate::record::{Facts, Moment, Unreadable};

@@ -50,6 +50,7 @@ async fn queries_match_alike_with_and_without_an_index((store, _folder): Scratch
             (Test::In(vec![7i64.into(), "x".into()]), "nested number"),
             (Test::In(Vec::new()), ""),
             (Test::Is(Kind::List), "dates empty"),
+            (Test::Is(Kind::EmptyList), "empty"),
             (Test::Is(Kind::Date), "dates early late"),
             (Test::Is(Kind::Text), "nested text"),
             (Test::Is(Kind::Number), "nested number zero"),

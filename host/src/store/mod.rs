@@ -46,6 +46,9 @@ pub trait Store: Read {
     /// The store's own clock.
     async fn now(&self) -> StoreResult<Moment>;
 
+    /// The authenticated user, and the database that knows them.
+    async fn user(&self) -> StoreResult<Option<(String, String)>>;
+
     /// Makes a collection ready for use in transactions. Safe to repeat.
     async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()>;
 
@@ -94,10 +97,14 @@ pub struct UniqueIndex {
 
 /// Refuses a row that a later release wrote, rather than misread it.
 pub fn check_format(collection: &str, row: &Document) -> StoreResult<()> {
-    match row.get("format").and_then(crate::record::field::whole) {
-        Some(format) if format == i64::from(FORMAT) => Ok(()),
-        _ => Err(StoreError::Unsuitable(format!(
-            "a row of `{collection}` is not in format {FORMAT}: it may need a newer release of Dispono"
-        ))),
-    }
+    format_up_to(FORMAT.into(), collection, row).map(drop)
+}
+
+pub fn format_up_to(latest: i64, collection: &str, row: &Document) -> StoreResult<i64> {
+    let format = row.get("format").and_then(crate::record::field::whole);
+    format.filter(|format| (1..=latest).contains(format)).ok_or_else(|| {
+        StoreError::Unsuitable(format!(
+            "a row of `{collection}` is not in format {latest}: it may need a newer release of Dispono"
+        ))
+    })
 }

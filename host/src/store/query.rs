@@ -21,6 +21,7 @@ pub enum Test {
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
     List,
+    EmptyList,
     Date,
     Text,
     Number,

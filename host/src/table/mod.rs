@@ -15,7 +15,7 @@ use crate::error::{Error, Result, quoted};
 use crate::source::Source;
 
 /// Room for a million rows of events.
-const MAX_FILE_MIB: u64 = 64;
+pub const MAX_FILE_MIB: u64 = 64;
 
 pub struct Table {
     pub header: Row,

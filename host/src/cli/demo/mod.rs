@@ -1,3 +1,4 @@
+mod people;
 mod sample;
 
 use std::cell::RefCell;
@@ -54,6 +55,8 @@ impl Demo {
         ));
         output.say("Two policies decide: paperwork.cedar, and patient-files.wasm, which is written in Rust.");
 
+        people::act(output, &job).await.map_err(Error::midway)?;
+
         let examples = RefCell::new(Examples::new());
         let watcher = |event: &Event, _: &Tally| {
             if let Event::Decision(decided) = event
@@ -97,6 +100,7 @@ impl Demo {
 
 async fn set_up(session: &Session, folder: &Path, sample: &sample::Sample) -> Result<Job> {
     files::write_all(folder, &FILES)?;
+    people::grant_roles(&folder.join("dispono.toml"))?;
     // Whatever the environment says, the demo never reaches a real store.
     let config = Config::load(&folder.join("dispono.toml"), Environment::Ignored)?;
     files::write_all(&config.content, &sample.files)?;
@@ -133,7 +137,9 @@ fn print_next_steps(output: &Output, config: &Path, held: Option<Id>) {
     output.say("");
     output.say("Try next:");
     let show = held.map(|id| format!("show {id}"));
-    for command in show.as_deref().into_iter().chain(["log show", "plan --as-of 2040-01-01"]) {
+    for command in
+        show.as_deref().into_iter().chain(["hold list", "review list", "log show", "plan --as-of 2040-01-01"])
+    {
         output.say(format!("  {program} --config {config} {command}"));
     }
     output.say(format!("To rehearse on your own records: {program} init"));

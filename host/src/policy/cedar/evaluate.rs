@@ -32,7 +32,7 @@ impl CedarRules {
 }
 
 /// Cedar's own messages quote the operands, which the log may not be allowed to hold.
-fn cause(error: &EvaluationError) -> &'static str {
+pub fn cause(error: &EvaluationError) -> &'static str {
     match error {
         EvaluationError::IntegerOverflow(_) => "integer overflow",
         EvaluationError::FailedExtensionFunctionExecution(_) => "a date or number is out of range",

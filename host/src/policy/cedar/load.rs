@@ -7,13 +7,13 @@ use cedar_policy::{
     Effect, Policy, PolicyId, PolicySet, Schema, ValidationMode, ValidationWarning, Validator,
 };
 use miette::Diagnostic;
+use serde_json::{Value, json};
 
 use super::facts::Names;
 use super::schema::Shapes;
-use super::{CedarRules, Rule, annotations, has_check, lint};
+use super::{CedarRules, Rule, annotations, has_check, lint, names_used};
 use crate::error::{Error, Result, did_you_mean};
-use crate::policy::BundleFile;
-use crate::policy::Vocabulary;
+use crate::policy::{BundleFile, Vocabulary, sha256};
 use crate::source::Source;
 
 /// Each `||` or `&&` of a chain is one level. The stack of the policy threads is sized for this.
@@ -27,30 +27,31 @@ const TYPE_HINT: &str = "attributes and events are declared in `bundle.toml`, wi
 
 impl CedarRules {
     pub fn load<'a>(files: impl Iterator<Item = &'a BundleFile>, vocabulary: &Vocabulary) -> Result<Self> {
-        let shapes = Shapes::of(vocabulary);
-        let validator = Validator::new(Schema::from_json_value(shapes.schema()).map_err(Error::input)?);
+        let checker = Checker::new(vocabulary)?;
         let mut rules = Self {
             permits: PolicySet::new(),
             forbids: PolicySet::new(),
             rulings: HashMap::new(),
+            fingerprints: HashMap::new(),
             names: Names::new(vocabulary)?,
             rules: Vec::new(),
             warnings: Vec::new(),
         };
         for file in files {
             let source = file.source()?;
-            let parsed = parse(&source)?;
+            let parsed = parse(&source, SYNTAX_HINT)?;
             let mut searched = 0;
             for (number, policy) in in_file_order(&parsed).into_iter().enumerate() {
                 let text = RuleText::find(&source, policy.to_string(), &mut searched);
                 let unnamed = || format!("{}#{}", file.name, number + 1);
                 let id = policy.annotation("id").map_or_else(unnamed, String::from);
                 let policy = policy.new_id(PolicyId::new(&id));
-                let doubts = validate(&policy, &validator, &shapes, vocabulary, &text)?;
+                let mut json = policy.to_json().map_err(Error::input)?;
                 let room = MAX_WARNINGS - rules.warnings.len();
-                rules
-                    .warnings
-                    .extend(doubts.into_iter().take(room).map(|(word, error)| text.at_last(&word, error)));
+                rules.warnings.extend(checker.check(&policy, &json, &text)?.into_iter().take(room));
+                json.sort_all_objects();
+                let fields = names_used::fields(&names_used::all(&json["conditions"]), vocabulary);
+                rules.fingerprints.insert(id.clone(), sha256(json!([json, fields]).to_string().as_bytes()));
                 let (is_permit, condition) = (policy.effect() == Effect::Permit, text.condition());
                 rules.rules.push(Rule { id: id.clone(), file: file.name.clone(), is_permit, condition });
                 rules.add(policy, &id, &text)?;
@@ -71,9 +72,9 @@ impl CedarRules {
     }
 }
 
-fn parse(source: &Source) -> Result<PolicySet> {
+pub fn parse(source: &Source, hint: &str) -> Result<PolicySet> {
     let parsed = PolicySet::from_str_with_depth_limit(&source.text, MAX_DEPTH)
-        .map_err(|cause| explained(source, &cause, SYNTAX_HINT))?;
+        .map_err(|cause| explained(source, &cause, hint))?;
     if let Some(template) = parsed.templates().next() {
         let error = Error::input("a template is never applied")
             .hint("write the rule without `?principal` and `?resource`");
@@ -92,34 +93,43 @@ fn in_file_order(parsed: &PolicySet) -> Vec<&Policy> {
     policies
 }
 
-/// Returns what is doubtful, each with the text to point at.
-fn validate(
-    policy: &Policy,
-    validator: &Validator,
-    shapes: &Shapes,
-    vocabulary: &Vocabulary,
-    text: &RuleText,
-) -> Result<Vec<(String, Error)>> {
-    let json = policy.to_json().map_err(Error::input)?;
-    if let Some(has_check::UnknownName { name, known }) = has_check::find(&json["conditions"], shapes) {
-        let error = Error::input(format!("`has {name}` can never be true: there is no such name"));
-        let hint = format!("{} ({TYPE_HINT})", did_you_mean(name, &known));
-        return Err(text.at_last(name, error.hint(hint)));
+/// Validates rules against a bundle's facts.
+pub struct Checker<'a> {
+    pub vocabulary: &'a Vocabulary,
+    shapes: Shapes,
+    validator: Validator,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(vocabulary: &'a Vocabulary) -> Result<Self> {
+        let shapes = Shapes::of(vocabulary);
+        let validator = Validator::new(Schema::from_json_value(shapes.schema()).map_err(Error::input)?);
+        Ok(Self { vocabulary, shapes, validator })
     }
-    let alone = PolicySet::from_policies([policy.clone()]).map_err(Error::input)?;
-    let result = validator.validate(&alone, ValidationMode::Strict);
-    let first = result.validation_errors().min_by_key(|cause| span_of(*cause).map(|span| span.start));
-    first.map_or(Ok(()), |cause| Err(explained(text.source, cause, TYPE_HINT)))?;
-    let is_impossible =
-        result.validation_warnings().any(|it| matches!(it, ValidationWarning::ImpossiblePolicy(_)));
-    if is_impossible && policy.effect() == Effect::Forbid {
-        let error = Error::input("this `forbid` can never match, so it would keep nothing");
-        return Err(text.at("forbid", error.hint("correct it, or turn it into a comment with `//`")));
+
+    /// Returns warnings.
+    pub fn check(&self, policy: &Policy, json: &Value, text: &RuleText) -> Result<Vec<Error>> {
+        let Self { vocabulary, shapes, validator } = self;
+        if let Some(has_check::UnknownName { name, known }) = has_check::find(&json["conditions"], shapes) {
+            let error = Error::input(format!("`has {name}` can never be true: there is no such name"));
+            let hint = format!("{} ({TYPE_HINT})", did_you_mean(name, &known));
+            return Err(text.at_last(name, error.hint(hint)));
+        }
+        let alone = PolicySet::from_policies([policy.clone()]).map_err(Error::input)?;
+        let result = validator.validate(&alone, ValidationMode::Strict);
+        let first = result.validation_errors().min_by_key(|cause| span_of(*cause).map(|span| span.start));
+        first.map_or(Ok(()), |cause| Err(explained(text.source, cause, TYPE_HINT)))?;
+        let is_impossible =
+            result.validation_warnings().any(|it| matches!(it, ValidationWarning::ImpossiblePolicy(_)));
+        if is_impossible && policy.effect() == Effect::Forbid {
+            let error = Error::input("this `forbid` can never match, so it would keep nothing");
+            return Err(text.at("forbid", error.hint("correct it, or turn it into a comment with `//`")));
+        }
+        let warned = |warning| ("(".to_owned(), Error::input(warning).hint("read the rule again"));
+        let mut doubts: Vec<_> = result.validation_warnings().map(warned).collect();
+        lint::doubts(&json["conditions"], vocabulary, &mut doubts);
+        Ok(doubts.into_iter().take(MAX_WARNINGS).map(|(word, error)| text.at_last(&word, error)).collect())
     }
-    let warned = |warning| ("(".to_owned(), Error::input(warning).hint("read the rule again"));
-    let mut doubts: Vec<_> = result.validation_warnings().map(warned).collect();
-    lint::doubts(&json["conditions"], vocabulary, &mut doubts);
-    Ok(doubts)
 }
 
 fn span_of(cause: &dyn Diagnostic) -> Option<Range<usize>> {
@@ -135,14 +145,14 @@ fn explained(source: &Source, cause: &dyn Diagnostic, usual_hint: &str) -> Error
 }
 
 /// One rule's text. Cedar keeps it as written, but does not say where it stood.
-struct RuleText<'a> {
+pub struct RuleText<'a> {
     source: &'a Source,
     start: usize,
     text: String,
 }
 
 impl<'a> RuleText<'a> {
-    fn find(source: &'a Source, text: String, searched: &mut usize) -> Self {
+    pub fn find(source: &'a Source, text: String, searched: &mut usize) -> Self {
         let found = source.text[*searched..].find(&text);
         let start = *searched + found.unwrap_or(0);
         *searched = found.map_or(start, |_| start + text.len());

@@ -1,16 +1,20 @@
 //! Cedar policies.
 
 mod annotations;
+mod conditions;
 mod evaluate;
 mod facts;
 mod has_check;
 mod lint;
 mod load;
+mod names_used;
 mod schema;
 
 use std::collections::HashMap;
 
 use cedar_policy::{PolicyId, PolicySet};
+
+pub use conditions::{Condition, Conditions};
 
 use super::decision::Ruling;
 use crate::error::Error;
@@ -22,6 +26,8 @@ pub struct CedarRules {
     forbids: PolicySet,
     /// What each rule says when it matches.
     rulings: HashMap<PolicyId, Vec<Ruling>>,
+    /// By id, a digest of each rule that no comment, layout or position changes.
+    pub fingerprints: HashMap<String, String>,
     names: facts::Names,
     pub rules: Vec<Rule>,
     pub warnings: Vec<Error>,

@@ -125,6 +125,10 @@ impl Store for Embedded {
         Ok(Moment::now())
     }
 
+    async fn user(&self) -> StoreResult<Option<(String, String)>> {
+        Ok(None)
+    }
+
     async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()> {
         let writer = self.writer().await?;
         for path in indexes.iter().filter_map(|index| index.paths.first()) {

@@ -43,6 +43,9 @@ fn predicate(path: String, test: &Test) -> Predicate {
             matches!(value, Bson::Int32(_) | Bson::Int64(_) | Bson::Double(_) | Bson::Decimal128(_))
         }),
         Test::Is(Kind::List) => Box::new(move |row| is_list(row, &path)),
+        Test::Is(Kind::EmptyList) => {
+            Box::new(move |row| is_list(row, &path) && field::reach(row, &path).is_empty())
+        }
         &Test::After(moment) => {
             any(path, move |value| value.as_datetime().is_some_and(|at| Moment::from(*at) > moment))
         }

@@ -19,7 +19,11 @@ pub async fn prepare(database: &Database, collection: &str, indexes: &[Index]) -
     if options(database, collection).await?.is_none() {
         unless(code::NAMESPACE_EXISTS, database.run_command(doc! { "create": collection }).await)?;
     }
-    for index in indexes {
+    // Even asking for an index that is there takes the privilege to create one.
+    let present = list(database, doc! { "listIndexes": collection }).await?;
+    for index in
+        indexes.iter().filter(|index| !present.iter().any(|it| it.get_str("name").ok() == Some(&index.name)))
+    {
         let key: Document = index.paths.iter().map(|path| (path.clone(), Bson::Int32(1))).collect();
         let mut spec = doc! { "name": &index.name, "key": key };
         if !index.only.tests.is_empty() {

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use bson::{Document, RawDocumentBuf, doc};
+use bson::{Bson, Document, RawDocumentBuf, doc};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use mongodb::Database;
 use mongodb::action::Find;
@@ -90,6 +90,13 @@ impl Store for Mongo {
     async fn now(&self) -> StoreResult<Moment> {
         let hello = self.database.run_command(doc! { "hello": 1 }).await?;
         Ok((*hello.get_datetime("localTime")?).into())
+    }
+
+    async fn user(&self) -> StoreResult<Option<(String, String)>> {
+        let status = self.database.run_command(doc! { "connectionStatus": 1 }).await?;
+        let users = status.get_document("authInfo")?.get_array("authenticatedUsers")?;
+        let Some(user) = users.first().and_then(Bson::as_document) else { return Ok(None) };
+        Ok(Some((user.get_str("user")?.to_owned(), user.get_str("db")?.to_owned())))
     }
 
     async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()> {

@@ -28,6 +28,7 @@ fn operator(test: &Test) -> Document {
         Test::In(values) => doc! { "$in": values },
         Test::Exists => doc! { "$exists": true },
         Test::Is(Kind::List) => doc! { "$type": "array" },
+        Test::Is(Kind::EmptyList) => doc! { "$size": 0 },
         Test::Is(Kind::Date) => doc! { "$type": "date" },
         // A range holds one type only, and a wildcard index serves it where it does not serve `$type`.
         Test::Is(Kind::Text) => doc! { "$gte": "" },

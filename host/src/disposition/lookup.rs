@@ -1,0 +1,125 @@
+//! From ids as people type them to the records and dossiers that they mean, many at a time.
+
+use std::collections::{HashMap, HashSet};
+
+use bson::Bson;
+use futures_util::TryStreamExt;
+
+use crate::error::{Error, Result, quoted};
+use crate::record::{Id, Layout, field};
+use crate::store::{Query, Store, StoreResult};
+
+/// Keeps each query far below the largest command.
+pub const IDS_AT_ONCE: usize = 1000;
+/// Enough to show that a name is ambiguous.
+const MOST_LISTED: usize = 10;
+
+/// A record, by the position of its layout and its id.
+pub type Found = (usize, Id);
+
+/// For each of `texts`, the one record that has it for an id or a registration number.
+pub async fn records(
+    store: &dyn Store,
+    layouts: &[Layout],
+    texts: &[impl AsRef<str>],
+) -> StoreResult<Vec<Result<Found>>> {
+    let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+    let all = matches(store, layouts, &texts).await?;
+    Ok(texts.iter().zip(all).map(|(text, found)| only_record(text, found)).collect())
+}
+
+pub async fn matches(
+    store: &dyn Store,
+    layouts: &[Layout],
+    texts: &[&str],
+) -> StoreResult<Vec<HashSet<Found>>> {
+    let mut all = vec![HashSet::new(); texts.len()];
+    for (position, layout) in layouts.iter().enumerate() {
+        for path in ["_id"].into_iter().chain(layout.registration_number.as_deref()) {
+            // Extended JSON is how to name one id exactly, so there a registration number is no rival.
+            let is_open =
+                |(text, found): &(&&str, &mut HashSet<Found>)| found.is_empty() || !Id::is_exact(text);
+            let (open, found): (Vec<&str>, Vec<_>) = texts.iter().zip(&mut all).filter(is_open).unzip();
+            for (found, groups) in
+                found.into_iter().zip(rows_with(store, &layout.documents, path, &open).await?)
+            {
+                found.extend(groups.into_values().flatten().map(|id| (position, id)));
+            }
+        }
+    }
+    Ok(all)
+}
+
+pub fn only_record(text: &str, found: HashSet<Found>) -> Result<Found> {
+    let none = || {
+        Error::input(format!("no record has the id or registration number `{text}`"))
+            .hint(r#"give an id as it is printed, or as Extended JSON such as '{"$oid":"..."}'"#)
+    };
+    only(text, "record", found.into_iter().collect(), |(_, id)| id)?.ok_or_else(none)
+}
+
+/// The collection and the id of the one dossier that `text` means. It may be empty, or known only to its records.
+pub async fn dossier(store: &dyn Store, layouts: &[Layout], text: &str) -> Result<(String, Id)> {
+    let mut found = HashSet::new();
+    for (layout, place) in layouts.iter().filter_map(|layout| Some((layout, layout.dossiers.as_ref()?))) {
+        let mut rows = rows_with(store, &place.collection, "_id", &[text]).await?;
+        if rows.iter().all(HashMap::is_empty) {
+            rows = rows_with(store, &layout.documents, &place.reference, &[text]).await?;
+        }
+        found.extend(rows.into_iter().flat_map(HashMap::into_keys).map(|id| (place.collection.clone(), id)));
+    }
+    let dossier = only(text, "dossier", found.into_iter().collect(), |(_, id)| id)?;
+    dossier.ok_or_else(|| Error::input(format!("there is no dossier `{text}`")))
+}
+
+/// For each of `texts`, the records that are in that dossier.
+pub async fn members(store: &dyn Store, layout: &Layout, texts: &[&str]) -> Result<Vec<Result<Vec<Id>>>> {
+    let place = layout.dossiers.as_ref().ok_or_else(|| Error::input("no collection has dossiers"))?;
+    let one = |(text, found): (&&str, HashMap<Id, Vec<Id>>)| {
+        let dossier = only(text, "dossier", found.into_iter().collect(), |(id, _)| id)?;
+        Ok(dossier.ok_or_else(|| Error::input(format!("no record is in a dossier `{text}`")))?.1)
+    };
+    Ok(texts
+        .iter()
+        .zip(rows_with(store, &layout.documents, &place.reference, texts).await?)
+        .map(one)
+        .collect())
+}
+
+fn only<T>(text: &str, what: &str, mut found: Vec<T>, id: impl Fn(&T) -> &Id) -> Result<Option<T>> {
+    if found.len() <= 1 {
+        return Ok(found.pop());
+    }
+    let exact = |it| Bson::from(id(it).clone()).into_canonical_extjson().to_string();
+    let mut ids: Vec<String> = found.iter().map(exact).collect();
+    ids.sort();
+    Err(Error::input(format!("`{text}` matches more than one {what}"))
+        .hint(format!("name one by its id: {}", quoted(ids.iter().take(MOST_LISTED)))))
+}
+
+/// For each of `texts`, the values at `path` that it could mean, with the ids of the rows that have them.
+async fn rows_with(
+    store: &dyn Store,
+    collection: &str,
+    path: &str,
+    texts: &[&str],
+) -> StoreResult<Vec<HashMap<Id, Vec<Id>>>> {
+    let mut all = Vec::new();
+    for texts in texts.chunks(IDS_AT_ONCE) {
+        let readings: Vec<Vec<Id>> = texts.iter().map(|text| Id::readings(text)).collect();
+        let query = Query::by(path, readings.iter().flatten().cloned()).reading([path]);
+        let (mut rows, mut by_value) = (store.scan(collection, query).await?, HashMap::<_, Vec<_>>::new());
+        while let Some(row) = rows.try_next().await? {
+            for value in field::reach(&row, path) {
+                by_value.entry(Id::new(value.clone())).or_default().push(Id::of(&row));
+            }
+        }
+        for (text, readings) in texts.iter().zip(readings) {
+            let found = readings.iter().filter_map(|reading| by_value.get_key_value(reading));
+            // The first reading of Extended JSON is the value that it spells.
+            let found = found.take(if Id::is_exact(text) { 1 } else { usize::MAX });
+            all.push(found.map(|(value, ids)| (value.clone(), ids.clone())).collect());
+        }
+    }
+    Ok(all)
+}

@@ -1,0 +1,37 @@
+//! Finding the holds that the platform wrote. No index has them, so this reads whole collections.
+
+use futures_util::TryStreamExt;
+
+use crate::disposition::register::Scope;
+use crate::record::{Id, Layout, holds};
+use crate::store::{Kind, Query, Store, StoreResult, Test};
+
+/// Stands for a value that keeps its record, and is no list of holds.
+const UNREADABLE: &str = "(unreadable)";
+
+/// Gives `visit` each hold's name with a record or a dossier that has it.
+pub async fn each(
+    store: &dyn Store,
+    layouts: &[Layout],
+    mut visit: impl FnMut(String, Scope),
+) -> StoreResult<()> {
+    for layout in layouts {
+        let documents = layout.holds.as_ref().map(|path| (&layout.documents, path));
+        let dossiers = layout.dossiers.as_ref().map(|place| (&place.collection, &place.holds));
+        for (collection, path) in documents.into_iter().chain(dossiers) {
+            let query = Query::all().and(path, Test::Exists).and(path, Test::Is(Kind::EmptyList).negated());
+            let mut rows = store.scan(collection, query.reading([path])).await?;
+            while let Some(row) = rows.try_next().await? {
+                let mut names = holds::named_at(&row, path).unwrap_or_else(|_| vec![UNREADABLE.to_owned()]);
+                names.sort();
+                names.dedup();
+                let scope = match (collection.clone(), Id::of(&row).into()) {
+                    (collection, id) if collection == layout.documents => Scope::Record { collection, id },
+                    (collection, id) => Scope::Dossier { collection, id },
+                };
+                names.into_iter().for_each(|name| visit(name, scope.clone()));
+            }
+        }
+    }
+    Ok(())
+}

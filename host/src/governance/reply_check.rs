@@ -1,0 +1,182 @@
+//! Whether a person may give a reply on a record, and in which role.
+
+use super::replies::{Reply, Verdict};
+use super::review_list;
+use crate::config::same_role;
+use crate::disposition::approval::{Answers, Approval, Question, Rejection};
+use crate::disposition::case::Case;
+use crate::disposition::pass::Pass;
+use crate::error::{Error, Result, quoted};
+use crate::log::{Answer, Event};
+use crate::record::{Layout, Moment};
+
+#[derive(Default)]
+pub struct Options {
+    pub role: Option<String>,
+    /// Replaces the role's earlier answer.
+    pub overrule: bool,
+}
+
+impl Options {
+    /// Refuses someone who could answer nothing.
+    pub fn check(&self, pass: &Pass) -> Result<()> {
+        let actor = &pass.author.actor;
+        if pass.job.review.roles_of(actor).any(|role| self.allows(pass, role)) {
+            return Ok(());
+        }
+        let role = self.role.as_ref().map_or("any role".into(), |role| format!("the role `{role}`"));
+        let example = format!("{} = [{:?}]", self.role.as_deref().unwrap_or("ROLE"), actor.name);
+        Err(Error::input(format!("{actor} does not hold {role}"))
+            .hint(format!("the config lists who does under `[roles]`, as in: {example}")))
+    }
+
+    fn allows(&self, pass: &Pass, role: &str) -> bool {
+        pass.job.review.holds(&pass.author.actor, role)
+            && self.role.as_ref().is_none_or(|it| same_role(it, role))
+    }
+}
+
+/// The record's new answers and the entry for the log, unless the reply changes nothing.
+pub fn answer(
+    pass: &Pass,
+    layout: &Layout,
+    case: &Case,
+    reply: &Reply,
+    options: &Options,
+) -> Result<Option<(Answers, Event)>> {
+    let mut answers = case.standing.answers.clone().unwrap_or_default();
+    let review = Review { pass, case, reply, options };
+    let role = match reply.verdict {
+        Verdict::Approve => review.approve(&mut answers)?,
+        Verdict::Reject => review.reject(&mut answers)?,
+    };
+    let Some(role) = role else { return Ok(None) };
+    let asking =
+        case.standing.questions.iter().filter(|it| same_role(&it.role, &role)).flat_map(|it| &it.asks);
+    let entry = Answer {
+        subject: case.subject(layout),
+        rules: asking.map(|ask| ask.rule.clone()).collect(),
+        role,
+        policy_hash: case.decision.policy_hash.clone(),
+        reason: reply.reason.clone(),
+        until: reply.until,
+        overrules: options.overrule,
+    };
+    let event =
+        if reply.verdict == Verdict::Approve { Event::Approved(entry) } else { Event::Rejected(entry) };
+    Ok(Some((answers, event)))
+}
+
+struct Review<'a> {
+    pass: &'a Pass<'a>,
+    case: &'a Case,
+    reply: &'a Reply,
+    options: &'a Options,
+}
+
+impl Review<'_> {
+    /// Returns the role, unless nothing changes.
+    fn approve(&self, answers: &mut Answers) -> Result<Option<String>> {
+        let (actor, overrule) = (&self.pass.author.actor, self.options.overrule);
+        let mut own = self.own_questions()?;
+        for rejection in answers.rejections.iter_mut().filter(|it| self.stands(it)) {
+            own.retain(|question| overrule && same_role(&question.role, &rejection.role));
+            if own.is_empty() {
+                return Err(still_rejected(rejection));
+            }
+            rejection.until = self.pass.as_of.into();
+        }
+        let is_theirs =
+            |question: &&Question| question.approval.as_ref().is_some_and(|it| it.by.could_be(actor));
+        own.retain(|question| question.approval.is_none() || (overrule && !is_theirs(question)));
+        let question = match (own.as_slice(), self.case.standing.questions.iter().find(is_theirs)) {
+            ([], _) => return Ok(None),
+            ([question], None) => question,
+            (_, Some(theirs)) => {
+                let (role, others) = (&theirs.role, roles(&own));
+                return Err(Error::input(format!(
+                    "{actor} has approved it as `{role}`: someone else must as {others}"
+                )));
+            }
+            (_, None) => {
+                return Err(Error::input(format!("{actor} could approve it as any one of {}", roles(&own)))
+                    .hint("choose with `--role`"));
+            }
+        };
+        let basis = question.basis.clone().ok_or_else(|| Error::input("the record cannot be read"))?;
+        answers.approvals.retain(|approval| !same_role(&approval.role, &question.role));
+        answers.approvals.push(Approval {
+            role: question.role.clone(),
+            by: actor.clone(),
+            at: self.pass.stamp().into(),
+            basis,
+        });
+        Ok(Some(question.role.clone()))
+    }
+
+    fn reject(&self, answers: &mut Answers) -> Result<Option<String>> {
+        let (by, at) = (self.pass.author.actor.clone(), self.pass.stamp().into());
+        let Some((reason, until)) = self.reply.reason.clone().zip(self.reply.until.map(Into::into)) else {
+            return Err(Error::input("a rejection needs a reason, and a date on which to ask again"));
+        };
+        if answers.rejections.iter().any(|it| (&it.by, &it.reason, it.until) == (&by, &reason, until)) {
+            return Ok(None);
+        }
+        // An approval can be taken back even while something else keeps the record.
+        let approved =
+            answers.approvals.iter().map(|it| &it.role).find(|role| self.options.allows(self.pass, role));
+        let role = match (self.own_questions(), approved.filter(|_| self.reply.check.is_none())) {
+            (Ok(own), _) => own[0].role.clone(),
+            (Err(_), Some(role)) => role.clone(),
+            (Err(cause), None) => return Err(cause),
+        };
+        let earlier = answers.rejections.extract_if(.., |it| same_role(&it.role, &role)).last();
+        if let Some(later) = earlier.filter(|it| it.until > until && !self.options.overrule) {
+            return Err(still_rejected(&later));
+        }
+        answers.approvals.clear();
+        answers.rejections.push(Rejection { role: role.clone(), by, at, reason, until });
+        Ok(Some(role))
+    }
+
+    /// Those that the actor may answer, and has seen as they are. Never none.
+    fn own_questions(&self) -> Result<Vec<&Question>> {
+        let (all, decision) = (Vec::from_iter(&self.case.standing.questions), &self.case.decision);
+        if all.is_empty() {
+            return Err(Error::input(format!(
+                "it does not await approval, but is `{}`: {}",
+                decision.outcome, decision.reason
+            )));
+        }
+        let mut own = all.clone();
+        own.retain(|question| self.options.allows(self.pass, &question.role));
+        if own.is_empty() {
+            let actor = &self.pass.author.actor;
+            return Err(Error::input(format!("it needs {}, and {actor} acts in another role", roles(&all)))
+                .hint("the config says who holds each role, under `[roles]`"));
+        }
+        own.retain(|question| {
+            self.reply.check.as_ref().is_none_or(|check| review_list::has_shown(check, question))
+        });
+        if own.is_empty() {
+            return Err(Error::input(
+                "the record, or what is asked about it, has changed since the list was made",
+            )
+            .hint("export a new list for your role"));
+        }
+        Ok(own)
+    }
+
+    fn stands(&self, rejection: &Rejection) -> bool {
+        Moment::from(rejection.until) > self.pass.as_of
+    }
+}
+
+fn still_rejected(Rejection { role, by, until, .. }: &Rejection) -> Error {
+    Error::input(format!("{by} has rejected it until {}", Moment::from(*until)))
+        .hint(format!("someone in the role `{role}` can change that with `--overrule`"))
+}
+
+fn roles(questions: &[&Question]) -> String {
+    quoted(questions.iter().map(|question| &question.role))
+}

@@ -1,0 +1,132 @@
+//! Undoing marks at a person's word, or for a new hold.
+
+use bson::{Bson, Document, doc};
+use futures_util::{Stream, TryStreamExt, stream};
+
+use crate::disposition::approval::{Answers, Purpose, REVIEWS, Restoration};
+use crate::disposition::batch::{self, Batch, Settled};
+use crate::disposition::journal::{self, Journal};
+use crate::disposition::lookup::Found;
+use crate::disposition::pass::Pass;
+use crate::disposition::record::{self, Disposition, Stage};
+use crate::disposition::{claim, find, restore, setup};
+use crate::error::{Error, Result};
+use crate::log::{Event, Step, Subject, bundles, pages};
+use crate::record::{Id, Layout};
+use crate::store::{self, Query, StoreResult, Transaction, Write};
+
+/// Restores those of the marks `keys` that today's decision keeps.
+pub async fn the_kept(pass: &Pass<'_>, layout: &Layout, keys: Vec<Bson>) -> Result<()> {
+    settle(pass, layout, Batch::of(keys), async |_, _| Ok(Journal::default())).await
+}
+
+pub async fn records(pass: &Pass<'_>, found: &[Found], reason: Option<&String>) -> Result<()> {
+    prepare(pass).await?;
+    for (position, layout) in pass.job.layouts.iter().enumerate() {
+        let ids: Vec<Bson> =
+            found.iter().filter(|it| it.0 == position).map(|it| it.1.value().clone()).collect();
+        let mut marks = record::latest_about(&*pass.job.store, layout, &ids).await?;
+        for id in ids.iter().map(Id::new).filter(|id| !marks.contains_key(id)) {
+            pass.tell(&Event::finding("not_marked", Some(Subject::new(layout, id)), "It is not marked"));
+        }
+        let keys: Vec<Bson> = marks.drain().map(|(_, mark)| mark.key).collect();
+        by_a_person(pass, layout, stream::iter(keys.iter().map(|key| Ok(doc! { "_id": key }))), reason)
+            .await?;
+        report_the_claimed(pass, layout, Query::by_id(keys)).await?;
+    }
+    Ok(())
+}
+
+/// Those that are still marked by `run`.
+pub async fn run(pass: &Pass<'_>, run: &str, reason: Option<&String>) -> Result<()> {
+    let entries = Query::by("run", [run]).ids_only().at_most(1);
+    if pass.job.store.find(pages::COLLECTION, &entries).await?.is_empty() {
+        return Err(Error::input(format!("there is no run `{run}`"))
+            .hint("`dispono run` prints its id, and `dispono log show` has them all"));
+    }
+    prepare(pass).await?;
+    for layout in &pass.job.layouts {
+        let is_of_run = |mark: &Document| std::future::ready(mark.get_str("runId").is_ok_and(|id| id == run));
+        let marks = find::at_stage(pass, layout, Stage::Marked).await?.try_filter(is_of_run);
+        by_a_person(pass, layout, marks, reason).await?;
+        report_the_claimed(pass, layout, Query::by("runId", [run]).and_by("collection", [&layout.documents]))
+            .await?;
+    }
+    Ok(())
+}
+
+async fn prepare(pass: &Pass<'_>) -> Result<()> {
+    setup::upgrade(&*pass.job.store).await?;
+    Ok(bundles::keep(&*pass.job.store, &pass.job.bundle).await?)
+}
+
+async fn by_a_person(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    marks: impl Stream<Item = StoreResult<Document>>,
+    reason: Option<&String>,
+) -> Result<()> {
+    // The decision that follows sees the new question, and so keeps the record.
+    let ask_for_review = async |tx: &dyn Transaction, keys: &[Bson]| {
+        let ids: Vec<Id> =
+            Disposition::read(tx, layout, keys, Stage::Marked).await?.iter().map(Disposition::id).collect();
+        let mut earlier = Answers::read(tx, layout, &ids).await?;
+        let restoration =
+            Restoration { by: pass.author.actor.clone(), at: pass.stamp().into(), reason: reason.cloned() };
+        let (mut journal, mut rows) = (Journal::default(), Vec::new());
+        for id in ids {
+            let rejections = earlier.remove(&id).unwrap_or_default().rejections;
+            rows.push(
+                Answers { approvals: Vec::new(), rejections, restoration: Some(restoration.clone()) }
+                    .row(layout, &id)?,
+            );
+            journal.log(Event::Restored { subject: Subject::new(layout, id), reason: reason.cloned() });
+        }
+        tx.write(REVIEWS, Write::Put(rows)).await.map(|()| journal)
+    };
+    let one_batch = async |batch| settle(pass, layout, batch, &ask_for_review).await;
+    batch::for_each(pass, marks, one_batch).await.map_err(Error::midway)
+}
+
+async fn settle(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    mut batch: Batch,
+    first: impl AsyncFn(&dyn Transaction, &[Bson]) -> StoreResult<Journal>,
+) -> Result<()> {
+    let attempt = async |keys: &[Bson]| {
+        let restoring = store::attempt(&*pass.job.store, async |tx| {
+            let mut journal = first(tx, keys).await?;
+            let mut cases = claim::reopen(pass, layout, tx, keys, Purpose::Decide).await?;
+            cases.retain(|case| !case.goes());
+            restore::write(layout, tx, &cases).await?;
+            journal.decisions(pass, layout, tx, &cases, |_| Step::Restore).await?;
+            journal.written(pass, tx).await
+        });
+        restoring.await
+    };
+    while let Some(settled) = batch.next(pass, &attempt).await? {
+        match settled {
+            Settled::Done(journal) => journal.tell(pass),
+            Settled::Failed(key, cause) => {
+                let subject = Subject::new(layout, record::id_in_key(layout, &key));
+                pass.tell(&Event::finding("stuck", Some(subject), format!("It cannot be restored: {cause}")));
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn report_the_claimed(pass: &Pass<'_>, layout: &Layout, marks: Query) -> Result<()> {
+    let late = marks.and_by("stage", [Stage::Claimed, Stage::Disposed]).reading(["disposedAt"]);
+    let mut pages = pass.job.store.scan(&layout.dispositions, late).await?.try_chunks(batch::BATCH_RECORDS);
+    while let Some(rows) = pages.try_next().await.map_err(|failure| failure.1)? {
+        let too_late = |row: &Document| Event::TooLate {
+            subject: Subject::new(layout, record::id_in_key(layout, Id::of(row).value())),
+            hold: None,
+            disposed_at: row.get_datetime("disposedAt").ok().map(|at| (*at).into()),
+        };
+        journal::log_together(pass, rows.iter().map(too_late).collect()).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! The conditions of holds: Cedar expressions over the same facts as a rule's.
+
+use std::collections::BTreeSet;
+
+use cedar_policy::{AuthorizationError, Authorizer, Expression, Policy, PolicyId, PolicySet};
+use rayon::ThreadPool;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::facts::Names;
+use super::load::{self, Checker};
+use super::{evaluate, names_used};
+use crate::error::{Error, Result, quoted};
+use crate::policy::{Reading, Vocabulary, threads};
+use crate::record::{Facts, Moment};
+use crate::source::Source;
+
+/// The serialised form is a stored format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Condition {
+    pub text: String,
+    /// Where its attributes were read from when it was placed.
+    pub fields: Vec<String>,
+}
+
+/// A condition that fits the bundle.
+pub struct Checked {
+    pub condition: Condition,
+    /// The names of the facts that it reads.
+    pub reads: BTreeSet<String>,
+    pub warnings: Vec<Error>,
+}
+
+impl Condition {
+    pub fn check(text: &str, vocabulary: &Vocabulary) -> Result<Checked> {
+        threads::pool()?.install(|| Ok(compile(text, &Checker::new(vocabulary)?)?.0))
+    }
+}
+
+fn compile(text: &str, checker: &Checker) -> Result<(Checked, Policy)> {
+    let rule = format!("forbid (principal, action, resource) when {{ {text}\n}};");
+    let source = Source::new("--where".as_ref(), rule.as_bytes())?;
+    let parsed = load::parse(&source, r#"a condition looks like: resource.class == "email""#)?;
+    // Text with a `}` of its own could end the clause, and add another.
+    let is_one_expression = text.parse::<Expression>().is_ok();
+    let Some(policy) = parsed.policies().next().filter(|_| is_one_expression) else {
+        return Err(
+            Error::input("the condition is not one expression").hint("join its parts with `&&` or `||`")
+        );
+    };
+    let json = policy.to_json().map_err(Error::input)?;
+    let warnings = checker.check(policy, &json, &load::RuleText::find(&source, rule, &mut 0))?;
+    let reads = names_used::all(&json["conditions"]);
+    let condition =
+        Condition { text: text.to_owned(), fields: names_used::fields(&reads, checker.vocabulary) };
+    Ok((Checked { condition, reads, warnings }, policy.clone()))
+}
+
+/// Conditions by the names of their holds, ready to be evaluated.
+pub struct Conditions {
+    pub given: Vec<(String, Condition)>,
+    /// Each has its position in `given` for an id.
+    fitting: PolicySet,
+    /// The holds whose conditions no longer fit the bundle, and why.
+    pub unfit: Vec<(String, String)>,
+    names: Names,
+    threads: &'static ThreadPool,
+}
+
+impl Conditions {
+    pub fn load(given: Vec<(String, Condition)>, vocabulary: &Vocabulary) -> Result<Self> {
+        let threads = threads::pool()?;
+        threads.install(|| {
+            let checker = Checker::new(vocabulary)?;
+            let (mut fitting, mut unfit) = (PolicySet::new(), Vec::new());
+            for (number, (hold, condition)) in given.iter().enumerate() {
+                let cause = match compile(&condition.text, &checker) {
+                    Ok((checked, policy)) if checked.condition == *condition => {
+                        fitting
+                            .add(policy.new_id(PolicyId::new(number.to_string())))
+                            .map_err(Error::input)?;
+                        continue;
+                    }
+                    Ok(_) => format!("it was placed with the attributes {}", quoted(&condition.fields)),
+                    Err(cause) => cause.message,
+                };
+                unfit.push((hold.clone(), format!("no longer fits the bundle: {cause}")));
+            }
+            Ok(Self { given, fitting, unfit, names: Names::new(vocabulary)?, threads })
+        })
+    }
+
+    /// Adds the holds that match each reading, and those that cannot be ruled out.
+    pub fn apply(&self, readings: &mut [Reading], now: Moment) {
+        if !self.given.is_empty() {
+            self.threads.install(|| readings.par_iter_mut().for_each(|reading| self.apply_to(reading, now)));
+        }
+    }
+
+    fn apply_to(&self, reading: &mut Reading, now: Moment) {
+        let (mut matching, mut doubts) = (Vec::new(), self.unfit.clone());
+        let evaluated = reading.facts.as_ref().is_ok_and(|facts| {
+            facts
+                .under_each_schedule()
+                .all(|facts| self.evaluate(&facts, now, &mut matching, &mut doubts).is_some())
+        });
+        if !evaluated {
+            let cause = "cannot be evaluated: the record cannot be read";
+            doubts.extend(self.given.iter().map(|(hold, _)| (hold.clone(), cause.to_owned())));
+        }
+        reading.add_holds(matching);
+        reading.doubtful_holds = doubts;
+    }
+
+    fn evaluate(
+        &self,
+        facts: &Facts,
+        now: Moment,
+        matching: &mut Vec<String>,
+        doubts: &mut Vec<(String, String)>,
+    ) -> Option<()> {
+        let hold =
+            |id: &PolicyId| Some(self.given.get(AsRef::<str>::as_ref(id).parse::<usize>().ok()?)?.0.clone());
+        let (request, entities) = self.names.request(facts, now).ok()?;
+        let response = Authorizer::new().is_authorized(&request, &self.fitting, &entities);
+        for id in response.diagnostics().reason() {
+            matching.push(hold(id)?);
+        }
+        for AuthorizationError::PolicyEvaluationError(failure) in response.diagnostics().errors() {
+            doubts
+                .push((hold(failure.policy_id())?, format!("failed: {}", evaluate::cause(failure.inner()))));
+        }
+        Some(())
+    }
+}

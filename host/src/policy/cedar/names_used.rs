@@ -1,0 +1,30 @@
+//! What a rule reads of a record, from its JSON form.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::policy::Vocabulary;
+
+/// Every name that follows a `.` or a `has`.
+pub fn all(expression: &Value) -> BTreeSet<String> {
+    match expression {
+        Value::Array(items) => items.iter().flat_map(all).collect(),
+        Value::Object(fields) => {
+            let own = &expression["attr"];
+            let path = own.as_array().map_or(std::slice::from_ref(own), Vec::as_slice);
+            path.iter()
+                .filter_map(Value::as_str)
+                .map(String::from)
+                .chain(fields.values().flat_map(all))
+                .collect()
+        }
+        _ => BTreeSet::new(),
+    }
+}
+
+/// The fields behind the attributes among `names`. With another field, the same text is another rule.
+pub fn fields(names: &BTreeSet<String>, vocabulary: &Vocabulary) -> Vec<String> {
+    let field = |name: &String| Some(format!("{name} = {}", vocabulary.attributes.get(name)?.path));
+    names.iter().filter(|_| names.contains("attrs")).filter_map(field).collect()
+}
