@@ -84,8 +84,9 @@ fn the_queue_is_filtered_and_gives_reasons_and_waiting_times() {
 #[test]
 fn an_approval_lapses_when_the_record_changes_before_or_during_grace() {
     let site = site_with(LEGAL, r#"grace = "7d""#);
-    let changes: [&dyn Fn(u32); 5] = [
+    let changes: [&dyn Fn(u32); 6] = [
         &|n| site.edit("a", doc! { "title": n }),
+        &|n| site.db.update("versions", doc! {}, doc! { "$set": { "note": n } }),
         &|n| site.edit("a", doc! { DUE: date(&format!("201{n}-01-01")) }),
         &|n| site.edit("a", doc! { "lifecycle.events.closed": date(&format!("201{n}-01-01")) }),
         &|n| assert!(site.upload("a", &format!("new/{n}"))),
@@ -276,4 +277,16 @@ fn an_approval_can_be_taken_back_while_a_hold_keeps_the_record() {
     site.by("lawyer", "review reject a --reason r --until 2999-01-01").exits(0);
     site.edit("a", doc! { HOLDS: [] });
     plan(&site).decides("a", "retain", "Rejected");
+}
+
+#[test]
+fn each_of_two_rejections_is_lifted_by_its_own_role() {
+    let site = site_with(BOTH, "");
+    for user in ["lawyer", "accountant"] {
+        site.by(user, "review reject a --reason r --until 2999-01-01").exits(0);
+    }
+    site.by("accountant", "review approve a --overrule").exits(0);
+    plan(&site).decides("a", "retain", "Rejected by `lawyer`");
+    site.by("lawyer", "review approve a --overrule").exits(0);
+    plan(&site).decides("a", "dispose", "Approved");
 }

@@ -45,13 +45,17 @@ fn a_hold_covers_records_dossiers_and_conditions_and_what_arrives_later() {
     }
     let counsel = json!({ "name": "counsel", "source": site.db.0.name(), "authenticated": true });
     for (kind, reason) in [("hold_placed", "Court order"), ("hold_released", "Settled")] {
-        let entries = site.log().of_kind(kind);
+        let mut entries = site.log().of_kind(kind);
+        entries.retain(|it| it["reason"] != "again");
         assert_eq!(entries.len(), 4);
         assert!(
             entries.iter().all(|it| it["actor"] == counsel && it["reason"] == reason && it["at"].is_string())
         );
     }
-    assert_eq!(site.steps("a"), ["hold_placed", "keep", "hold_released", "mark", "claim", "disposed"]);
+    assert_eq!(
+        site.steps("a"),
+        ["hold_placed", "hold_placed", "keep", "hold_released", "mark", "claim", "disposed"]
+    );
 }
 
 #[test]
@@ -192,6 +196,7 @@ fn a_hold_that_would_miss_is_refused_and_nothing_is_placed() {
         ("x --where 'resource.class = \"email\"'", "=="),
         ("x --where 'resource.class == 1'", "--where"),
         ("x --where 'resource has due } unless { resource has tenant'", "not one expression"),
+        ("x --where 'resource.holds.isEmpty()'", "cannot read `holds`"),
         ("x --where ''", "--where"),
         ("' ' --record a", "a hold's name"),
         (&format!("{} --record a", "x".repeat(201)), "1 to 200 characters"),

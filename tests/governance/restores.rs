@@ -47,3 +47,16 @@ fn a_whole_run_is_restored_and_no_other() {
     let tally = site.run().exits(0).tally();
     assert_eq!([&tally["needs_approval"], &tally["marked"], &tally["waiting"]], [600, 0, 1]);
 }
+
+#[test]
+fn restoring_a_run_reaches_the_records_that_a_hold_has_unmarked_already() {
+    let site = Site::with_grace();
+    site.add([record("a"), record("b")]);
+    let run = site.run().tally()["run"].clone();
+    site.dispono("hold place case --record a --reason r").exits(0);
+    site.dispono(&format!("restore --run {run}")).exits(0).says("2  restored");
+    site.dispono(&format!("restore --run {run}")).exits(0).says("None of its marks is left");
+    site.dispono("hold release case --reason r").exits(0);
+    assert_eq!(site.run().exits(0).tally()["needs_approval"], 2);
+    site.dispono("review list").says("Nobody can approve as `reviewer`");
+}

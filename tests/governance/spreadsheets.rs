@@ -146,7 +146,13 @@ fn ids_survive_the_trip_and_no_cell_becomes_a_formula() {
     let mut sheet = Sheet::export(&site, "clerk", "--field title");
     let file = std::fs::read_to_string(site.folder.path("queue.csv")).unwrap();
     assert!(file.starts_with('\u{feff}'));
-    for cell in sheet.0.iter().flatten().map(String::as_str).chain(file.split([';', '\t', '\n'])) {
+    for cell in sheet
+        .0
+        .iter()
+        .flatten()
+        .map(String::as_str)
+        .chain(file.split([';', '\t', '\n']).chain(file.split(',')))
+    {
         assert!(!cell.trim_start().starts_with(['=', '+', '-', '@']), "{cell}");
     }
     sheet.fill_all("yes").save_as_xlsx(&site);
@@ -190,8 +196,9 @@ fn one_list_serves_two_roles_and_a_list_for_one_role_settles_which() {
     site.policy(&format!("{PERMIT_ALL} @approval(\"legal, finance\") forbid (principal, action, resource);"));
     site.add([record("a")]);
     Sheet::export(&site, "lawyer", "").fill_all("approve").save(&site);
-    ["lawyer", "accountant"]
-        .map(|user| site.by(user, "review import queue.csv").exits(0).says("1  approved"));
+    for user in ["lawyer", "accountant"] {
+        site.by(user, "review import queue.csv").exits(0).says("1  approved");
+    }
     site.add([record("b")]);
     Sheet::export(&site, "director", "--role finance").fill_all("approve").save(&site);
     site.by("lawyer", "review import queue.csv").exits(1).says("export a new list for your role");
@@ -199,4 +206,46 @@ fn one_list_serves_two_roles_and_a_list_for_one_role_settles_which() {
     site.run().exits(0);
     site.assert_destroyed("a");
     assert_eq!(site.log().decision("b")["roles"], serde_json::json!(["legal"]));
+}
+
+#[test]
+fn a_whole_list_is_not_approved_where_something_on_it_may_object() {
+    let site = site_with(&["a"]);
+    let mut sheet = Sheet::export(&site, "clerk", "");
+    sheet.save_as_xlsx(&site);
+    site.by("clerk", "review approve --file queue.xlsx").exits(2).says("a workbook can hide rows");
+    sheet.fill("a", &[("reason", "No, keep it")]).save(&site);
+    site.by("clerk", "review approve --file queue.csv").exits(1).says("may be an objection");
+    let column = sheet.fill("a", &[("reason", ""), ("decision", "reject")]).column("decision");
+    sheet.0[0][column] = "My decision".into();
+    sheet.save(&site);
+    site.by("clerk", "review approve --file queue.csv").exits(2).says("there is no column `decision`");
+    assert_eq!(site.db.find("dispono_reviews", doc! {}), []);
+}
+
+#[test]
+fn a_list_that_is_older_than_an_approval_lasts_approves_nothing() {
+    let site = site_with(&["a"]);
+    let mut sheet = Sheet::export(&site, "clerk", "");
+    let column = sheet.column("check");
+    let check = format!(
+        "v1-{:x}-{}",
+        date("2020-01-01").timestamp_millis(),
+        sheet.0[1][column].rsplit('-').next().unwrap()
+    );
+    sheet.fill("a", &[("decision", "approve"), ("check", &check)]).save(&site);
+    site.by("clerk", "review import queue.csv").exits(1).says("older than an approval lasts");
+}
+
+#[test]
+fn a_rejection_on_a_list_voids_an_approval_even_while_a_hold_keeps_the_record() {
+    let site = site_with(&["a"]);
+    let rejection = [("decision", "no"), ("reason", "r"), ("ask again", "2999-01-01")];
+    Sheet::export(&site, "clerk", "").fill("a", &rejection).save(&site);
+    site.by("clerk", "review approve a").exits(0);
+    site.hold("a");
+    site.by("clerk", "review import queue.csv").exits(0);
+    site.edit("a", doc! { HOLDS: [] });
+    site.run().exits(0);
+    site.assert_intact("a");
 }

@@ -30,7 +30,7 @@ fn a_backdated_event_is_logged_and_the_next_run_acts_on_it() {
     site.run().exits(0);
     ["a", "d1", "d2"].iter().for_each(|id| site.assert_destroyed(id));
     ["now", "other"].iter().for_each(|id| site.assert_intact(id));
-    site.dispono("show a").says("`left` on 2020-03-31T00:00:00Z: From payroll");
+    site.dispono("show a").says("`left` on 2020-03-31T00:00:00Z, recorded by").says(": From payroll");
     site.dispono("event left --dossier D").exits(0).says("2  had that date already, or are disposed of");
     assert_eq!(left(&site, "d1"), Some(bson!(date("2020-03-31"))));
 }

@@ -39,12 +39,13 @@ impl Restore {
         let job = session.open_job(Access::Write).await?;
         let found = lookup::records(&*job.store, &job.layouts, &self.ids).await?;
         let found = found.into_iter().collect::<Result<Vec<_>>>()?;
-        let too_late = Cell::new(0);
-        let watcher = |event: &Event, tally: &Tally| {
-            output.progress(|| format!("{} restored", tally.restored));
+        let [restored, too_late] = [0, 0].map(Cell::new);
+        let watcher = |event: &Event, _: &Tally| {
+            restored.update(|count| count + u64::from(matches!(event, Event::Restored { .. })));
+            output.progress(|| format!("{} restored", restored.get()));
             too_late.update(|count| count + u64::from(matches!(event, Event::TooLate { .. })));
             match event {
-                Event::Decision(_) | Event::Restored { .. } if !output.json && self.run.is_some() => {}
+                Event::Decision(_) if !output.json && self.run.is_some() => {}
                 Event::Restored { .. } if !output.json => {}
                 _ => output.entry(&json!(event)),
             }
@@ -55,7 +56,7 @@ impl Restore {
             None => restore::records(&pass, &found, reason.as_ref()).await?,
         }
         output.end_progress();
-        let (Tally { restored, findings, .. }, too_late) = (pass.tally.into_inner(), too_late.get());
+        let (restored, too_late, findings) = (restored.get(), too_late.get(), pass.tally.borrow().findings);
         let counts = [
             (restored, "restored, and kept until they are approved: see `dispono review list`"),
             (too_late, "past their claim: it is too late"),

@@ -28,6 +28,10 @@ impl ReviewSettings {
             .map(|(role, _)| role)
     }
 
+    pub fn has_holders(&self, role: &str) -> bool {
+        self.roles.iter().any(|(own, users)| same_role(own, role) && !users.is_empty())
+    }
+
     pub fn holds(&self, actor: &Actor, role: &str) -> bool {
         self.roles_of(actor).any(|own| same_role(own, role))
     }

@@ -34,6 +34,7 @@ mod survivors;
 mod tombstone;
 mod unmarked;
 mod vet;
+mod whole;
 
 #[cfg(test)]
 mod flat_tests;

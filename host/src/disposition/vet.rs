@@ -8,7 +8,7 @@ use super::case::{self, Case};
 use super::pass::Pass;
 use super::sharing::{Scope, Sharing};
 use super::stub;
-use crate::record::{Id, Inventory, Layout, field};
+use crate::record::{Id, Inventory, Layout, Versions, field};
 use crate::store::{Query, Read, StoreError, StoreResult};
 
 /// For a disposition record and for its entry in the log. MongoDB's own limit is 16 MiB.
@@ -47,7 +47,7 @@ pub async fn check(
     Sharing::check(pass, layout, reader, cases, scope).await
 }
 
-/// The version rows of each document.
+/// The version rows of each document, with the fields that name content.
 pub async fn versions_of(
     layout: &Layout,
     reader: &dyn Read,
@@ -55,7 +55,18 @@ pub async fn versions_of(
 ) -> StoreResult<HashMap<Id, Vec<Document>>> {
     let Some(place) = &layout.versions else { return Ok(HashMap::new()) };
     let paths = [&place.document, &place.key, &place.digest, &place.rendition_keys];
-    let rows = reader.find(&place.collection, &Query::by(&place.document, ids).reading(paths)).await?;
+    by_document(
+        place,
+        ids,
+        reader.find(&place.collection, &Query::by(&place.document, ids).reading(paths)).await?,
+    )
+}
+
+pub fn by_document(
+    place: &Versions,
+    ids: &[Bson],
+    rows: Vec<Document>,
+) -> StoreResult<HashMap<Id, Vec<Document>>> {
     let mut versions: HashMap<Id, Vec<Document>> =
         ids.iter().map(|id| (Id::new(id.clone()), Vec::new())).collect();
     for row in rows {

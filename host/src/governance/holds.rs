@@ -21,7 +21,7 @@ pub fn name(text: &str) -> Result<String> {
 }
 
 /// Once this returns, no batch marks or claims what `scopes` cover. What the hold covers already stays as
-/// it was placed.
+/// it was placed, and only the log has the new reason.
 pub async fn place(
     store: &dyn Store,
     author: &Author,
@@ -41,7 +41,7 @@ pub async fn place(
         let mut known: HashSet<Id> = earlier.iter().map(identity).collect();
         let new: Vec<&Placement> = placements.iter().filter(|it| known.insert(identity(it))).collect();
         tx.write(HOLDS, Write::Put(new.iter().map(|it| it.row()).collect::<StoreResult<_>>()?)).await?;
-        let events: Vec<Event> = new.into_iter().map(placed).collect();
+        let events: Vec<Event> = placements.iter().map(placed).collect();
         pages::append(tx, author, at, &events).await
     });
     Ok(placing.await?)

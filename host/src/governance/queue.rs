@@ -108,7 +108,7 @@ impl Filter {
             decision: case.decision.clone(),
             waiting_since,
             waiting_days: (pass.as_of.millis() - waiting_since.millis()).max(0) / DAY_MILLIS,
-            check: review_list::check(&open),
+            check: review_list::check(&open, pass.stamp()),
             fields: Vec::new(),
         })
     }

@@ -79,12 +79,12 @@ impl Review<'_> {
     fn approve(&self, answers: &mut Answers) -> Result<Option<String>> {
         let (actor, overrule) = (&self.pass.author.actor, self.options.overrule);
         let mut own = self.own_questions()?;
-        for rejection in answers.rejections.iter_mut().filter(|it| self.stands(it)) {
-            own.retain(|question| overrule && same_role(&question.role, &rejection.role));
+        let standing: Vec<&Rejection> = answers.rejections.iter().filter(|it| self.stands(it)).collect();
+        if let Some(rejection) = standing.first() {
+            own.retain(|question| overrule && standing.iter().any(|it| same_role(&it.role, &question.role)));
             if own.is_empty() {
                 return Err(still_rejected(rejection));
             }
-            rejection.until = self.pass.as_of.into();
         }
         let is_theirs =
             |question: &&Question| question.approval.as_ref().is_some_and(|it| it.by.could_be(actor));
@@ -104,6 +104,13 @@ impl Review<'_> {
             }
         };
         let basis = question.basis.clone().ok_or_else(|| Error::input("the record cannot be read"))?;
+        let listed_at = self.reply.check.as_deref().and_then(review_list::listed_at);
+        if listed_at.is_some_and(|at| at.plus(self.pass.job.review.valid_for) <= self.pass.stamp()) {
+            return Err(Error::input("the list is older than an approval lasts").hint("export a new one"));
+        }
+        for rejection in answers.rejections.iter_mut().filter(|it| same_role(&it.role, &question.role)) {
+            rejection.until = rejection.until.min(self.pass.as_of.into());
+        }
         answers.approvals.retain(|approval| !same_role(&approval.role, &question.role));
         answers.approvals.push(Approval {
             role: question.role.clone(),
@@ -125,7 +132,10 @@ impl Review<'_> {
         // An approval can be taken back even while something else keeps the record.
         let approved =
             answers.approvals.iter().map(|it| &it.role).find(|role| self.options.allows(self.pass, role));
-        let role = match (self.own_questions(), approved.filter(|_| self.reply.check.is_none())) {
+        let role = match (
+            self.own_questions(),
+            approved.filter(|_| self.reply.check.is_none() || self.case.standing.questions.is_empty()),
+        ) {
             (Ok(own), _) => own[0].role.clone(),
             (Err(_), Some(role)) => role.clone(),
             (Err(cause), None) => return Err(cause),
@@ -162,7 +172,7 @@ impl Review<'_> {
             return Err(Error::input(
                 "the record, or what is asked about it, has changed since the list was made",
             )
-            .hint("export a new list for your role"));
+            .hint("or it was rejected since, or listed for another role: export a new list for your role"));
         }
         Ok(own)
     }

@@ -1,7 +1,10 @@
 //! Undoing marks at a person's word, or for a new hold.
 
+use std::collections::HashMap;
+
 use bson::{Bson, Document, doc};
 use futures_util::{Stream, TryStreamExt, stream};
+use serde_json::Value;
 
 use crate::disposition::approval::{Answers, Purpose, REVIEWS, Restoration};
 use crate::disposition::batch::{self, Batch, Settled};
@@ -13,7 +16,7 @@ use crate::disposition::{claim, find, restore, setup};
 use crate::error::{Error, Result};
 use crate::log::{Event, Step, Subject, bundles, pages};
 use crate::record::{Id, Layout};
-use crate::store::{self, Query, StoreResult, Transaction, Write};
+use crate::store::{self, Committed, Query, StoreResult, Transaction, Write};
 
 /// Restores those of the marks `keys` that today's decision keeps.
 pub async fn the_kept(pass: &Pass<'_>, layout: &Layout, keys: Vec<Bson>) -> Result<()> {
@@ -37,7 +40,7 @@ pub async fn records(pass: &Pass<'_>, found: &[Found], reason: Option<&String>) 
     Ok(())
 }
 
-/// Those that are still marked by `run`.
+/// Those that `run` marked.
 pub async fn run(pass: &Pass<'_>, run: &str, reason: Option<&String>) -> Result<()> {
     let entries = Query::by("run", [run]).ids_only().at_most(1);
     if pass.job.store.find(pages::COLLECTION, &entries).await?.is_empty() {
@@ -49,6 +52,7 @@ pub async fn run(pass: &Pass<'_>, run: &str, reason: Option<&String>) -> Result<
         let is_of_run = |mark: &Document| std::future::ready(mark.get_str("runId").is_ok_and(|id| id == run));
         let marks = find::at_stage(pass, layout, Stage::Marked).await?.try_filter(is_of_run);
         by_a_person(pass, layout, marks, reason).await?;
+        unmarked_meanwhile(pass, layout, run, reason).await.map_err(Error::midway)?;
         report_the_claimed(pass, layout, Query::by("runId", [run]).and_by("collection", [&layout.documents]))
             .await?;
     }
@@ -67,25 +71,76 @@ async fn by_a_person(
     reason: Option<&String>,
 ) -> Result<()> {
     // The decision that follows sees the new question, and so keeps the record.
-    let ask_for_review = async |tx: &dyn Transaction, keys: &[Bson]| {
+    let ask = async |tx: &dyn Transaction, keys: &[Bson]| {
         let ids: Vec<Id> =
             Disposition::read(tx, layout, keys, Stage::Marked).await?.iter().map(Disposition::id).collect();
-        let mut earlier = Answers::read(tx, layout, &ids).await?;
-        let restoration =
-            Restoration { by: pass.author.actor.clone(), at: pass.stamp().into(), reason: reason.cloned() };
-        let (mut journal, mut rows) = (Journal::default(), Vec::new());
-        for id in ids {
-            let rejections = earlier.remove(&id).unwrap_or_default().rejections;
-            rows.push(
-                Answers { approvals: Vec::new(), rejections, restoration: Some(restoration.clone()) }
-                    .row(layout, &id)?,
-            );
-            journal.log(Event::Restored { subject: Subject::new(layout, id), reason: reason.cloned() });
-        }
-        tx.write(REVIEWS, Write::Put(rows)).await.map(|()| journal)
+        let earlier = Answers::read(tx, layout, &ids).await?;
+        ask_for_review(pass, layout, tx, ids, earlier, reason).await
     };
-    let one_batch = async |batch| settle(pass, layout, batch, &ask_for_review).await;
+    let one_batch = async |batch| settle(pass, layout, batch, &ask).await;
     batch::for_each(pass, marks, one_batch).await.map_err(Error::midway)
+}
+
+/// Those whose marks a hold, say, has undone already would otherwise go unreviewed once it ends.
+async fn unmarked_meanwhile(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    run: &str,
+    reason: Option<&String>,
+) -> Result<()> {
+    let marked = async |mut entry: Value| {
+        let is_wanted = entry["step"] == "mark" && entry["collection"] == layout.documents;
+        Ok(is_wanted.then(|| Bson::try_from(entry["id"].take())).transpose()?.map(|id| doc! { "_id": id }))
+    };
+    let attempt = async |ids: &[Bson]| {
+        let asking = store::attempt(&*pass.job.store, async |tx| {
+            let marks = record::latest_about(tx, layout, ids).await?;
+            let mut ids: Vec<Id> = ids.iter().map(Id::new).filter(|id| !marks.contains_key(id)).collect();
+            let earlier = Answers::read(tx, layout, &ids).await?;
+            ids.retain(|id| earlier.get(id).is_none_or(|answers| answers.restoration.is_none()));
+            ask_for_review(pass, layout, tx, ids, earlier, reason).await?.written(pass, tx).await
+        });
+        asking.await
+    };
+    let one_batch = async |mut batch: Batch| {
+        while let Some(settled) = batch.next(pass, &attempt).await? {
+            tell(pass, layout, settled, Id::new);
+        }
+        Ok(())
+    };
+    batch::for_each(pass, pages::of_run(&*pass.job.store, run).await?.try_filter_map(marked), one_batch).await
+}
+
+async fn ask_for_review(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    tx: &dyn Transaction,
+    ids: Vec<Id>,
+    mut earlier: HashMap<Id, Answers>,
+    reason: Option<&String>,
+) -> StoreResult<Journal> {
+    let restoration =
+        Restoration { by: pass.author.actor.clone(), at: pass.stamp().into(), reason: reason.cloned() };
+    let (mut journal, mut rows) = (Journal::default(), Vec::new());
+    for id in ids {
+        let rejections = earlier.remove(&id).unwrap_or_default().rejections;
+        rows.push(
+            Answers { approvals: Vec::new(), rejections, restoration: Some(restoration.clone()) }
+                .row(layout, &id)?,
+        );
+        journal.log(Event::Restored { subject: Subject::new(layout, id), reason: reason.cloned() });
+    }
+    tx.write(REVIEWS, Write::Put(rows)).await.map(|()| journal)
+}
+
+fn tell(pass: &Pass, layout: &Layout, settled: Settled<Committed<Journal>>, id_of: impl Fn(Bson) -> Id) {
+    match settled {
+        Settled::Done(journal) => journal.tell(pass),
+        Settled::Failed(key, cause) => {
+            let subject = Subject::new(layout, id_of(key));
+            pass.tell(&Event::finding("stuck", Some(subject), format!("It cannot be restored: {cause}")));
+        }
+    }
 }
 
 async fn settle(
@@ -106,13 +161,7 @@ async fn settle(
         restoring.await
     };
     while let Some(settled) = batch.next(pass, &attempt).await? {
-        match settled {
-            Settled::Done(journal) => journal.tell(pass),
-            Settled::Failed(key, cause) => {
-                let subject = Subject::new(layout, record::id_in_key(layout, &key));
-                pass.tell(&Event::finding("stuck", Some(subject), format!("It cannot be restored: {cause}")));
-            }
-        }
+        tell(pass, layout, settled, |key| record::id_in_key(layout, &key));
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use super::queue::Waiting;
 use super::replies::{Reply, Verdict};
 use crate::disposition::approval::Question;
 use crate::error::{Error, Result};
-use crate::record::Moment;
+use crate::record::{Id, Moment};
 use crate::table::{self, Row, Table};
 
 const DECISION: &str = "decision";
@@ -24,9 +24,15 @@ const CHECK_DIGITS: usize = 20;
 /// Keeps a list of 100,000 rows small enough to be read back.
 const MAX_CELL_CHARS: usize = 250;
 
-pub fn check(questions: &[&Question]) -> String {
+/// The time of the list, then a part for each role that is asked.
+pub fn check(questions: &[&Question], at: Moment) -> String {
     let parts: Vec<&str> = questions.iter().filter_map(|question| check_part(question)).collect();
-    format!("{CHECK_PREFIX}{}", parts.join("-"))
+    format!("{CHECK_PREFIX}{:x}-{}", at.millis(), parts.join("-"))
+}
+
+pub fn listed_at(check: &str) -> Option<Moment> {
+    let millis = check.to_lowercase().strip_prefix(CHECK_PREFIX)?.split('-').next()?.to_owned();
+    i64::from_str_radix(&millis, 16).ok().map(Moment::from_millis)
 }
 
 /// Whether a row with `check` showed the record just as `question` is about it now.
@@ -53,12 +59,7 @@ impl<W: Write> Writer<W> {
     }
 
     pub fn add(&mut self, waiting: &Waiting, zone: &TimeZone) -> io::Result<()> {
-        // As Extended JSON it starts with `{` or `"`, so that `007` and `1.10` are not taken for numbers.
-        // The escape keeps it in one cell where `;` is the separator.
-        let id = Bson::from(waiting.subject.id.clone())
-            .into_canonical_extjson()
-            .to_string()
-            .replace(';', "\\u003b");
+        let id = exact(&waiting.subject.id);
         let about = [
             waiting.registration_number.as_deref().unwrap_or_default(),
             &waiting.class,
@@ -78,6 +79,16 @@ impl<W: Write> Writer<W> {
     pub fn finish(self) -> io::Result<W> {
         self.0.into_inner().map_err(csv::IntoInnerError::into_error)
     }
+}
+
+/// As Extended JSON an id starts with `{` or `"`, so that `007` and `1.10` are not taken for numbers. A
+/// separator in its text is escaped, so that no part of it can start a cell.
+fn exact(id: &Id) -> String {
+    let json = Bson::from(id.clone()).into_canonical_extjson().to_string().replace(';', "\\u003b");
+    let mut parts = json.split(',');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts
+        .fold(first, |all, part| all + if part.starts_with(['"', '{', '[']) { "," } else { "\\u002c" } + part)
 }
 
 /// One line that is no formula, even where a spreadsheet splits it at another separator.
@@ -112,19 +123,28 @@ pub fn read(path: &Path, sheet: Option<&str>, given: &Given, zone: &TimeZone) ->
     let table = Table::open(path, sheet, &[ID, DECISION, REASON, ASK_AGAIN, CHECK])?;
     let hint = "start from a list that `dispono review list --csv FILE` wrote, and keep that column";
     let (ids, checks) = (table.required(ID, hint)?, table.required(CHECK, hint)?);
-    let decisions =
-        if given.verdict.is_some() { table.column(DECISION)? } else { Some(table.required(DECISION, hint)?) };
+    let decisions = table.required(DECISION, hint)?;
     let (reasons, dates) = (table.column(REASON)?, table.column(ASK_AGAIN)?);
-    let is_blank = table.rows.iter().all(|row| row.under(decisions).is_empty());
+    let is_blank = table.rows.iter().all(|row| row.cell(decisions).is_empty());
+    let approves_all = is_blank && given.verdict == Some(Verdict::Approve);
+    if approves_all && table::is_a_workbook(path) {
+        return Err(Error::file(path, "a workbook can hide rows, so it is not approved as a whole")
+            .hint(format!("fill in its column `{DECISION}`")));
+    }
     let reply = |row: &Row| {
         table.check_width(row)?;
-        let verdict = if is_blank { given.verdict } else { verdict(row.under(decisions))? };
+        let verdict = if is_blank { given.verdict } else { verdict(row.cell(decisions))? };
         let Some(verdict) = verdict else { return Ok(None) };
-        if !row.cell(checks).to_lowercase().starts_with(CHECK_PREFIX) {
+        if listed_at(row.cell(checks)).is_none() {
             return Err(Error::input(format!("its `{CHECK}` is not as it was exported"))
                 .hint("export the list again"));
         }
         let filled = |column| Some(row.under(column)).filter(|cell| !cell.is_empty());
+        if approves_all && filled(reasons).is_some() {
+            return Err(Error::input(format!(
+                "it has a `{REASON}`, which may be an objection, but no `{DECISION}`"
+            )));
+        }
         let reason = filled(reasons).map(super::reason).transpose()?.or(given.reason.clone());
         let until = filled(dates).map(|date| ask_again(date, zone)).transpose()?;
         let until = match verdict {

@@ -69,6 +69,15 @@ pub async fn read<'a>(
     Ok(entries.try_flatten())
 }
 
+/// In no order: the entries that one command wrote.
+pub async fn of_run<'a>(
+    store: &'a dyn Store,
+    run: &str,
+) -> StoreResult<impl Stream<Item = StoreResult<Value>> + 'a> {
+    let pages = store.scan(COLLECTION, Query::by("run", [run]).reading(["format", "entries"])).await?;
+    Ok(pages.and_then(async |page| Ok(stream::iter(entries_of(&page)?.into_iter().map(Ok)))).try_flatten())
+}
+
 fn entries_of(page: &Document) -> StoreResult<Vec<Value>> {
     check_format(COLLECTION, page)?;
     let parse = |line: &Bson| serde_json::from_str(line.as_str().unwrap_or_default()).map_err(garbled);

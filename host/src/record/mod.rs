@@ -15,7 +15,7 @@ pub use attribute::{Attribute, AttributeType, Value};
 pub use facts::Facts;
 pub use id::Id;
 pub use inventory::{CopyOutcome, Inventory, Version};
-pub use layout::{DISPOSED, DISPOSING, Layout, Lifecycle, Objects};
+pub use layout::{DISPOSED, DISPOSING, Layout, Lifecycle, Objects, Versions};
 pub use moment::Moment;
 
 /// Why a record cannot be read. The text names fields and types, and never an attribute's value,

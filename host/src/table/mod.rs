@@ -38,9 +38,8 @@ pub struct Row {
 impl Table {
     /// CSV, or xlsx by the name's ending. The header is the row with the most `known` names.
     pub fn open(path: &Path, sheet: Option<&str>, known: &[&str]) -> Result<Self> {
-        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        match ending.as_str() {
-            "xlsx" | "xlsm" => {
+        match ending_of(path).as_str() {
+            _ if is_a_workbook(path) => {
                 Self::among(Source::named(path), workbook::rows(path, sheet, &Names::of(known))?, known)
             }
             "xls" | "ods" | "numbers" => Err(Error::file(path, "this kind of spreadsheet cannot be read")
@@ -149,6 +148,14 @@ impl Row {
         self.cells.truncate(self.cells.iter().rposition(|cell| !cell.is_empty())? + 1);
         Some(self)
     }
+}
+
+pub fn is_a_workbook(path: &Path) -> bool {
+    ["xlsx", "xlsm"].contains(&ending_of(path).as_str())
+}
+
+fn ending_of(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 const STARTS_A_FORMULA: [char; 4] = ['=', '+', '-', '@'];

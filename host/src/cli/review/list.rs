@@ -1,4 +1,5 @@
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
@@ -12,7 +13,7 @@ use crate::governance::queue::{self, Filter, Waiting};
 use crate::governance::review_list::Writer;
 use crate::record::field;
 use crate::store::Access;
-use crate::table::MAX_FILE_MIB;
+use crate::table::{MAX_FILE_MIB, is_a_workbook};
 
 /// List the records that await approval, with their reasons and waiting times. Writes nothing to the store
 #[derive(Args)]
@@ -65,10 +66,12 @@ impl List {
         let job = session.open_job(Access::Read).await?;
         let file = RefCell::new(self.csv.as_deref().map(|path| self.create(path)).transpose()?);
         let (zone, listed) = (&job.bundle.vocabulary.zone, Cell::new(0));
+        let roles = RefCell::new(BTreeSet::new());
         let visit = |page: Vec<Waiting>| {
             listed.update(|count| count + page.len() as u64);
             output.progress(|| format!("{} records", listed.get()));
             for waiting in &page {
+                roles.borrow_mut().extend(waiting.decision.roles.iter().cloned());
                 match &mut *file.borrow_mut() {
                     Some(file) => file.add(waiting, zone).map_err(Error::unfinished)?,
                     None => output.write(&output.rendered("waiting", waiting, || in_words(waiting))),
@@ -86,6 +89,11 @@ impl List {
         output.end_progress();
         let counts = [(listed.get(), "awaiting approval"), (left_out, "more, which the filters leave out")];
         describe::counted(&counts, "No record awaits approval.").iter().for_each(|line| output.say(line));
+        for role in roles.into_inner().iter().filter(|role| !job.review.has_holders(role)) {
+            output.say(format!(
+                "Nobody can approve as `{role}`: name its users under `[roles]` in the config."
+            ));
+        }
         if let Some((file, path)) = file.into_inner().zip(self.csv.as_deref()) {
             let written = file.finish().and_then(|file| file.persist(path)?.metadata());
             if written.map_err(|cause| Error::file(path, cause))?.len() > MAX_FILE_MIB << 20 {
@@ -103,7 +111,7 @@ impl List {
     }
 
     fn create(&self, path: &Path) -> Result<Writer<tempfile::NamedTempFile>> {
-        if path.extension().is_some_and(|ending| ending.to_string_lossy().to_lowercase().starts_with("xls")) {
+        if is_a_workbook(path) {
             return Err(Error::file(path, "the list is written as CSV").hint("end its name in `.csv`"));
         }
         if !self.force && path.exists() {

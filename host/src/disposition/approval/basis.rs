@@ -6,32 +6,23 @@ use std::collections::HashMap;
 use bson::{Bson, Document};
 use serde_json::json;
 
-use crate::disposition::case::{self, Case};
-use crate::disposition::{restore, vet};
+use crate::disposition::case::Case;
+use crate::disposition::whole::{self, Whole};
 use crate::policy::sha256;
 use crate::record::{Id, Layout, field};
-use crate::store::{Query, Read, StoreResult};
+use crate::store::{Read, StoreResult};
 
 pub async fn of_records(
     layout: &Layout,
     reader: &dyn Read,
     cases: &[&Case],
 ) -> StoreResult<HashMap<Id, String>> {
-    let ids = case::ids(cases.iter().copied());
     // Whole, so that declaring one more attribute does not change the digest.
-    let mut documents = case::by_id(reader.find(&layout.documents, &Query::by_id(&ids)).await?);
-    let mut versions = vet::versions_of(layout, reader, &ids).await?;
+    let mut records = whole::read(layout, reader, cases).await?;
     let digest = |case: &&Case| {
-        let mut document = documents.remove(&case.id)?;
-        if let Some(mark) = &case.disposition {
-            restore::undo_mark(layout, &mut document, mark);
-        }
-        let own = layout.lifecycle.iter().flat_map(|it| [&it.record_version, &it.stamp]);
-        for path in own.chain(&layout.holds) {
-            field::unset(&mut document, path);
-        }
-        let mut versions: Vec<String> = versions.remove(&case.id).iter().flatten().map(of_row).collect();
-        versions.sort();
+        let Whole { mut document, versions } = records.remove(&case.id)?;
+        layout.holds.as_ref().and_then(|path| field::unset(&mut document, path));
+        let versions: Vec<String> = versions.iter().map(of_row).collect();
         let facts = case.reading.facts.as_ref().ok()?;
         let all =
             json!([layout.documents, of_row(&document), versions, facts.due, facts.action, facts.schedules]);

@@ -51,6 +51,10 @@ fn compile(text: &str, checker: &Checker) -> Result<(Checked, Policy)> {
     let json = policy.to_json().map_err(Error::input)?;
     let warnings = checker.check(policy, &json, &load::RuleText::find(&source, rule, &mut 0))?;
     let reads = names_used::all(&json["conditions"]);
+    if reads.contains("holds") {
+        return Err(Error::input("a condition cannot read `holds`")
+            .hint("each hold must stand when another is released"));
+    }
     let condition =
         Condition { text: text.to_owned(), fields: names_used::fields(&reads, checker.vocabulary) };
     Ok((Checked { condition, reads, warnings }, policy.clone()))
