@@ -15,6 +15,14 @@ mod disposition {
     mod stubs;
 }
 
+mod copies {
+    mod derived;
+    mod doctor;
+    mod gridfs;
+    mod s3;
+    mod transfer;
+}
+
 mod governance {
     mod approvals;
     mod holds;

@@ -26,6 +26,13 @@ need_mongod() {
     PATH=$PATH:$tools/mongodb/bin
 }
 
+need_seaweedfs() {
+    export AWS_EC2_METADATA_DISABLED=true
+    command -v weed >/dev/null && return
+    install_tool seaweedfs 'Put `weed` of SeaweedFS 4.18 on the PATH' seaweedfs=4.18
+    PATH=$PATH:$tools/seaweedfs/bin
+}
+
 # Sets GUEST_RUSTC to a compiler that has the target.
 need_wasm32() {
     export GUEST_RUSTC=rustc
@@ -36,12 +43,12 @@ need_wasm32() {
 }
 
 need_python_tools() {
-    if [ ! -x "$tools/python/bin/mypy" ]; then
+    if [ ! -x "$tools/python/bin/bagit.py" ]; then
         if ! python3 -m venv --clear "$tools/python" 2>/dev/null; then
             install_tool python3 'Put Python 3 with `venv` on the PATH' python
             "$tools/python3/bin/python3" -m venv --clear "$tools/python"
         fi
-        "$tools/python/bin/pip" install --quiet componentize-py==0.25.1 ruff==0.17.8 mypy==2.5.0
+        "$tools/python/bin/pip" install --quiet componentize-py==0.25.1 ruff==0.17.8 mypy==2.5.0 bagit==1.9.0
     fi
     PATH=$PATH:$tools/python/bin
 }

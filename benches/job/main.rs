@@ -10,6 +10,7 @@
 mod data;
 mod people;
 mod phases;
+mod s3;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -21,6 +22,7 @@ const PARTS: &[Part] = &[
     ("phases", ["both phases", "the floor"], phases::against_the_floor),
     ("holds", ["under 1,050 holds", "under none"], people::holds),
     ("approvals", ["importing a list", "exporting it"], people::approvals),
+    ("s3", ["a run on a bucket", "the bare calls"], s3::against_bare_calls),
 ];
 
 fn main() {

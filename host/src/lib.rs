@@ -3,6 +3,7 @@
 //! The stable interface is the `dispono` command: its flags, config keys, JSON fields and exit
 //! codes. [`main`] runs it.
 
+mod audit;
 mod authoring;
 mod cli;
 mod config;
@@ -21,5 +22,8 @@ mod table;
 #[cfg(test)]
 #[path = "../../tests/support/mongod.rs"]
 mod mongod;
+#[cfg(test)]
+#[path = "../../tests/support/seaweed.rs"]
+mod seaweed;
 
 pub use cli::main;

@@ -114,6 +114,7 @@ fn every_command_has_examples_in_its_help() {
         "review reject",
         "review import",
         "restore",
+        "doctor",
     ];
     for command in policy.into_iter().chain(others.map(String::from)) {
         Folder::new().dispono(&format!("{command} --help")).exits(0).says(&format!("  dispono {command}"));

@@ -7,6 +7,8 @@ use std::process::{Command, Output};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::seaweed;
+
 pub struct Folder(TempDir);
 
 impl Folder {
@@ -37,6 +39,13 @@ impl Folder {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dispono"));
         command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path());
         command.env("XDG_CACHE_HOME", self.0.path().join(".cache"));
+        // No test may reach AWS, or the machine's own credentials.
+        command
+            .envs(seaweed::KEYS)
+            .env("AWS_REGION", seaweed::REGION)
+            .env("AWS_EC2_METADATA_DISABLED", "true");
+        command.env("AWS_ENDPOINT_URL", "http://127.0.0.1:1").env_remove("AWS_ENDPOINT_URL_S3");
+        command.env_remove("AWS_SESSION_TOKEN").env_remove("AWS_PROFILE");
         command.env_remove("DISPONO_STORE_URL").env_remove("CARGO_MANIFEST_DIR");
         command
     }

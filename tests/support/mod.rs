@@ -1,12 +1,15 @@
 //! What the tests stand on: servers, a records platform, and the `dispono` command.
 
 pub mod authoring;
+pub mod cloud;
 pub mod command;
 pub mod database;
+pub mod flaky_s3;
 pub mod guests;
 pub mod mongod;
 pub mod platform;
 pub mod proxy;
+pub mod seaweed;
 pub mod secured;
 pub mod site;
 

@@ -35,21 +35,10 @@ impl Mongod {
     pub fn start(options: &[&str]) -> Self {
         let found = Command::new("mongod").arg("--version").output();
         assert!(found.is_ok(), "`mongod` is not on the PATH: `tests/run` installs it");
-        let folder = tempfile::Builder::new().prefix("dispono-mongod-").tempdir().unwrap().keep();
-        let port = free_port();
-        let watchdog = Command::new("sh")
-            .args(["-c", WATCHDOG, "sh"])
-            .arg(&folder)
-            .args(["mongod", "--bind_ip", "127.0.0.1", "--nounixsocket"])
-            .args(["--port", &port.to_string(), "--dbpath", ".", "--logpath", "log"])
-            .args(options)
-            .current_dir(&folder)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        Self { port, folder, watchdog }
+        let ((mut command, folder), port) = (watched("mongod"), free_port());
+        command.args(["--bind_ip", "127.0.0.1", "--nounixsocket", "--port", &port.to_string()]);
+        command.args(["--dbpath", ".", "--logpath", "log"]).args(options);
+        Self { port, folder, watchdog: command.spawn().unwrap() }
     }
 
     pub fn url(&self) -> String {
@@ -89,6 +78,15 @@ impl Drop for Mongod {
         // Waiting closes its input first.
         self.watchdog.wait().unwrap();
     }
+}
+
+/// A command that runs `server` in a new folder, under the watchdog.
+pub fn watched(server: &str) -> (Command, PathBuf) {
+    let folder = tempfile::Builder::new().prefix(&format!("dispono-{server}-")).tempdir().unwrap().keep();
+    let mut command = Command::new("sh");
+    command.args(["-c", WATCHDOG, "sh"]).arg(&folder).arg(server).current_dir(&folder).env("TMPDIR", &folder);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    (command, folder)
 }
 
 pub fn free_port() -> u16 {

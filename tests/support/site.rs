@@ -18,6 +18,8 @@ pub struct Site {
     pub folder: Folder,
     pub db: Database,
     pub(super) url: String,
+    /// The lines under `[content]` and `[run]`.
+    tables: RefCell<[String; 2]>,
     /// The records as the platform stored them.
     pub(super) added: RefCell<HashMap<String, Record>>,
 }
@@ -41,7 +43,9 @@ impl Site {
     }
 
     pub fn on(client: &Client, url: String) -> Self {
-        let site = Self { folder: Folder::new(), db: Database::new(client), url, added: RefCell::default() };
+        let (tables, added) = Default::default();
+        let site = Self { folder: Folder::new(), db: Database::new(client), url, tables, added };
+        site.keep_content(&format!("url = \"file://{}\"", site.folder.path("content").display()));
         site.db.command(doc! { "create": "documents" });
         std::fs::create_dir(site.folder.path("content")).unwrap();
         site.configure(r#"grace = "0s""#);
@@ -51,9 +55,18 @@ impl Site {
 
     /// Writes the config, with these lines under `[run]`.
     pub fn configure(&self, run: &str) {
-        let (url, database, content) = (&self.url, self.db.0.name(), self.folder.path("content"));
+        self.tables.borrow_mut()[1] = run.to_owned();
+        self.write_config();
+    }
+
+    pub fn keep_content(&self, content: &str) {
+        self.tables.borrow_mut()[0] = content.to_owned();
+        self.write_config();
+    }
+
+    fn write_config(&self) {
+        let (url, database, [content, run]) = (&self.url, self.db.0.name(), &*self.tables.borrow());
         let store = format!("url = {url:?}\ndatabase = {database:?}\ntenant = \"acme\"");
-        let content = format!("url = \"file://{}\"", content.display());
         self.folder.write("dispono.toml", format!("[store]\n{store}\n[content]\n{content}\n[run]\n{run}\n"));
     }
 

@@ -16,7 +16,7 @@ use crate::table::same_name;
 
 /// Ten thousand cases fit.
 const MAX_FILE_MIB: u64 = 4;
-const HINT: &str = "a `[[case]]` has `name`, `as_of`, `record` and `expect`, and may have `rule`, `due` and `roles`. \
+const HINT: &str = "a `[[case]]` has `name`, `as_of`, `record` and `expect`, and may have `rule`, `due`, `roles` and `archive`. \
     A record has `class`, and may have `created`, `events`, `attrs`, `schedule`, `due`, `action`, `holds`, `state`, \
     `tenant`, `dossier` and `id`";
 
@@ -30,6 +30,7 @@ pub struct Case {
     pub rule: Option<String>,
     pub due: Option<ExpectedDue>,
     pub roles: Option<Vec<String>>,
+    pub has_archive: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +60,8 @@ struct Written {
     rule: Option<String>,
     due: Option<Spanned<Value>>,
     roles: Option<Vec<String>>,
+    #[serde(default)]
+    archive: bool,
 }
 
 /// In the words that rules use, wherever a layout keeps them.
@@ -144,6 +147,7 @@ fn parse(source: &Source, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
             rule: written.rule,
             due: due.transpose()?,
             roles: written.roles,
+            has_archive: written.archive,
         })
     };
     file.case.into_iter().map(one).collect()

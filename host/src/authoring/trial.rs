@@ -36,9 +36,10 @@ pub struct Mismatch {
 
 impl Trial {
     pub fn of(bundle: &Bundle, cases: Vec<Case>) -> Self {
-        let layout = Layout::standard(None, &[]);
+        let mut layout = Layout::standard(None, &[]);
         let (mut results, mut decisive, mut schedules) = (Vec::new(), HashSet::new(), HashSet::new());
         for case in cases {
+            layout.has_archive = case.has_archive;
             let reading = bundle.vocabulary.read(
                 &case.document,
                 &layout,

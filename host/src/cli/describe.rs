@@ -18,7 +18,14 @@ pub fn entry(entry: &Value) -> String {
     let why = entry["reason"].as_str().map(|reason| format!(": {reason}")).unwrap_or_default();
     let (label, rest) = match text("kind") {
         "decision" => (text("decision"), format!("{id}{}", decision(entry))),
-        "disposed" => ("disposed", format!("{id}{}", copies(&entry["copies"]))),
+        "disposed" => ("disposed", format!("{id}{}{}", copies(&entry["copies"]), derived(&entry["derived"]))),
+        "transferred" => ("transferred", format!("{id}{}", bag(&entry["bag"]))),
+        "index_created" => {
+            ("index created", format!("`{}` on `{}`{actor}", text("index"), text("collection")))
+        }
+        "recounted" => {
+            ("recounted", format!("`{}` from {} to {}{actor}", text("key"), entry["from"], entry["to"]))
+        }
         "resumable" => ("claimed", format!("{id}An earlier run claimed it; a run would try to finish it")),
         kind @ ("unfinished" | "finding") => (kind, format!("{id}{}", text("reason"))),
         "run_started" => ("run started", format!("{}  under {}{actor}", text("run"), text("policy_hash"))),
@@ -77,6 +84,22 @@ pub fn copies(copies: &Value) -> String {
     listed(outcomes.map(|outcome| (count(outcome) as u64, outcome)), "no copies")
 }
 
+/// `; ocr: 3 deleted`
+pub fn derived(copies: &Value) -> String {
+    let one = |copy: &Value| {
+        let counts = [("count", "deleted"), ("shared", "shared")]
+            .map(|(name, what)| (copy[name].as_u64().unwrap_or(0), what));
+        let outcome = copy["outcome"].as_str().unwrap_or_default();
+        let rest = if outcome == "refused" && counts[0].0 > 0 { ", the rest refused" } else { "" };
+        format!("; {}: {}{rest}", copy["name"].as_str().unwrap_or_default(), listed(counts, outcome))
+    };
+    copies.as_array().into_iter().flatten().map(one).collect()
+}
+
+pub fn bag(bag: &Value) -> String {
+    ["location", "digest"].map(|name| bag[name].as_str().unwrap_or_default()).join("  ")
+}
+
 fn nonzero_counts(tally: &Value) -> String {
     let counts = tally.as_object().into_iter().flatten().filter(|(name, _)| *name != "format");
     listed(counts.filter_map(|(name, count)| Some((count.as_u64()?, name.as_str()))), "nothing was due")
@@ -105,7 +128,9 @@ pub fn tally(tally: &Tally, is_plan: bool) -> Vec<String> {
         (tally.restored, verb("restored", "to restore")),
         (if is_plan { tally.claimed } else { 0 }, "to destroy, as their grace is over"),
         (tally.resumable, "claimed earlier, and to finish"),
+        (tally.transferred, "transferred to the archive"),
         (tally.disposed, &disposed),
+        (tally.derived, "derived rows and files deleted with them"),
         (tally.unfinished, "claimed, but unfinished"),
         (tally.needs_approval, "awaiting approval"),
         (tally.blocked, "blocked by a hold"),

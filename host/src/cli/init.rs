@@ -7,6 +7,7 @@ use super::session::{Session, open_store};
 use super::{Exit, files};
 use crate::authoring::templates::{self, Language};
 use crate::config::{self, Config, Environment};
+use crate::content::Location;
 use crate::disposition::Pairing;
 use crate::error::{Error, Result};
 use crate::policy::Bundle;
@@ -49,10 +50,11 @@ impl Init {
                 return Err(Error::input("`--guard` is for MongoDB: the embedded store takes no uploads"));
             }
             Address::Embedded(_) => {
-                files::create_folder(&config.content)?;
+                config.content.folder().map_or(Ok(()), |folder| files::create_folder(folder))?;
                 config.store.open(Access::Create).await?
             }
         };
+        let archive = config.archive.as_ref().and_then(Location::folder).cloned();
         let job = session.job(config, bundle, store);
         let examined = job.examine().await?;
 
@@ -65,6 +67,7 @@ impl Init {
             files::write_all(&policies, &templates::files(Language::Cedar))?;
             written.push(policies.display().to_string());
         }
+        archive.map_or(Ok(()), |folder| files::create_folder(&folder))?;
         output.progress(|| "creating indexes".into());
         job.set_up(&examined, self.guard).await.map_err(Error::midway)?;
         output.end_progress();
@@ -84,7 +87,7 @@ impl Init {
             Pairing::Deferred if has_config => "The store names no content yet. The first run that finds some makes the pairing.".into(),
             Pairing::Deferred => format!("Next: `dispono load COLLECTION FILE` for each export, copy the files into `{}`, then `dispono plan`", job.content.location()),
         });
-        let findings = job.ttl_findings().await?;
+        let findings = job.set_up_findings().await?;
         findings.iter().for_each(|finding| output.entry(&json!(finding)));
         let (pairing, policy_hash) = (examined.pairing, &job.bundle.hash);
         output.data("init", json!({ "written": written, "pairing": pairing, "policy_hash": policy_hash }));

@@ -2,6 +2,7 @@
 
 mod demo;
 mod describe;
+mod doctor;
 mod event;
 mod files;
 mod hold;
@@ -77,6 +78,7 @@ enum Command {
     #[command(subcommand)]
     Review(review::Review),
     Restore(restore::Restore),
+    Doctor(doctor::Doctor),
 }
 
 #[derive(Clone, Copy)]
@@ -127,6 +129,7 @@ impl Command {
             Self::Event(command) => command.execute(session).await,
             Self::Hold(command) => command.execute(session).await,
             Self::Review(command) => command.execute(session).await,
+            Self::Doctor(command) => command.execute(session).await,
             Self::Restore(command) => command.execute(session).await,
         }
     }

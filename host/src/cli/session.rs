@@ -9,7 +9,6 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::Exit;
 use super::output::Output;
 use crate::config::{Config, Environment};
-use crate::content::Folder;
 use crate::disposition::{Job, setup};
 use crate::error::{Error, Result};
 use crate::policy::Bundle;
@@ -31,10 +30,12 @@ impl Session {
     }
 
     pub fn job(&self, config: Config, bundle: Bundle, store: Box<dyn Store>) -> Job {
+        let store = Arc::from(store);
         Job {
-            store,
             store_name: config.store.name().to_owned(),
-            content: Box::new(Folder::new(config.content)),
+            content: config.content.content(&store),
+            archive: config.archive.and_then(|location| location.shelf()),
+            store,
             bundle: Arc::new(bundle),
             layouts: config.layouts,
             settings: config.run,

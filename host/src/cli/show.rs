@@ -52,7 +52,14 @@ pub fn print_status(output: &Output, status: &Status) {
     line("awaits", status.awaits.clone());
     line("holds", Some(status.holds.join(", ")));
     line("policy", status.disposition.as_ref().map(|it| it.policy_hash.clone()));
-    line("copies", status.disposition.as_ref().map(|it| describe::copies(&json!(it.copies))));
+    line(
+        "copies",
+        status
+            .disposition
+            .as_ref()
+            .map(|it| describe::copies(&json!(it.copies)) + &describe::derived(&json!(it.derived))),
+    );
+    line("bag", status.disposition.as_ref().and_then(|it| Some(describe::bag(&json!(it.bag.as_ref()?)))));
     line("stub", status.stub.as_ref().map(ToString::to_string));
 }
 

@@ -1,6 +1,8 @@
 //! `dispono.toml`.
 
+mod derived;
 mod duration;
+mod location;
 mod roles;
 mod written;
 
@@ -9,6 +11,7 @@ use std::time::Duration;
 
 pub use roles::{ReviewSettings, same_role};
 
+use crate::content::Location;
 use crate::error::{Error, Result};
 use crate::record::Layout;
 use crate::source::Source;
@@ -20,7 +23,8 @@ pub const STARTER: &str = include_str!("starter.toml");
 pub struct Config {
     pub policies: PathBuf,
     pub store: Address,
-    pub content: PathBuf,
+    pub content: Location,
+    pub archive: Option<Location>,
     pub layouts: Vec<Layout>,
     pub run: RunSettings,
     pub review: ReviewSettings,

@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Config, ReviewSettings, RunSettings, duration};
+use super::location::{Context, Place};
+use super::{Config, ReviewSettings, RunSettings, derived, duration};
 use crate::error::{Error, Result};
 use crate::record::{Layout, field};
 use crate::source::Source;
@@ -15,20 +16,24 @@ use crate::store::Address;
 
 pub const URL_VARIABLE: &str = "DISPONO_STORE_URL";
 
-const HINT: &str = "the config takes `policies`, `[store]` (url, database, tenant), `[content]` (url, \
-    scratch), `[run]` (grace, max_disposals, quarantine, recheck), `[stub]` (keep), `[review]` (valid_for) \
-    and `[roles]` (a list of users for each). Text goes in double quotes";
+const HINT: &str = "the config takes `policies`, `[store]` (url, database, tenant), `[content]` and `[archive]` \
+    (url, scratch, endpoint, region, timeout), `[[derived]]` (name, collection, field, as_text, prefix), `[run]` \
+    (grace, max_disposals, quarantine, recheck), `[stub]` (keep), `[review]` (valid_for) and `[roles]` (a list \
+    of users for each). Text goes in double quotes";
 /// A worker has a fraction of the quarantine in which to delete. Less than this leaves it no time.
 const MIN_QUARANTINE: Duration = Duration::from_secs(60);
 
-type Text = Spanned<String>;
+pub type Text = Spanned<String>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
     policies: Option<PathBuf>,
     store: Spanned<Store>,
-    content: Content,
+    content: Place,
+    archive: Option<Place>,
+    #[serde(default)]
+    derived: Vec<Spanned<derived::Written>>,
     #[serde(default)]
     run: Run,
     #[serde(default)]
@@ -45,14 +50,6 @@ struct Store {
     url: Option<Text>,
     database: Option<String>,
     tenant: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Content {
-    url: Text,
-    #[serde(default)]
-    scratch: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -90,19 +87,19 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
             Err(source.at(table, Error::input("the store has no URL").hint(hint)))
         }
     }?;
-    let Content { url, scratch } = written.content;
-    if matches!(address, Address::Embedded(_)) && !scratch {
-        let error =
-            Error::input("the embedded store is a copy with stale holds, so it may not destroy real content")
-                .hint("point `url` under `[content]` at a copy of the files, and set `scratch = true` there");
-        return Err(source.at(url.span(), error));
-    }
-    let content = content_folder(url.get_ref(), folder).map_err(|error| source.at(url.span(), error))?;
+    let context = Context { source, folder, is_a_rehearsal: matches!(address, Address::Embedded(_)) };
+    let content = written.content.content(&context)?;
+    let archive = written.archive.map(|place| place.archive(&context)).transpose()?;
+    let mut layout = Layout::standard(store.tenant, &written.stub.paths(source)?);
+    let governed: Vec<String> = layout.collections().cloned().chain(content.collections()).collect();
+    layout.derived = derived::all(source, written.derived, &governed)?;
+    layout.has_archive = archive.is_some();
     Ok(Config {
         policies: folder.join(written.policies.unwrap_or_else(|| "policies".into())),
         store: address,
         content,
-        layouts: vec![Layout::standard(store.tenant, &written.stub.paths(source)?)],
+        archive,
+        layouts: vec![layout],
         run: written.run.settings(source)?,
         review: ReviewSettings {
             valid_for: length(
@@ -125,20 +122,6 @@ fn without_passwords(error: Error) -> Error {
     }
 }
 
-fn content_folder(url: &str, folder: &Path) -> Result<PathBuf> {
-    let hint = "name a folder: `file:///srv/content`, or a path that starts at the config";
-    let path = match url::Url::parse(url) {
-        Err(url::ParseError::RelativeUrlWithoutBase) if !url.trim().is_empty() => Some(url.into()),
-        // A URL parser would move `file:content` to the root, and drop what follows a `#`.
-        Ok(parsed) if parsed.scheme() == "file" && url[5..].starts_with('/') => {
-            parsed.to_file_path().ok().filter(|_| !url.contains(['?', '#']))
-        }
-        _ => None,
-    };
-    let path: PathBuf = path.ok_or_else(|| Error::input("the content's `url` is not a folder").hint(hint))?;
-    Ok(folder.join(path))
-}
-
 impl Run {
     fn settings(self, source: &Source) -> Result<RunSettings> {
         let default = RunSettings::default();
@@ -151,7 +134,7 @@ impl Run {
     }
 }
 
-fn length(source: &Source, text: Option<Text>, default: Duration, least: Duration) -> Result<Duration> {
+pub fn length(source: &Source, text: Option<Text>, default: Duration, least: Duration) -> Result<Duration> {
     let Some(text) = text else { return Ok(default) };
     let cause = match duration::parse(text.get_ref()) {
         Ok(length) if length >= least => return Ok(length),

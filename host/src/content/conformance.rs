@@ -1,44 +1,143 @@
 //! What the phases rely on in every content store.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::*;
-use crate::mongod::wait;
-use crate::store::{attempt, scratch};
+use futures_util::AsyncWriteExt;
+use mongodb::options::GridFsBucketOptions;
 
-/// The keys that a store must be filled with.
-const KEYS: [&str; 4] = ["a/1", "a/12", "b/é %20?", "top"];
+use super::*;
+use crate::mongod::{Mongod, wait};
+use crate::seaweed::{self, Kind};
+use crate::store::{Access, Address, Store, attempt, scratch};
+
+/// The first is written twice.
+const KEYS: [&str; 7] = ["a/1", "a/1-x", "a/12", "b/é %20+?&<", "b/ padded ", "b/new\nline\u{1}", "top"];
+
+/// A store to try, with a way to fill it as a platform would, and one of its kind in the wrong place.
+struct Subject<'a> {
+    store: Box<dyn ContentStore>,
+    put: &'a dyn Fn(&str, &[u8]),
+    keeps_revisions: bool,
+    wrong: Box<dyn ContentStore>,
+    /// A key that would lead outside, if it were read as a path.
+    escape: &'a str,
+}
 
 #[test]
 fn the_folder_conforms() {
     let root = tempfile::tempdir().unwrap();
-    for path in KEYS.map(|key| root.path().join(key)) {
+    let put = |key: &str, bytes: &[u8]| {
+        let path = root.path().join("content").join(key);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, "bytes").unwrap();
-    }
-    conforms(&Folder::new(root.path().into()), &Folder::new(root.path().join("missing")));
+        std::fs::write(path, bytes).unwrap();
+    };
+    put("../outside", b"");
+    let [store, wrong] =
+        ["content", "missing"].map(|name| Box::new(folder::Folder::new(root.path().join(name))));
+    conforms(Subject { store, put: &put, keeps_revisions: false, wrong, escape: "../outside" });
+    assert!(root.path().join("outside").exists());
 }
 
-fn conforms(store: &dyn ContentStore, out_of_reach: &dyn ContentStore) {
+#[test]
+fn a_plain_bucket_conforms() {
+    bucket_conforms(Kind::Plain);
+}
+
+#[test]
+fn a_versioned_bucket_conforms() {
+    bucket_conforms(Kind::Versioned);
+}
+
+fn bucket_conforms(kind: Kind) {
+    let bucket = seaweed::Bucket::new(kind);
+    bucket.put("outside", "");
+    let open = |name: &str| Box::new(s3::Bucket::through(bucket.client.clone(), name, "content/"));
+    let put = |key: &str, bytes: &[u8]| _ = bucket.put(&format!("content/{key}"), bytes);
+    let (store, wrong) = (open(&bucket.name), open("missing"));
+    conforms(Subject {
+        store,
+        put: &put,
+        keeps_revisions: kind == Kind::Versioned,
+        wrong,
+        escape: "../outside",
+    });
+    assert_eq!(bucket.entries(), ["content/a/1-x", "content/a/12", "outside"]);
+}
+
+#[test]
+fn gridfs_conforms() {
+    let name = bson::oid::ObjectId::new().to_hex();
+    let address = Address::parse(&Mongod::shared().url(), Some(name.clone()), "".as_ref()).unwrap();
+    let database: Arc<dyn Store> = wait(address.open(Access::Write)).unwrap().into();
+    let platform = Mongod::shared().client("").database(&name);
+    let bucket = platform.gridfs_bucket(GridFsBucketOptions::builder().chunk_size_bytes(4).build());
+    let put = |key: &str, bytes: &[u8]| {
+        let mut upload = wait(bucket.open_upload_stream(key)).unwrap();
+        wait(async { upload.write_all(bytes).await.and(upload.close().await) }).unwrap();
+    };
+    let [store, wrong] = ["fs", "missing"].map(|name| Location::GridFs(name.into()).content(&database));
+    conforms(Subject { store, put: &put, keeps_revisions: true, wrong, escape: "" });
+    // Two of each file that is left, and the marker's.
+    assert_eq!(
+        wait(platform.collection::<bson::Document>("fs.chunks").count_documents(bson::doc! {})).unwrap(),
+        5
+    );
+}
+
+fn conforms(Subject { store, put, keeps_revisions, wrong, escape }: Subject) {
     use Removal::{Absent, Deleted, Refused, TooLate};
+    put(KEYS[0], b"older");
+    KEYS.iter().for_each(|key| put(key, b"bytes"));
     let destroy = |keys: &[&str], seconds| wait(store.destroy(warrant(keys, seconds))).unwrap();
-    let present = || KEYS.map(|key| wait(store.contains(key)).unwrap());
+    let present = || wait(presence(&*store, &KEYS)).unwrap();
+    let under = |prefix: &str| wait(store.under(&[prefix.into()])).unwrap().remove(0).unwrap();
+    let read = |it: &Revision| wait(async { store.read(KEYS[0], it).await?.try_concat().await }).unwrap();
 
     assert_eq!(wait(store.marker()).unwrap(), None);
     wait(store.leave_marker("first")).unwrap();
     assert!(wait(store.leave_marker("second")).is_err());
-    assert!(matches!(destroy(&[MARKER, ""], 60)[..], [Refused(_), Refused(_)]));
+    assert!(matches!(destroy(&[MARKER, "", escape], 60)[..], [Refused(_), Refused(_), Refused(_)]));
     assert_eq!(wait(store.marker()).unwrap().as_deref(), Some("first"));
 
-    assert_eq!(destroy(&["top"], 0), [TooLate]);
-    assert_eq!(present(), [true; 4]);
-    assert_eq!(destroy(&["a/1", "a/top", "b/é %20?", "c/top"], 60), [Deleted, Absent, Deleted, Absent]);
-    assert_eq!(present(), [false, true, false, true]);
-    assert_eq!(destroy(&["a/1", "top"], 60), [Absent, Deleted]);
+    let revisions = Vec::from_iter(wait(store.revisions(KEYS[0])).unwrap().iter().map(read));
+    assert_eq!(revisions, [b"bytes", b"older"][..1 + usize::from(keeps_revisions)]);
+    assert!(wait(store.revisions("a/2")).unwrap().is_empty());
+    assert_eq!([under("a/"), under("a/1-"), under("c/")], [&KEYS[..3], &KEYS[1..2], &[]]);
 
-    assert!(wait(out_of_reach.marker()).is_err());
-    assert!(wait(out_of_reach.contains("top")).is_err());
-    assert!(wait(out_of_reach.destroy(warrant(&["top"], 60))).is_err());
+    assert_eq!(destroy(&["top"], 0), [TooLate]);
+    assert_eq!(present(), [true; 7]);
+    assert_eq!(destroy(&["a/1", "a/top", "c/top", "to"], 60), [Deleted, Absent, Absent, Absent]);
+    assert_eq!(destroy(&KEYS[3..], 60), [Deleted, Deleted, Deleted, Deleted]);
+    assert_eq!(present(), [false, true, true, false, false, false, false]);
+    assert_eq!((destroy(&["a/1"], 60), under("b/")), (vec![Absent], Vec::new()));
+    assert!(wait(store.revisions(KEYS[0])).unwrap().is_empty());
+
+    assert!(!matches!(wait(wrong.marker()), Ok(Some(_))));
+    assert!(!matches!(wait(wrong.contains("a/12")), Ok(true)));
+    assert!(wait(wrong.destroy(warrant(&["a/12"], 60))).is_err());
+}
+
+#[test]
+fn a_shelf_holds_a_file_whole_or_not_at_all() {
+    let (root, bucket) = (tempfile::tempdir().unwrap(), seaweed::Bucket::new(Kind::Plain));
+    let shelves: [Box<dyn Shelf>; 2] = [
+        Box::new(folder::Folder::new(root.path().into())),
+        Box::new(s3::Bucket::through(bucket.client.clone(), &bucket.name, "shelf/")),
+    ];
+    for shelf in shelves {
+        // Nothing, and both sides of the size at which an upload goes in parts.
+        for mib in [0, 7, 9] {
+            let (path, chunks) =
+                (format!("a/b/{mib}"), || stream::iter(0..mib).map(|n| Ok(vec![n; 1 << 20])));
+            let broken = chunks().chain(stream::iter([Err(crate::error::Error::input("broken"))]));
+            assert_eq!(wait(shelf.put(&path, broken.boxed())).unwrap_err().message, "broken");
+            assert_eq!(wait(shelf.get_bytes(&path)).unwrap(), None);
+            wait(shelf.put(&path, chunks().boxed())).unwrap();
+            assert!(wait(shelf.get_bytes(&path)).unwrap() == wait(chunks().try_concat()).ok());
+        }
+    }
+    assert!(wait(folder::Folder::new(root.path().join("missing")).put_bytes("a", Vec::new())).is_err());
 }
 
 fn warrant(keys: &[&str], seconds: u64) -> Warrant {

@@ -1,27 +1,38 @@
 //! Where records' bytes live: a small trait, and the stores behind it.
 
 mod folder;
+mod gridfs;
+mod location;
+mod s3;
+mod shelf;
 mod warrant;
 
 #[cfg(test)]
 mod conformance;
 
-use async_trait::async_trait;
+use std::collections::HashMap;
 
-pub use folder::Folder;
+use async_trait::async_trait;
+use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+
+pub use location::Location;
+pub use s3::BucketAddress;
+pub use shelf::Shelf;
 pub use warrant::{Condemns, Deadline, Warrant};
 
 use crate::error::Result;
 
 /// The key of the marker that pairs a content location with a store.
 pub const MARKER: &str = ".dispono";
+/// Hides a distant store's latency, and stays far below what one prefix of a bucket serves.
+const REQUESTS_AT_ONCE: usize = 16;
 
+/// An error that asks for other input is about one key. Any other is about the store.
 #[async_trait]
-pub trait ContentStore {
+pub trait ContentStore: Sync {
     /// For messages.
     fn location(&self) -> String;
 
-    /// Fails if the location itself is out of reach.
     async fn marker(&self) -> Result<Option<String>>;
 
     /// Never replaces a marker.
@@ -29,9 +40,32 @@ pub trait ContentStore {
 
     async fn contains(&self, key: &str) -> Result<bool>;
 
+    /// Every state of the key's bytes that the store still has, newest first.
+    async fn revisions(&self, key: &str) -> Result<Vec<Revision>>;
+
+    async fn read<'a>(&'a self, key: &str, revision: &Revision) -> Result<Chunks<'a>>;
+
+    /// For each prefix, the keys that start with it and of which anything is left, or why it cannot be listed.
+    async fn under(&self, prefixes: &[String]) -> Result<Vec<Result<Vec<String>, String>>>;
+
     /// One answer for each of the warrant's keys, in its order. What is reported as gone stays gone
-    /// after a crash. Safe to repeat.
+    /// after a crash, in every revision. Safe to repeat.
     async fn destroy(&self, warrant: Warrant) -> Result<Vec<Removal>>;
+
+    /// Those among `keys`, or under `prefixes`, that the store is known to refuse to delete, and why.
+    async fn locks(&self, _keys: &[&str], _prefixes: &[&str]) -> Result<HashMap<String, String>> {
+        Ok(HashMap::new())
+    }
+
+    /// The places to which the store itself copies content, and which no deletion reaches.
+    async fn replicas(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// The store's collections, if it lives in the database.
+    fn collections(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +73,43 @@ pub enum Removal {
     Deleted,
     Absent,
     Refused(String),
-    /// The warrant ran out first, so nothing was sent.
+    /// The store has stopped answering.
+    Failed(String),
+    /// The warrant ran out first.
     TooLate,
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Revision {
+    /// The store's name for it. Empty where a key has only one.
+    pub id: String,
+    /// Differs once the bytes do.
+    pub stamp: String,
+}
+
+pub type Chunks<'a> = BoxStream<'a, Result<Vec<u8>>>;
+
+/// Whether the store has each of `keys`.
+pub async fn presence(store: &dyn ContentStore, keys: &[&str]) -> Result<Vec<bool>> {
+    side_by_side(keys.iter().map(|key| store.contains(key)).collect()).await
+}
+
+/// The results in order, or the first error.
+async fn side_by_side<T>(requests: Vec<impl Future<Output = Result<T>>>) -> Result<Vec<T>> {
+    stream::iter(requests).buffered(REQUESTS_AT_ONCE).try_collect().await
+}
+
+/// Whether no file system, client or store would read `path` as another.
+pub fn is_plain(path: &str) -> bool {
+    !path.split('/').any(|part| ["", ".", ".."].contains(&part))
+}
+
+/// Why no store deletes `key`, if that is so.
+fn is_off_limits(key: &str) -> Option<Removal> {
+    let cause = match key {
+        "" => "the key is empty",
+        _ if key.eq_ignore_ascii_case(MARKER) => "the key is that of Dispono's own marker",
+        _ => return None,
+    };
+    Some(Removal::Refused(cause.into()))
 }

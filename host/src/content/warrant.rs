@@ -27,8 +27,12 @@ impl Warrant {
 
     /// A content store asks this just before each request that deletes.
     pub fn is_valid(&self) -> bool {
+        !self.time_left().is_zero()
+    }
+
+    pub fn time_left(&self) -> Duration {
         let Deadline { steady, wall, allowed } = self.deadline;
-        steady.elapsed() < allowed && wall.elapsed().unwrap_or_default() < allowed
+        allowed.saturating_sub(steady.elapsed().max(wall.elapsed().unwrap_or_default()))
     }
 }
 

@@ -8,7 +8,7 @@ use super::approval::Standing;
 use super::pass::Pass;
 use super::record::Disposition;
 use super::restore;
-use crate::log::{Decided, Event, Mark, Step, Subject};
+use crate::log::{Bag, Decided, Event, Mark, Step, Subject};
 use crate::policy::{Decision, Reading};
 use crate::record::holds::{self, DossiersById};
 use crate::record::{Id, Inventory, Layout};
@@ -24,6 +24,8 @@ pub struct Case {
     pub inventory: Inventory,
     pub disposition: Option<Disposition>,
     pub standing: Standing,
+    /// Only at the claim of a transfer.
+    pub bag: Option<Bag>,
 }
 
 impl Case {
@@ -35,8 +37,8 @@ impl Case {
     }
 
     fn new(id: Id, document: Document, reading: Reading, decision: Decision) -> Self {
-        let (inventory, disposition, standing) = Default::default();
-        Self { id, document, reading, decision, inventory, disposition, standing }
+        let (inventory, disposition, standing, bag) = Default::default();
+        Self { id, document, reading, decision, inventory, disposition, standing, bag }
     }
 
     pub fn goes(&self) -> bool {

@@ -1,10 +1,11 @@
 //! CLAIM: decides marked records again, under today's policy. Those whose grace is over pass the
 //! point of no return; any other decision than `dispose` restores a record, in grace too.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use bson::{Bson, Document, doc};
-use futures_util::TryStreamExt;
+use futures_util::{Stream, TryStreamExt, stream};
 
 use super::approval::{self, Purpose};
 use super::case::{self, Case, Reopened};
@@ -13,11 +14,15 @@ use super::journal::{self, Journal};
 use super::pass::Pass;
 use super::record::{self, Disposition, Stage};
 use super::sharing::{Scope, Sharing};
+use super::transfer::{self, Receipts};
 use super::{brake, fence, find, restore, vet};
 use crate::error::Result;
-use crate::log::Step;
+use crate::log::{Event, Step};
 use crate::record::{Id, Layout};
 use crate::store::{self, Change, Read, StoreError, StoreResult, Transaction, Write};
+
+/// Few enough that little time passes between a bag and its claim.
+const TRANSFERS_AT_ONCE: usize = 100;
 
 pub async fn all_marked(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     // What this very run marked has only just been decided.
@@ -28,8 +33,39 @@ pub async fn all_marked(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
         std::future::ready(!waits)
     };
     let marks = find::at_stage(pass, layout, Stage::Marked).await?.try_filter(needs_a_look);
-    let judge =
-        async |tx: &dyn Transaction, keys: &[Bson], sentence| claim(pass, layout, tx, keys, sentence).await;
+    let unbagged = RefCell::new(HashSet::new());
+    settle(pass, layout, marks, &Receipts::new(), &unbagged).await?;
+    // Afterwards, so that an archive that is slow or down holds up no other record.
+    let keys: Vec<Bson> = unbagged.take().into_iter().map(Into::into).collect();
+    for keys in keys.chunks(TRANSFERS_AT_ONCE) {
+        let receipts = transfer::write_bags(pass, layout, keys).await?;
+        settle(
+            pass,
+            layout,
+            stream::iter(keys.iter().map(|key| Ok(doc! { "_id": key }))),
+            &receipts,
+            &unbagged,
+        )
+        .await?;
+    }
+    pass.tally.borrow_mut().waiting += unbagged.take().len() as u64;
+    Ok(())
+}
+
+/// Adds to `unbagged` the marks that would be claimed, but for want of a bag.
+async fn settle(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    marks: impl Stream<Item = StoreResult<Document>>,
+    receipts: &Receipts,
+    unbagged: &RefCell<HashSet<Id>>,
+) -> Result<()> {
+    let judge = async |tx: &dyn Transaction, keys: &[Bson], sentence| {
+        let review = review(pass, layout, tx, keys, brake::is_latched(tx).await?, Some(receipts)).await?;
+        let marks = review.unbagged.iter().filter_map(|case| case.disposition.as_ref());
+        unbagged.borrow_mut().extend(marks.map(|mark| Id::new(&mark.key)));
+        claim(pass, layout, tx, review, sentence).await
+    };
     destroy::each_sentence(pass, layout, marks, judge, async |key, cause| {
         give_up(pass, layout, key, &cause).await
     })
@@ -41,16 +77,18 @@ pub struct Review {
     pub waiting: Vec<Case>,
     pub restored: Vec<Case>,
     pub claimed: Vec<Case>,
+    unbagged: Vec<Case>,
     sharing: Sharing,
 }
 
-/// Writes nothing.
+/// Writes nothing. Without `receipts`, it takes for granted that transfers will succeed.
 pub async fn review(
     pass: &Pass<'_>,
     layout: &Layout,
     reader: &dyn Read,
     keys: &[Bson],
     braked: bool,
+    receipts: Option<&Receipts>,
 ) -> StoreResult<Review> {
     let waits = |case: &Case| {
         let grace_is_over = case.disposition.as_ref().is_some_and(|mark| pass.grace_is_over(mark.at.into()));
@@ -63,20 +101,25 @@ pub async fn review(
         case.decision
             .keep("content-changed", "Its content changed during grace, so it must be marked afresh");
     }
+    let mut unbagged = Vec::new();
+    if let Some(receipts) = receipts {
+        unbagged.extend(
+            cases.extract_if(.., |case| transfer::is_wanted(case) && !receipts.contains_key(&case.id)),
+        );
+        transfer::attach(layout, reader, &mut cases, receipts).await?;
+    }
     let sharing = vet::check(pass, layout, reader, &mut cases, Scope::Every).await?;
     let (claimed, restored) = cases.into_iter().partition(Case::goes);
-    Ok(Review { waiting, restored, claimed, sharing })
+    Ok(Review { waiting, restored, claimed, unbagged, sharing })
 }
 
 async fn claim(
     pass: &Pass<'_>,
     layout: &Layout,
     tx: &dyn Transaction,
-    keys: &[Bson],
+    Review { waiting, restored, claimed, sharing, .. }: Review,
     mut sentence: Sentence,
 ) -> StoreResult<Sentence> {
-    let braked = brake::is_latched(tx).await?;
-    let Review { waiting, restored, claimed, sharing } = review(pass, layout, tx, keys, braked).await?;
     let mut journal = Journal::default();
     waiting.iter().for_each(|case| journal.mention(case.entry(pass, layout, Step::Wait)));
 
@@ -85,10 +128,15 @@ async fn claim(
 
     fence::holds(layout, tx, &Vec::from_iter(&claimed)).await?;
     tx.write(&layout.documents, claiming(layout, case::ids(&claimed))).await?;
-    tx.write(&layout.dispositions, noting_the_claim(pass, &claimed)).await?;
+    tx.write(&layout.dispositions, noting_the_claim(pass, &claimed)?).await?;
     approval::forget(layout, tx, &claimed).await?;
     let verdicts = sharing.release(pass, layout, tx, &claimed, &mut journal).await?;
-    claimed.iter().for_each(|case| journal.log(case.entry(pass, layout, Step::Claim)));
+    for case in &claimed {
+        if let Some(bag) = case.bag.clone() {
+            journal.log(Event::Transferred { subject: case.subject(layout), bag });
+        }
+        journal.log(case.entry(pass, layout, Step::Claim));
+    }
 
     sentence.records = claimed.into_iter().filter_map(|case| Some(case.disposition?.key)).collect();
     Ok(sentence.pronounce(pass, verdicts, journal.written(pass, tx).await?))
@@ -145,7 +193,7 @@ fn claiming(layout: &Layout, ids: Vec<Bson>) -> Write {
     )])
 }
 
-fn noting_the_claim(pass: &Pass, cases: &[Case]) -> Write {
+fn noting_the_claim(pass: &Pass, cases: &[Case]) -> StoreResult<Write> {
     let mut by_terms: HashMap<_, Vec<Bson>> = HashMap::new();
     for case in cases {
         by_terms
@@ -160,7 +208,19 @@ fn noting_the_claim(pass: &Pass, cases: &[Case]) -> Write {
         };
         (keys, Change { set, ..Change::default() })
     };
-    Write::Update(by_terms.into_iter().map(update).collect())
+    let mut updates: Vec<_> = by_terms.into_iter().map(update).collect();
+    for (case, mark) in cases.iter().filter_map(|case| Some((case, case.disposition.as_ref()?))) {
+        let mut set = Document::new();
+        if case.inventory.derived != mark.derived {
+            set.insert("derived", bson::serialize_to_bson(&case.inventory.derived)?);
+        }
+        if let Some(bag) = &case.bag {
+            set.insert("bag", bson::serialize_to_bson(bag)?);
+        }
+        updates
+            .extend((!set.is_empty()).then(|| (vec![mark.key.clone()], Change { set, ..Change::default() })));
+    }
+    Ok(Write::Update(updates))
 }
 
 /// Restores a record whose claim the store refused. If it refuses that too, the record stays marked.

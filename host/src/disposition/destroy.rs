@@ -7,12 +7,13 @@ use bson::{Bson, Document};
 use futures_util::Stream;
 
 use super::batch::{self, Batch, Settled};
+use super::derived::{self, Tolls};
 use super::journal::Journal;
 use super::pass::Pass;
 use super::sharing::Verdicts;
 use super::{fence, finalize, pairing};
 use crate::content::{Condemns, Deadline, Removal, Warrant};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::record::{CopyOutcome, Layout, Moment};
 use crate::store::{self, Committed, StoreResult, Transaction};
 
@@ -120,14 +121,26 @@ async fn carry_out(pass: &Pass<'_>, layout: &Layout, sentence: Committed<Sentenc
         pairing::require(pass.job).await?;
     }
     let Sentence { records, mut fates, condemned, .. } = sentence.into_inner();
+    let outage = removals
+        .iter()
+        .find_map(|it| if let Removal::Failed(cause) = it { Some(cause.clone()) } else { None });
     let fate = |removal| match removal {
         Removal::Deleted => Fate { deleted_at: Some(pass.stamp()), ..Fate::settled(CopyOutcome::Deleted) },
         Removal::Absent => Fate::settled(CopyOutcome::Absent),
         Removal::Refused(cause) => Fate { cause: Some(cause), ..Fate::settled(CopyOutcome::Refused) },
+        Removal::Failed(cause) => Fate::pending(&cause),
         Removal::TooLate => {
             Fate::pending("too long had passed since it was checked; the next run will do it")
         }
     };
     fates.extend(condemned.into_iter().zip(removals.into_iter().map(fate)));
-    finalize::records(pass, layout, records, &fates).await
+    let mut tolls = Tolls::new();
+    let result = match outage {
+        Some(cause) => {
+            Err(Error::unfinished(format!("`{}` fails to delete: {cause}", pass.job.content.location())))
+        }
+        None => derived::destroy(pass, layout, &records, &mut tolls).await,
+    };
+    // Even after an outage, since only this run knows what it has deleted.
+    finalize::records(pass, layout, records, &fates, &tolls).await.and(result)
 }

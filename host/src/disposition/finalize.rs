@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use bson::{Bson, Document};
 
 use super::batch::{Batch, Settled};
+use super::derived::Tolls;
 use super::destroy::Fates;
 use super::journal::{self, Journal};
 use super::pass::Pass;
@@ -16,9 +17,16 @@ use crate::record::holds::Holds;
 use crate::record::{CopyOutcome, Id, Layout, Version};
 use crate::store::{self, StoreError, StoreResult, Transaction, Write};
 
-pub async fn records(pass: &Pass<'_>, layout: &Layout, keys: Vec<Bson>, fates: &Fates) -> Result<()> {
+pub async fn records(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    keys: Vec<Bson>,
+    fates: &Fates,
+    tolls: &Tolls,
+) -> Result<()> {
     let attempt = async |keys: &[Bson]| {
-        store::attempt(&*pass.job.store, async |tx| finalize(pass, layout, tx, keys, fates).await).await
+        store::attempt(&*pass.job.store, async |tx| finalize(pass, layout, tx, keys, fates, tolls).await)
+            .await
     };
     let mut batch = Batch::of(keys);
     while let Some(settled) = batch.next(pass, &attempt).await? {
@@ -38,6 +46,7 @@ async fn finalize(
     tx: &dyn Transaction,
     keys: &[Bson],
     fates: &Fates,
+    tolls: &Tolls,
 ) -> StoreResult<Journal> {
     let claimed = Disposition::read(tx, layout, keys, Stage::Claimed).await?;
     let mut journal = Journal::default();
@@ -55,12 +64,14 @@ async fn finalize(
     for mut disposition in claimed {
         let id = disposition.id();
         let document = documents.get(&id);
-        let has_news = note_fates(&mut disposition, fates);
+        let has_news = note_fates(&mut disposition, fates) | note_tolls(&mut disposition, tolls);
         let held = || {
             held.contains(&id)
                 .then(|| "It came under a hold after its claim, and keeps what is left".to_owned())
         };
-        if let Some(reason) = unsettled(&disposition, fates).or_else(held) {
+        if let Some(reason) =
+            unsettled(&disposition, fates).or_else(|| unsettled_derived(&disposition, tolls)).or_else(held)
+        {
             let event = Event::Unfinished(account(layout, &disposition, Some(reason)));
             if has_news {
                 journal.log(event);
@@ -126,6 +137,8 @@ pub fn account(layout: &Layout, disposition: &Disposition, reason: Option<String
         policy_hash: disposition.policy_hash.clone(),
         schedule: disposition.schedule_id.clone(),
         copies: copies.collect(),
+        derived: disposition.derived.clone(),
+        bag: disposition.bag.clone(),
         reason,
     }
 }
@@ -142,6 +155,21 @@ fn note_fates(disposition: &mut Disposition, fates: &Fates) -> bool {
         }
     }
     has_news
+}
+
+fn note_tolls(disposition: &mut Disposition, tolls: &Tolls) -> bool {
+    let (id, before) = (disposition.id(), disposition.derived.clone());
+    for copy in disposition.derived.iter_mut().filter(|copy| !copy.outcome.is_settled()) {
+        tolls.get(&(id.clone(), copy.name.clone())).inspect(|toll| toll.add_to(copy));
+    }
+    disposition.derived != before
+}
+
+fn unsettled_derived(disposition: &Disposition, tolls: &Tolls) -> Option<String> {
+    let copy = disposition.derived.iter().find(|copy| !copy.outcome.is_settled())?;
+    let cause = tolls.get(&(disposition.id(), copy.name.clone())).and_then(|toll| toll.refusal.as_deref());
+    let cause = cause.unwrap_or("it was not tried. The config must declare it as it did at the claim");
+    Some(format!("Its derived copy `{}` is not destroyed: {cause}", copy.name))
 }
 
 /// Why the record is not done, if it is not.

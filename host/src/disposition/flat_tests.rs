@@ -8,7 +8,7 @@ use futures_util::TryStreamExt;
 use tempfile::TempDir;
 
 use super::*;
-use crate::content::Folder;
+use crate::content::Location;
 use crate::log::{Subject, pages};
 use crate::record::Id;
 use crate::store::scratch::{Scratch, on_every_store};
@@ -40,10 +40,12 @@ impl Uploads {
             keys: vec!["file".into()],
             ..Layout::default()
         };
+        let store = Arc::from(store);
         let job = Job {
-            store,
             store_name: "test".into(),
-            content: Box::new(Folder::new(folder.path().into())),
+            content: Location::Folder(folder.path().into()).content(&store),
+            archive: None,
+            store,
             bundle: Arc::new(Bundle::load(folder.path()).unwrap()),
             layouts: vec![layout],
             settings: RunSettings::default(),

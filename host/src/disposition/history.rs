@@ -8,8 +8,9 @@ use super::record::{self, Disposition, Stage};
 use super::register::Register;
 use super::{case, lookup, restore, stamp};
 use crate::error::Result;
-use crate::log::{LoggedCopy, Subject, pages};
+use crate::log::{Bag, LoggedCopy, Subject, pages};
 use crate::policy::Vocabulary;
+use crate::record::derived::DerivedCopy;
 use crate::record::{DISPOSED, Id, Layout, Moment, field};
 use crate::schedule::Due;
 use crate::store::{Query, Store};
@@ -43,6 +44,8 @@ pub struct Progress {
     pub schedule: Option<String>,
     pub policy_hash: String,
     pub copies: Vec<LoggedCopy>,
+    pub derived: Vec<DerivedCopy>,
+    pub bag: Option<Bag>,
 }
 
 /// The one record that `text` names: by id, in Extended JSON or bare, or by registration number.
@@ -127,6 +130,8 @@ impl Progress {
             schedule: account.schedule,
             policy_hash: account.policy_hash,
             copies: account.copies,
+            derived: account.derived,
+            bag: account.bag,
         }
     }
 }

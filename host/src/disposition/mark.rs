@@ -152,6 +152,8 @@ fn disposition(pass: &Pass, layout: &Layout, case: &Case, key: Bson) -> Disposit
         policy_hash: case.decision.policy_hash.to_string(),
         objects: case.inventory.keys.iter().map(pending).collect(),
         versions: case.inventory.versions.iter().map(|version| version.id.value().clone()).collect(),
+        derived: case.inventory.derived.clone(),
+        bag: None,
         before,
         claimed_at: None,
         disposed_at: None,

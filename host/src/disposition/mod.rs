@@ -4,19 +4,21 @@
 
 pub mod approval;
 pub mod batch;
-mod brake;
+pub mod brake;
 pub mod case;
 pub mod claim;
+mod derived;
 mod destroy;
 pub mod fence;
 mod finalize;
 pub mod find;
 pub mod history;
 pub mod journal;
+mod locks;
 pub mod lookup;
 pub mod mark;
-mod objects;
-mod pairing;
+pub mod objects;
+pub mod pairing;
 pub mod pass;
 mod plan;
 pub mod record;
@@ -25,6 +27,7 @@ mod restamp;
 pub mod restore;
 mod resume;
 mod run;
+pub mod schema;
 pub mod setup;
 mod sharing;
 mod stamp;
@@ -32,7 +35,8 @@ mod stub;
 pub mod survey;
 mod survivors;
 mod tombstone;
-mod unmarked;
+pub mod transfer;
+pub mod unmarked;
 mod vet;
 mod whole;
 
@@ -47,7 +51,7 @@ pub use record::Stage;
 pub use restamp::Mode;
 
 use crate::config::{ReviewSettings, RunSettings};
-use crate::content::ContentStore;
+use crate::content::{ContentStore, Shelf};
 use crate::log::{Event, Tally};
 use crate::policy::Bundle;
 use crate::record::Layout;
@@ -55,9 +59,10 @@ use crate::store::Store;
 
 /// Everything that a config names, opened.
 pub struct Job {
-    pub store: Box<dyn Store>,
+    pub store: Arc<dyn Store>,
     pub store_name: String,
     pub content: Box<dyn ContentStore>,
+    pub archive: Option<Box<dyn Shelf>>,
     pub bundle: Arc<Bundle>,
     pub layouts: Vec<Layout>,
     pub settings: RunSettings,

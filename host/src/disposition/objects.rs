@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use bson::{Bson, Document};
 
-use crate::record::{Id, Layout, Objects, field};
+use crate::record::{Id, Layout, Objects, Version, field};
 use crate::store::{Query, Read, StoreResult};
 
 pub struct Object {
@@ -33,7 +33,12 @@ pub async fn read(layout: &Layout, reader: &dyn Read, keys: &BTreeSet<&str>) -> 
 }
 
 impl Object {
-    fn of(place: &Objects, row: &Document) -> Self {
+    /// Whether it has the digest that `version` gives, if that gives one.
+    pub fn holds(&self, version: &Version) -> bool {
+        version.digest.is_none() || self.digest == version.digest
+    }
+
+    pub fn of(place: &Objects, row: &Document) -> Self {
         let value = |path: &str| field::get(row, path).ok().flatten();
         let refs = value(&place.refs).and_then(field::whole).and_then(|refs| i32::try_from(refs).ok());
         Self {

@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::setup::{self, META, STORE_ROW};
-use crate::content::MARKER;
+use crate::content::{self, MARKER};
 use crate::error::{Error, Result};
 use crate::record::field;
 use crate::store::{Change, FORMAT, Query, Write, atomically};
 
 /// How many rows are searched for one file that is there. A wrong location is refused in seconds.
 const MAX_ROWS_TRIED: usize = 100_000;
+const ROWS_AT_ONCE: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,14 +40,14 @@ pub async fn examine(job: &Job, id: &str) -> Result<Pairing> {
     let mut example = None;
     for (collection, paths) in job.layouts.iter().map(|layout| layout.key_holders()) {
         let query = Query::all().reading(&paths).at_most(if paths.is_empty() { 1 } else { MAX_ROWS_TRIED });
-        let mut rows = job.store.scan(collection, query).await?;
-        while let Some(row) = rows.try_next().await? {
-            for key in paths.iter().flat_map(|path| field::reach(&row, path)).filter_map(Bson::as_str) {
-                if job.content.contains(key).await? {
-                    return Ok(Pairing::Paired);
-                }
-                example.get_or_insert_with(|| key.to_owned());
+        let mut pages = job.store.scan(collection, query).await?.try_chunks(ROWS_AT_ONCE);
+        while let Some(rows) = pages.try_next().await.map_err(|failure| failure.1)? {
+            let keys = rows.iter().flat_map(|row| paths.iter().flat_map(|path| field::reach(row, path)));
+            let keys: Vec<&str> = keys.filter_map(Bson::as_str).collect();
+            if content::presence(&*job.content, &keys).await?.contains(&true) {
+                return Ok(Pairing::Paired);
             }
+            example = example.or(keys.first().map(ToString::to_string));
         }
     }
     let Some(key) = example else { return Ok(Pairing::Deferred) };
@@ -85,6 +86,14 @@ pub async fn foresee(job: &Job) -> Result<()> {
     match setup::read_identity(&*job.store).await? {
         Some(identity) if identity.paired && !has_own_marker(job, &identity.id).await? => Err(unpaired(job)),
         _ => Ok(()),
+    }
+}
+
+/// Like [`foresee`], but also where the pairing is yet to be made and could not be.
+pub async fn diagnose(job: &Job) -> Result<()> {
+    match setup::read_identity(&*job.store).await? {
+        Some(identity) if identity.paired => foresee(job).await,
+        identity => examine(job, &identity.map(|it| it.id).unwrap_or_default()).await.map(drop),
     }
 }
 

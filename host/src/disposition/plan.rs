@@ -25,7 +25,7 @@ impl Job {
             unmarked::report(&pass, layout).await?;
         }
         let missed = pass.tally.borrow().missed_deadlines();
-        self.ttl_findings()
+        self.set_up_findings()
             .await?
             .iter()
             .chain(&findings)
@@ -59,7 +59,7 @@ async fn foresee(pass: &Pass<'_>, layout: &Layout, braked: bool) -> Result<()> {
     })
     .await?;
     tell_all(pass, layout, find::at_stage(pass, layout, Stage::Marked).await?, of_key, async |keys| {
-        let review = claim::review(pass, layout, store, keys, braked).await?;
+        let review = claim::review(pass, layout, store, keys, braked, None).await?;
         let parts =
             [(review.waiting, Step::Wait), (review.restored, Step::Restore), (review.claimed, Step::Claim)];
         Ok(parts.into_iter().flat_map(|(cases, step)| entries(cases, step)).collect())

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use bson::{Bson, DateTime, Document, doc};
 use serde::{Deserialize, Serialize};
 
+use crate::log::Bag;
+use crate::record::derived::DerivedCopy;
 use crate::record::{CopyOutcome, Id, Layout};
 use crate::store::{Query, Read, StoreResult, check_format};
 
@@ -37,6 +39,10 @@ pub struct Disposition {
     /// Of the latest decision.
     pub policy_hash: String,
     pub objects: Vec<ContentCopy>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub derived: Vec<DerivedCopy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bag: Option<Bag>,
     /// The ids of the inventoried version rows, until they are dropped.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub versions: Vec<Bson>,

@@ -10,7 +10,7 @@ use super::batch::{self, Batch, Settled};
 use super::pass::Pass;
 use super::setup::META;
 use super::stamp::{self, Stamps};
-use super::{Job, Watcher, case, find, journal, setup};
+use super::{Job, Watcher, case, find, journal, schema, setup};
 use crate::error::{Error, Result};
 use crate::log::{Effect, Event, bundles};
 use crate::policy::sha256;
@@ -34,7 +34,7 @@ pub async fn as_needed(pass: &Pass<'_>, mode: Mode) -> Result<Vec<Event>> {
     let (job, Some(digest)) = (pass.job, digest(pass.job)) else { return Ok(Vec::new()) };
     let row = job.store.find(META, &Query::by_id([ROW])).await?.pop();
     if row.is_none() && mode == Mode::Write {
-        setup::prepare_for_schedules(job).await?;
+        schema::create(&*job.store, schema::for_schedules(job)).await?;
     }
     let sources = row.iter().flat_map(|row| row.get_array("schedules").into_iter().flatten());
     let others: Vec<Bson> = sources.filter(|source| source.as_str() != Some(&digest)).cloned().collect();
@@ -71,7 +71,7 @@ impl Job {
             return Ok(restamp(&pass, true, mode).await?.0);
         }
         let write = async {
-            setup::prepare_for_schedules(self).await?;
+            schema::create(&*self.store, schema::for_schedules(self)).await?;
             bundles::keep(&*self.store, &self.bundle).await?;
             // Until it is done, the stamps are of mixed origin, and runs say so.
             note(&pass, &digest, &["unfinished".into()], None).await?;

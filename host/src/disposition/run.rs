@@ -12,6 +12,7 @@ impl Job {
     /// Returns the run's id, and what it did.
     pub async fn run(&self, max_disposals: Option<u64>, watcher: Watcher<'_>) -> Result<(String, Tally)> {
         pairing::check(self).await?;
+        self.require_derived().await?;
         let pass = Pass::start(self, watcher).await?;
         bundles::keep(&*self.store, &self.bundle).await?;
         let limit = max_disposals.unwrap_or(self.settings.max_disposals);
@@ -31,7 +32,7 @@ impl Job {
 
 async fn phases(pass: &Pass<'_>, limit: u64, limit_given: bool) -> Result<()> {
     let job = pass.job;
-    for finding in job.ttl_findings().await? {
+    for finding in job.set_up_findings().await? {
         log_alone(pass, finding).await?;
     }
     for layout in &job.layouts {

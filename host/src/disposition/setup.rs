@@ -3,15 +3,11 @@
 use bson::doc;
 use bson::oid::ObjectId;
 
-use super::journal::LAST_DECISIONS;
-use super::record::RECORD_ID;
-use super::sharing::KEPT_KEYS;
-use super::stamp::Stamps;
-use super::{Job, Pairing, approval, fence, find, pairing, register, tombstone, unmarked};
+use super::{Job, Pairing, approval, pairing, register, schema, tombstone, transfer};
 use crate::error::{Error, Result, quoted};
-use crate::log::{Author, Event, bundles, pages};
+use crate::log::{Author, Event, pages};
 use crate::record::Layout;
-use crate::store::{Change, Index, Query, Store, Write, atomically, format_up_to};
+use crate::store::{Change, Query, Store, Write, atomically, format_up_to};
 
 pub const META: &str = "dispono_meta";
 pub const STORE_ROW: &str = "store";
@@ -48,8 +44,10 @@ impl Job {
 
     /// Safe to repeat.
     pub async fn set_up(&self, examined: &Examined, guard: bool) -> Result<()> {
-        prepare(&*self.store, &self.layouts).await?;
-        prepare_for_schedules(self).await?;
+        schema::create(&*self.store, schema::of_job(self).await?).await?;
+        if let Some(archive) = &self.archive {
+            transfer::prepare(&**archive).await?;
+        }
         for place in self.layouts.iter().filter(|_| guard).flat_map(|layout| &layout.objects) {
             self.store.enforce(&place.collection, tombstone::guard(place)).await?;
         }
@@ -72,10 +70,14 @@ impl Job {
     }
 
     /// A TTL index deletes on a date alone, behind the back of every hold.
-    pub async fn ttl_findings(&self) -> Result<Vec<Event>> {
+    pub async fn set_up_findings(&self) -> Result<Vec<Event>> {
         let governed = self.layouts.iter().flat_map(Layout::collections).map(String::as_str);
-        let mut findings = Vec::new();
-        for collection in governed.chain([pages::COLLECTION]) {
+        let missing = self.missing_derived().await?.into_iter();
+        let mut findings: Vec<Event> =
+            missing.map(|reason| Event::finding("missing_collection", None, reason)).collect();
+        let content = self.content.collections();
+        let own = [pages::COLLECTION, register::HOLDS, approval::REVIEWS];
+        for collection in governed.chain(content.iter().map(String::as_str)).chain(own) {
             let expiring = self.store.describe(collection).await?.unwrap_or_default().expiring;
             if !expiring.is_empty() {
                 let indexes = quoted(&expiring);
@@ -89,60 +91,13 @@ impl Job {
     }
 }
 
-/// Creates the collections and indexes.
-pub async fn prepare(store: &dyn Store, layouts: &[Layout]) -> Result<()> {
-    for layout in layouts {
-        let mut documents = find::document_indexes(layout);
-        documents.extend(unmarked::index(layout));
-        documents.extend(layout.registration_number.iter().map(|path| Index::on("dispono_number", path)));
-        store.prepare(&layout.documents, &documents).await?;
-
-        let mut dispositions = vec![find::disposition_index()];
-        dispositions.extend(layout.lifecycle.is_none().then(|| Index::on("dispono_record", RECORD_ID)));
-        store.prepare(&layout.dispositions, &dispositions).await?;
-
-        let (holders, paths) = layout.key_holders();
-        let mut indexes: Vec<Index> =
-            paths.iter().map(|path| Index::on(&format!("dispono_{path}"), path)).collect();
-        indexes.extend(layout.versions.iter().map(|place| Index::on("dispono_document", &place.document)));
-        store.prepare(holders, &indexes).await?;
-
-        if let Some(place) = &layout.objects {
-            store
-                .prepare(&place.collection, &[Index::on("dispono_key", &place.key), tombstone::index(place)])
-                .await?;
-        }
-    }
-    store.prepare(pages::COLLECTION, &pages::indexes()).await?;
-    // On a sharded cluster, a transaction cannot create a collection.
-    for collection in [META, LAST_DECISIONS, KEPT_KEYS, fence::REGISTER, bundles::BUNDLES, bundles::PARTS] {
-        store.prepare(collection, &[]).await?;
-    }
-    prepare_for_people(store).await
-}
-
-async fn prepare_for_people(store: &dyn Store) -> Result<()> {
-    store.prepare(register::HOLDS, &register::indexes()).await?;
-    Ok(store.prepare(approval::REVIEWS, &[]).await?)
-}
-
 /// Before a hold or an answer is stored. Runs work on either format.
 pub async fn upgrade(store: &dyn Store) -> Result<()> {
     if identity(store).await?.format < STORE_FORMAT {
-        prepare_for_people(store).await?;
+        schema::create(store, schema::for_people()).await?;
         let change = Change { set: doc! { "format": STORE_FORMAT }, ..Change::default() };
         let update = || Write::Update(vec![(vec![STORE_ROW.into()], change.clone())]);
         atomically(store, async |tx| tx.write(META, update()).await).await?;
-    }
-    Ok(())
-}
-
-/// Only a bundle that has schedules pays for the upkeep of these indexes.
-pub async fn prepare_for_schedules(job: &Job) -> Result<()> {
-    for layout in job.layouts.iter().filter(|_| job.bundle.vocabulary.schedules.is_some()) {
-        job.store
-            .prepare(&layout.documents, &Stamps::of(layout).map(|it| it.indexes()).unwrap_or_default())
-            .await?;
     }
     Ok(())
 }

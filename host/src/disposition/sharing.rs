@@ -166,8 +166,7 @@ impl Sharing {
         let tenant = layout.tenant_of(&case.document)?.map(Id::new);
         let own = |key: &str| self.rows(key).iter().filter(|object| object.tenant == tenant);
         for version in &case.inventory.versions {
-            let same_digest = |object: &&Object| version.digest.is_none() || object.digest == version.digest;
-            let Some(object) = own(&version.key).find(same_digest) else {
+            let Some(object) = own(&version.key).find(|object| object.holds(version)) else {
                 let whose = tenant.as_ref().map_or_else(
                     || "and the document names no tenant: set `tenant` under `[store]`".to_owned(),
                     |tenant| format!("with its digest and the tenant `{tenant}`"),
@@ -199,12 +198,12 @@ impl Sharing {
     }
 }
 
-fn keys_of(cases: &[Case]) -> BTreeSet<&str> {
+pub fn keys_of(cases: &[Case]) -> BTreeSet<&str> {
     let going = cases.iter().filter(|case| case.goes());
     going.flat_map(|case| &case.inventory.keys).map(String::as_str).collect()
 }
 
-fn leaving_rows(layout: &Layout, cases: &[Case]) -> HashSet<Id> {
+pub fn leaving_rows(layout: &Layout, cases: &[Case]) -> HashSet<Id> {
     let going = cases.iter().filter(|case| case.goes());
     match layout.versions {
         Some(_) => {

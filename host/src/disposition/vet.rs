@@ -7,7 +7,7 @@ use bson::{Bson, Document};
 use super::case::{self, Case};
 use super::pass::Pass;
 use super::sharing::{Scope, Sharing};
-use super::stub;
+use super::{locks, stub};
 use crate::record::{Id, Inventory, Layout, Versions, field};
 use crate::store::{Query, Read, StoreError, StoreResult};
 
@@ -44,6 +44,7 @@ pub async fn check(
         }
     }
     stub::check(pass, layout, cases).await?;
+    locks::check(pass, layout, reader, cases).await?;
     Sharing::check(pass, layout, reader, cases, scope).await
 }
 

@@ -3,10 +3,11 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Effect, Tally};
 use crate::policy::{Decision, Reading, Vocabulary};
+use crate::record::derived::DerivedCopy;
 use crate::record::{CopyOutcome, Facts, Id, Layout, Moment};
 
 #[derive(Debug, Serialize)]
@@ -49,6 +50,22 @@ pub enum Event {
         policy_hash: Arc<str>,
         #[serde(flatten)]
         effect: Effect,
+    },
+    /// Its bag was read back, and matches the record that is being claimed.
+    Transferred {
+        #[serde(flatten)]
+        subject: Subject,
+        bag: Bag,
+    },
+    IndexCreated {
+        collection: String,
+        index: String,
+    },
+    Recounted {
+        key: String,
+        object: Id,
+        from: Option<i32>,
+        to: i32,
     },
     HoldPlaced(HoldChange),
     HoldReleased(HoldChange),
@@ -107,6 +124,9 @@ pub struct Decided {
     /// It is kept, although its schedule says that keeping it longer is a breach.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub past_deadline: bool,
+    /// Its action is `transfer`, and there was an archive.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_archive: bool,
     pub facts: Option<Facts>,
     /// The attributes that the policies saw, and that the bundle keeps out of the log.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -129,6 +149,10 @@ pub struct Destruction {
     pub policy_hash: String,
     pub schedule: Option<String>,
     pub copies: Vec<LoggedCopy>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub derived: Vec<DerivedCopy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bag: Option<Bag>,
     /// Why it is unfinished.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -138,6 +162,16 @@ pub struct Destruction {
 pub struct LoggedCopy {
     pub key: String,
     pub outcome: CopyOutcome,
+}
+
+/// Also stored, in the disposition record.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Bag {
+    pub location: String,
+    /// Of its tag manifest, which covers all the rest.
+    pub digest: String,
+    pub files: u64,
+    pub bytes: u64,
 }
 
 /// An event that starts a retention period.
@@ -212,6 +246,7 @@ impl Event {
             | Self::HoldReleased(HoldChange { covered: Covered::Record(subject), .. })
             | Self::Approved(Answer { subject, .. })
             | Self::Rejected(Answer { subject, .. })
+            | Self::Transferred { subject, .. }
             | Self::TooLate { subject, .. }
             | Self::Restored { subject, .. } => Some(subject),
             _ => None,
@@ -220,7 +255,14 @@ impl Event {
 
     /// Whether its entry names the actor. The others follow from an act with the same `run`.
     pub fn is_an_act(&self) -> bool {
-        !matches!(self, Self::Decision(_) | Self::Disposed(_) | Self::Unfinished(_) | Self::Finding(_))
+        !matches!(
+            self,
+            Self::Decision(_)
+                | Self::Disposed(_)
+                | Self::Unfinished(_)
+                | Self::Finding(_)
+                | Self::Transferred { .. }
+        )
     }
 
     pub fn needs_a_person(&self) -> bool {
@@ -255,6 +297,8 @@ impl Decided {
             .collect();
         let deadline = reading.terms.as_ref().and_then(|terms| terms.deadline);
         let past_deadline = !decision.is_dispose() && deadline.is_some_and(|deadline| deadline <= as_of);
-        Self { step: None, subject, decision, as_of, past_deadline, facts, withheld, mark: None }
+        let has_archive =
+            reading.has_archive && facts.as_ref().is_some_and(|facts| facts.action == "transfer");
+        Self { step: None, subject, decision, as_of, past_deadline, has_archive, facts, withheld, mark: None }
     }
 }

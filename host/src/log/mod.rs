@@ -10,6 +10,6 @@ mod tally;
 pub use actor::{Actor, Approver, Author};
 pub use effect::Effect;
 pub use entry::{
-    Answer, Covered, Decided, Destruction, Event, Happening, HoldChange, LoggedCopy, Mark, Step, Subject,
+    Answer, Bag, Covered, Decided, Destruction, Event, Happening, HoldChange, LoggedCopy, Mark, Step, Subject,
 };
 pub use tally::Tally;

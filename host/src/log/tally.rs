@@ -14,6 +14,9 @@ pub struct Tally {
     pub restored: u64,
     pub claimed: u64,
     pub disposed: u64,
+    pub transferred: u64,
+    /// The derived rows and files that went with the records disposed of.
+    pub derived: u64,
     pub unfinished: u64,
     /// Only in a plan.
     #[serde(skip)]
@@ -53,6 +56,7 @@ impl Tally {
             }
             Event::Disposed(destruction) => {
                 self.disposed += 1;
+                self.derived += destruction.derived.iter().map(|copy| copy.count).sum::<u64>();
                 destruction.copies.iter().for_each(|copy| self.copies.count(copy.outcome));
             }
             Event::Unfinished(destruction) => {
@@ -60,6 +64,7 @@ impl Tally {
                 let refused = destruction.copies.iter().filter(|it| it.outcome == CopyOutcome::Refused);
                 refused.for_each(|copy| self.copies.count(copy.outcome));
             }
+            Event::Transferred { .. } => self.transferred += 1,
             Event::Resumable(_) => self.resumable += 1,
             Event::Finding(_) => self.findings += 1,
             _ => {}

@@ -23,7 +23,7 @@ pub fn rulings(reading: &Reading, now: Moment) -> Vec<Ruling> {
             rulings.push(Ruling::by_host("permanent", Verdict::Retain, "A permanent record"));
         }
         (Ok(_), Some(terms)) => {
-            rulings.extend(on_action(terms).into_iter().chain(on_date(terms, now)));
+            rulings.extend(on_action(terms, reading.has_archive).into_iter().chain(on_date(terms, now)));
             rulings.extend(terms.roles.iter().map(|role| approval(terms, role)));
         }
         (facts, _) => {
@@ -42,10 +42,11 @@ fn approval(terms: &Terms, role: &str) -> Ruling {
     }
 }
 
-fn on_action(terms: &Terms) -> Option<Ruling> {
+fn on_action(terms: &Terms, has_archive: bool) -> Option<Ruling> {
     Some(match terms.action.as_str() {
         "destroy" => return None,
         "review" if !terms.roles.is_empty() => return None,
+        "transfer" if has_archive => return None,
         "transfer" => Ruling::by_host(
             "transfer",
             Verdict::Retain,

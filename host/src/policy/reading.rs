@@ -30,6 +30,7 @@ pub struct Reading {
     /// The holds whose conditions gave no answer, and why.
     pub doubtful_holds: Vec<(String, String)>,
     pub is_candidate: bool,
+    pub has_archive: bool,
 }
 
 impl Default for Vocabulary {
@@ -60,6 +61,7 @@ impl Vocabulary {
             holds,
             doubtful_holds: Vec::new(),
             is_candidate: layout.is_candidate(document),
+            has_archive: layout.has_archive,
         }
     }
 
@@ -106,6 +108,7 @@ impl Reading {
             holds: Vec::new(),
             doubtful_holds: Vec::new(),
             is_candidate: false,
+            has_archive: false,
         }
     }
 

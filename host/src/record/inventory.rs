@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use bson::{Bson, Document};
 use serde::{Deserialize, Serialize};
 
+use super::derived::DerivedCopy;
 use super::layout::Versions;
 use super::{Id, Layout, Unreadable, field};
 
@@ -12,6 +13,8 @@ use super::{Id, Layout, Unreadable, field};
 pub struct Inventory {
     pub versions: Vec<Version>,
     pub keys: BTreeSet<String>,
+    /// One for each of the layout's, in its order.
+    pub derived: Vec<DerivedCopy>,
 }
 
 #[derive(Clone, Debug)]
@@ -48,12 +51,14 @@ impl CopyOutcome {
 
 impl Inventory {
     pub fn of(layout: &Layout, document: &Document, rows: &[Document]) -> Result<Self, Unreadable> {
+        let derived =
+            layout.derived.iter().map(|it| it.copy_of(layout, document)).collect::<Result<_, _>>()?;
         let mut own_keys = Vec::new();
         for path in &layout.keys {
             own_keys.extend(keys_at(document, path)?);
         }
         let Some(place) = &layout.versions else {
-            return Ok(Self { versions: Vec::new(), keys: own_keys.into_iter().collect() });
+            return Ok(Self { versions: Vec::new(), keys: own_keys.into_iter().collect(), derived });
         };
         let versions = rows.iter().map(|row| {
             Version::of(place, row).map_err(|cause| format!("version `{}`: {cause}", Id::of(row)))
@@ -64,7 +69,7 @@ impl Inventory {
         if let Some(key) = own_keys.iter().find(|key| !keys.contains(*key)) {
             return Err(format!("the document points to `{key}`, which none of its versions names"));
         }
-        Ok(Self { versions, keys })
+        Ok(Self { versions, keys, derived })
     }
 }
 
@@ -77,6 +82,14 @@ impl Version {
             digest: field::get(row, &place.digest)?.cloned().map(Id::new),
             renditions: keys_at(row, &place.rendition_keys)?,
         })
+    }
+
+    /// The digest of its object, where that is spelt in hex.
+    pub fn sha256(&self) -> Option<String> {
+        let text = self.digest.as_ref()?.value().as_str()?.to_ascii_lowercase();
+        let digits = text.strip_prefix("sha256:").unwrap_or(&text);
+        (digits.len() == 64 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
+            .then(|| digits.to_owned())
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &String> {

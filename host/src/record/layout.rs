@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use bson::{Bson, Document};
 
+use super::derived::Derived;
 use super::{Moment, Unreadable, field};
 
 pub const DISPOSING: &str = "disposing";
@@ -32,6 +33,9 @@ pub struct Layout {
     pub dossiers: Option<Dossiers>,
     pub versions: Option<Versions>,
     pub objects: Option<Objects>,
+    pub derived: Vec<Derived>,
+    /// Whether there is a place to transfer records to.
+    pub has_archive: bool,
 }
 
 /// A document with a lifecycle carries its own mark, and leaves a stub. One without is deleted.
@@ -122,6 +126,7 @@ impl Layout {
                 key: "key".into(),
                 refs: "refs".into(),
             }),
+            ..Self::default()
         }
     }
 

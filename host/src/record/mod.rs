@@ -1,6 +1,7 @@
 //! Facts about a record, and the mapping that reads them from BSON.
 
 mod attribute;
+pub mod derived;
 pub mod export;
 mod facts;
 pub mod field;

@@ -41,6 +41,14 @@ impl Facts {
         })
     }
 
+    pub fn due_in(
+        document: &Document,
+        layout: &Layout,
+        zone: &TimeZone,
+    ) -> Result<Option<Moment>, Unreadable> {
+        Reader { document, zone }.due(&layout.due)
+    }
+
     /// The date of the event at `path`.
     pub fn event_at(document: &Document, path: &str, zone: &TimeZone) -> Result<Option<Moment>, Unreadable> {
         field::get(document, path)?.map_or(Ok(None), |dates| Reader { document, zone }.latest(path, dates))

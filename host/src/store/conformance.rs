@@ -54,6 +54,7 @@ async fn queries_match_alike_with_and_without_an_index((store, _folder): Scratch
             (Test::Is(Kind::Date), "dates early late"),
             (Test::Is(Kind::Text), "nested text"),
             (Test::Is(Kind::Number), "nested number zero"),
+            (Test::StartsWith("7".into()), "text"),
             (Test::Positive, "nested number"),
             (Test::Exists.negated(), "absent"),
             (later.clone(), "dates late"),
@@ -67,6 +68,8 @@ async fn queries_match_alike_with_and_without_an_index((store, _folder): Scratch
             assert_eq!(scanned, found);
         }
         store.prepare(ROWS, &[Index::on("b", "a.b")]).await.unwrap();
+        let wanted = [Index::on("under another name", "a.b"), Index::on("c", "a.c")];
+        assert_eq!(store.lacks(ROWS, &wanted).await.unwrap(), ["c"]);
     }
 }
 

@@ -21,7 +21,7 @@ pub use address::{Access, Address};
 pub use error::{StoreError, StoreResult};
 pub use fill::fill;
 pub use query::{Change, Index, Kind, Query, Test, Write};
-pub use transact::{Committed, Retry, atomically, attempt};
+pub use transact::{Committed, Retry, atomically, attempt, persistently};
 
 use crate::record::Moment;
 
@@ -37,7 +37,7 @@ pub trait Read: Sync {
 }
 
 #[async_trait]
-pub trait Store: Read {
+pub trait Store: Read + Send {
     async fn begin(&self) -> StoreResult<Box<dyn Transaction>>;
 
     /// Any number of rows, a page at a time. A row that changes meanwhile may or may not be among them.
@@ -52,6 +52,9 @@ pub trait Store: Read {
     /// Makes a collection ready for use in transactions. Safe to repeat.
     async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()>;
 
+    /// The names of those `indexes` that [`Self::prepare`] would create.
+    async fn lacks(&self, collection: &str, indexes: &[Index]) -> StoreResult<Vec<String>>;
+
     /// `None` if there is no such collection.
     async fn describe(&self, collection: &str) -> StoreResult<Option<Constraints>>;
 
@@ -61,6 +64,26 @@ pub trait Store: Read {
 
     /// Has the store refuse rows that do not meet `condition`, besides what it refuses already.
     async fn enforce(&self, collection: &str, condition: Document) -> StoreResult<()>;
+
+    /// A transaction that reads nothing. Unlike [`atomically`], it can be awaited on any thread.
+    async fn write_alone(&self, writes: Vec<(String, Write)>) -> StoreResult<()> {
+        let mut retry = Retry::start();
+        loop {
+            let tx = self.begin().await?;
+            let mut result = Ok(());
+            for (collection, write) in &writes {
+                if result.is_ok() {
+                    result = tx.write(collection, write.clone()).await;
+                }
+            }
+            match result {
+                Ok(()) => result = tx.commit().await,
+                Err(_) => tx.abort().await,
+            }
+            let Err(conflict @ StoreError::Conflict(_)) = result else { return result };
+            retry.pause(conflict).await?;
+        }
+    }
 }
 
 /// Reads see one snapshot, and the transaction's own writes. A read takes no lock: only a write to
@@ -85,6 +108,8 @@ pub struct Constraints {
     pub unique: Vec<UniqueIndex>,
     /// The names of its TTL indexes.
     pub expiring: Vec<String>,
+    /// For change streams.
+    pub keeps_pre_images: bool,
 }
 
 #[derive(Debug)]

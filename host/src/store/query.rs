@@ -12,6 +12,7 @@ pub enum Test {
     Is(Kind),
     /// A date later than this one.
     After(Moment),
+    StartsWith(String),
     /// A number above zero.
     Positive,
     /// Also true of a missing field, and of a value of another type.
@@ -47,7 +48,7 @@ pub struct Index {
 }
 
 /// Rows are addressed by `_id`. An id that matches no row is passed over.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Write {
     /// Refused if an id is taken.
     Insert(Vec<Document>),

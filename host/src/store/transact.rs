@@ -42,16 +42,23 @@ pub async fn attempt<T>(
     }
 }
 
-/// Tries until there is no conflict.
 pub async fn atomically<T>(
     store: &dyn Store,
     work: impl AsyncFn(&dyn Transaction) -> StoreResult<T>,
 ) -> StoreResult<T> {
+    persistently(store, work).await.map(Committed::into_inner)
+}
+
+/// Tries until there is no conflict.
+pub async fn persistently<T>(
+    store: &dyn Store,
+    work: impl AsyncFn(&dyn Transaction) -> StoreResult<T>,
+) -> StoreResult<Committed<T>> {
     let mut retry = Retry::start();
     loop {
         match attempt(store, &work).await {
             Err(cause @ StoreError::Conflict(_)) => retry.pause(cause).await?,
-            result => return result.map(Committed::into_inner),
+            result => return result,
         }
     }
 }

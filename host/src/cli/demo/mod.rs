@@ -103,7 +103,7 @@ async fn set_up(session: &Session, folder: &Path, sample: &sample::Sample) -> Re
     people::grant_roles(&folder.join("dispono.toml"))?;
     // Whatever the environment says, the demo never reaches a real store.
     let config = Config::load(&folder.join("dispono.toml"), Environment::Ignored)?;
-    files::write_all(&config.content, &sample.files)?;
+    files::write_all(&folder.join("content"), &sample.files)?;
     let store = config.store.open(Access::Create).await?;
     atomically(&*store, async |tx| {
         for (collection, rows) in sample.collections() {

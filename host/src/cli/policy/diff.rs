@@ -38,6 +38,9 @@ pub struct Diff {
     /// Their dossiers, likewise. Without it, no dossier has a hold
     #[arg(long, value_name = "FILE", requires = "file")]
     dossiers: Option<PathBuf>,
+    /// Decide as with an archive to transfer records to. Without a file, the config says
+    #[arg(long, requires = "file")]
+    with_archive: bool,
     #[command(flatten)]
     time: AsOf,
 }
@@ -70,7 +73,7 @@ impl Diff {
             Ok(())
         };
         if let Some(file) = &self.file {
-            let layout = Layout::standard(None, &[]);
+            let layout = Layout { has_archive: self.with_archive, ..Layout::standard(None, &[]) };
             let readable = |Exported { line, document }| {
                 document.map_err(|cause| Error::file(file, format!("line {line}: {cause}")))
             };

@@ -32,6 +32,9 @@ pub struct Eval {
     /// Say how each due date came about, which rules spoke, and what would have to change
     #[arg(long)]
     explain: bool,
+    /// Decide as with an archive to transfer records to
+    #[arg(long)]
+    with_archive: bool,
     #[command(flatten)]
     time: AsOf,
 }
@@ -40,7 +43,8 @@ impl Eval {
     pub fn execute(self, output: &Output) -> Result<Exit> {
         let bundle = Bundle::load(&self.dir)?;
         let now = self.time.moment(&bundle)?.unwrap_or_else(Moment::now);
-        let (layout, vocabulary) = (Layout::standard(None, &[]), &bundle.vocabulary);
+        let (layout, vocabulary) =
+            (Layout { has_archive: self.with_archive, ..Layout::standard(None, &[]) }, &bundle.vocabulary);
         let (mut records, mut any_error) = (0, false);
         records::each_page(output, &layout, (&self.file, self.dossiers.as_deref()), |page, dossiers| {
             let read = |Exported { line, document }| match document {

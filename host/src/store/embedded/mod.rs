@@ -137,6 +137,13 @@ impl Store for Embedded {
         Box::new(writer).commit().await
     }
 
+    async fn lacks(&self, collection: &str, indexes: &[Index]) -> StoreResult<Vec<String>> {
+        let present = Tables::for_reading(&self.snapshot()?)?.indexed_paths(collection)?;
+        let lacking =
+            indexes.iter().filter(|index| index.paths.first().is_some_and(|path| !present.contains(path)));
+        Ok(lacking.map(|index| index.name.clone()).collect())
+    }
+
     async fn describe(&self, collection: &str) -> StoreResult<Option<Constraints>> {
         Ok(Tables::for_reading(&self.snapshot()?)?.exists(collection)?.then(Constraints::default))
     }

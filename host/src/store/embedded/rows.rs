@@ -110,7 +110,7 @@ where
         Ok(ids)
     }
 
-    fn indexed_paths(&self, collection: &str) -> StoreResult<Vec<String>> {
+    pub fn indexed_paths(&self, collection: &str) -> StoreResult<Vec<String>> {
         let paths = self.catalog.range((collection, "\0")..(collection, "\u{10ffff}"))?;
         paths.map(|entry| Ok(entry?.0.value().1.to_owned())).collect()
     }

@@ -49,6 +49,10 @@ fn predicate(path: String, test: &Test) -> Predicate {
         &Test::After(moment) => {
             any(path, move |value| value.as_datetime().is_some_and(|at| Moment::from(*at) > moment))
         }
+        Test::StartsWith(start) => {
+            let start = start.clone();
+            any(path, move |value| value.as_str().is_some_and(|text| text.starts_with(&start)))
+        }
         Test::Positive => any(path, |value| {
             field::whole(value).is_some_and(|n| n > 0) || value.as_f64().is_some_and(|n| n > 0.0)
         }),

@@ -20,26 +20,52 @@ pub async fn prepare(database: &Database, collection: &str, indexes: &[Index]) -
         unless(code::NAMESPACE_EXISTS, database.run_command(doc! { "create": collection }).await)?;
     }
     // Even asking for an index that is there takes the privilege to create one.
-    let present = list(database, doc! { "listIndexes": collection }).await?;
-    for index in
-        indexes.iter().filter(|index| !present.iter().any(|it| it.get_str("name").ok() == Some(&index.name)))
-    {
-        let key: Document = index.paths.iter().map(|path| (path.clone(), Bson::Int32(1))).collect();
-        let mut spec = doc! { "name": &index.name, "key": key };
-        if !index.only.tests.is_empty() {
-            spec.insert("partialFilterExpression", translate::filter(&index.only));
-        }
-        // The platform may have the same index under a name of its own.
-        let create = doc! { "createIndexes": collection, "indexes": [spec] };
+    for index in lacking(database, collection, indexes).await? {
+        let create = doc! { "createIndexes": collection, "indexes": [spec_of(index)] };
         unless(code::INDEX_OPTIONS_CONFLICT, database.run_command(create).await)?;
     }
     Ok(())
+}
+
+/// The platform may have the same index under a name of its own.
+pub async fn lacking<'a>(
+    database: &Database,
+    collection: &str,
+    indexes: &'a [Index],
+) -> StoreResult<Vec<&'a Index>> {
+    let present = match options(database, collection).await? {
+        Some(_) => list(database, doc! { "listIndexes": collection }).await?,
+        None => Vec::new(),
+    };
+    let is_lacking = |index: &&Index| {
+        let spec = spec_of(index);
+        let same =
+            |other: &Document, name| Id::new(spec.get(name).cloned()) == Id::new(other.get(name).cloned());
+        let serves = |other: &Document| {
+            ["key", "partialFilterExpression", "sparse"].into_iter().all(|name| same(other, name))
+        };
+        !present.iter().any(|other| {
+            same(other, "name") || (serves(other) && other.get("collation") == present[0].get("collation"))
+        })
+    };
+    Ok(indexes.iter().filter(is_lacking).collect())
+}
+
+fn spec_of(index: &Index) -> Document {
+    let key: Document = index.paths.iter().map(|path| (path.clone(), Bson::Int32(1))).collect();
+    let mut spec = doc! { "name": &index.name, "key": key };
+    if !index.only.tests.is_empty() {
+        spec.insert("partialFilterExpression", translate::filter(&index.only));
+    }
+    spec
 }
 
 pub async fn describe(database: &Database, collection: &str) -> StoreResult<Option<Constraints>> {
     let Some(options) = options(database, collection).await? else { return Ok(None) };
     let validator = options.get_document("validator").ok().filter(|_| is_enforced(&options));
     let mut constraints = Constraints { validator: validator.cloned(), ..Constraints::default() };
+    let pre_images = options.get_document("changeStreamPreAndPostImages");
+    constraints.keeps_pre_images = pre_images.is_ok_and(|it| is_set(it, "enabled"));
     // A clustered collection keeps its TTL here, and not on an index.
     if options.get("expireAfterSeconds").is_some_and(|seconds| seconds.as_str().is_none()) {
         constraints.expiring.push("_id_".into());

@@ -103,6 +103,14 @@ impl Store for Mongo {
         catalog::prepare(&self.database, collection, indexes).await
     }
 
+    async fn lacks(&self, collection: &str, indexes: &[Index]) -> StoreResult<Vec<String>> {
+        Ok(catalog::lacking(&self.database, collection, indexes)
+            .await?
+            .iter()
+            .map(|index| index.name.clone())
+            .collect())
+    }
+
     async fn describe(&self, collection: &str) -> StoreResult<Option<Constraints>> {
         catalog::describe(&self.database, collection).await
     }

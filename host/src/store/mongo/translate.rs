@@ -34,6 +34,7 @@ fn operator(test: &Test) -> Document {
         Test::Is(Kind::Text) => doc! { "$gte": "" },
         Test::Is(Kind::Number) => doc! { "$gte": f64::NEG_INFINITY },
         Test::After(moment) => doc! { "$gt": *moment },
+        Test::StartsWith(start) => doc! { "$gte": start, "$lt": format!("{start}{}", char::MAX) },
         Test::Positive => doc! { "$gt": 0 },
         Test::Not(test) => doc! { "$not": operator(test) },
     }

@@ -1,85 +1,38 @@
-//! Content as files in a folder. A key is a path below it, and no link on the way is followed:
-//! it could lead outside, or to a file that another record knows under another key.
+//! Reaching a file by its key. No link on the way is followed: it could lead outside, or to a file that
+//! another record knows under another key.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io;
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::Path;
 
-use async_trait::async_trait;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
-use super::{ContentStore, MARKER, Removal, Warrant};
-use crate::error::{Error, Result};
+use crate::content::{Removal, Warrant, is_off_limits, is_plain};
 
 const OPEN_FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 
-pub struct Folder {
-    root: PathBuf,
-}
-
-impl Folder {
-    pub fn new(root: PathBuf) -> Self {
-        Self { root }
-    }
-
-    fn open(&self) -> Result<Walker> {
-        let root = rustix::fs::open(&self.root, OPEN_FOLDER, Mode::empty());
-        Ok(Walker { root: root.map_err(|cause| self.out_of_reach(cause.into()))?, last: None })
-    }
-
-    fn out_of_reach(&self, cause: io::Error) -> Error {
-        Error::unfinished(format!("the content folder `{}` is out of reach: {cause}", self.location()))
-            .hint("check that it is mounted, and `url` under `[content]`")
-    }
-}
-
-#[async_trait]
-impl ContentStore for Folder {
-    fn location(&self) -> String {
-        self.root.display().to_string()
-    }
-
-    async fn marker(&self) -> Result<Option<String>> {
-        self.open()?;
-        match fs::read_to_string(self.root.join(MARKER)) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-            text => text.map(Some).map_err(|cause| self.out_of_reach(cause)),
-        }
-    }
-
-    async fn leave_marker(&self, text: &str) -> Result<()> {
-        let write = || {
-            let mut file = File::create_new(self.root.join(MARKER))?;
-            file.write_all(text.as_bytes())?;
-            file.sync_all()?;
-            File::open(&self.root)?.sync_all()
-        };
-        write().map_err(|cause| self.out_of_reach(cause))
-    }
-
-    async fn contains(&self, key: &str) -> Result<bool> {
-        Ok(self.open()?.locate(key).is_ok())
-    }
-
-    async fn destroy(&self, warrant: Warrant) -> Result<Vec<Removal>> {
-        let mut walker = self.open()?;
-        let removals = tokio::task::spawn_blocking(move || walker.remove_all(&warrant));
-        removals.await.map_err(Error::unfinished)?.map_err(|cause| self.out_of_reach(cause))
-    }
-}
-
 /// Goes down from the root by open folders, so that no path can change between check and use.
-struct Walker {
+pub struct Walker {
     root: OwnedFd,
     /// Keys come sorted, so the next one is often in the same folder.
     last: Option<(String, OwnedFd)>,
 }
 
 impl Walker {
-    fn remove_all(&mut self, warrant: &Warrant) -> io::Result<Vec<Removal>> {
+    pub fn from(root: &Path) -> io::Result<Self> {
+        Ok(Self { root: rustix::fs::open(root, OPEN_FOLDER, Mode::empty())?, last: None })
+    }
+
+    pub fn open(&mut self, key: &str) -> Result<File, Removal> {
+        let (folder, name) = self.locate(key)?;
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        Ok(rustix::fs::openat(folder, name, flags, Mode::empty()).map_err(failure)?.into())
+    }
+
+    pub fn remove_all(&mut self, warrant: &Warrant) -> io::Result<Vec<Removal>> {
         let mut emptier = BTreeSet::new();
         let mut removals = Vec::new();
         for key in warrant.keys() {
@@ -111,14 +64,12 @@ impl Walker {
     }
 
     /// The folder and name of the plain file that `key` names.
-    fn locate<'k>(&mut self, key: &'k str) -> Result<(&OwnedFd, &'k str), Removal> {
+    pub fn locate<'k>(&mut self, key: &'k str) -> Result<(&OwnedFd, &'k str), Removal> {
         let refused = |cause: &str| Err(Removal::Refused(cause.to_owned()));
-        if key.split('/').any(|part| ["", ".", ".."].contains(&part)) {
+        if !is_plain(key) {
             return refused("the key is not a plain path below the content folder");
         }
-        if key.eq_ignore_ascii_case(MARKER) {
-            return refused("the key is that of Dispono's own marker");
-        }
+        is_off_limits(key).map_or(Ok(()), Err)?;
         let (path, name) = split(key);
         let folder = self.folder(path).map_err(failure)?;
         let found = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).map_err(failure)?;
@@ -129,7 +80,7 @@ impl Walker {
         }
     }
 
-    fn folder(&mut self, path: &str) -> rustix::io::Result<&OwnedFd> {
+    pub fn folder(&mut self, path: &str) -> rustix::io::Result<&OwnedFd> {
         if self.last.as_ref().is_none_or(|(last, _)| last != path) {
             let mut folder = None;
             for name in path.split_terminator('/') {
@@ -143,11 +94,11 @@ impl Walker {
     }
 }
 
-fn split(key: &str) -> (&str, &str) {
+pub fn split(key: &str) -> (&str, &str) {
     key.rsplit_once('/').unwrap_or(("", key))
 }
 
-fn failure(cause: Errno) -> Removal {
+pub fn failure(cause: Errno) -> Removal {
     match cause {
         Errno::NOENT => Removal::Absent,
         Errno::LOOP | Errno::NOTDIR => Removal::Refused("its path leads through a link or a file".into()),

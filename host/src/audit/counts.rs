@@ -1,0 +1,139 @@
+//! Reference counts that have drifted from the versions that name their objects.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
+
+use bson::{Document, doc};
+
+use super::versions::{self, Owner};
+use super::{each_page, report};
+use crate::disposition::Mode;
+use crate::disposition::journal::Journal;
+use crate::disposition::objects::Object;
+use crate::disposition::pass::Pass;
+use crate::error::Result;
+use crate::log::Event;
+use crate::record::{Id, Layout, Objects, Version, Versions, field};
+use crate::store::{Change, Query, StoreError, Write, atomically};
+
+struct Drift {
+    key: String,
+    object: Object,
+    /// The nearest count that the versions allow.
+    right: i32,
+}
+
+pub async fn check(pass: &Pass<'_>, layout: &Layout, mode: Mode) -> Result<()> {
+    let Some((place, versions)) = layout.objects.as_ref().zip(layout.versions.as_ref()) else {
+        return Ok(());
+    };
+    let paths = [&place.tenant, &place.digest, &place.key, &place.refs];
+    each_page(pass, &place.collection, Query::all().reading(paths), async |rows| {
+        let first = drifts(pass, layout, (place, versions), &rows).await?;
+        // A second look, since an upload or a claim may have come between the two reads.
+        let query = Query::by_id(first.keys().cloned()).reading(paths);
+        let mut again =
+            drifts(pass, layout, (place, versions), &pass.job.store.find(&place.collection, &query).await?)
+                .await?;
+        again.retain(|id, it| {
+            first.get(id).is_some_and(|was| (was.object.refs, was.right) == (it.object.refs, it.right))
+        });
+        let mut drifts = Vec::from_iter(again.into_values());
+        if mode == Mode::Write {
+            drifts = mend(pass, place, drifts).await?;
+        }
+        for Drift { key, object, right } in drifts {
+            let refs = object.refs.map_or("no whole number".into(), |refs| refs.to_string());
+            report(
+                pass,
+                "count_drift",
+                None,
+                format!("The count of `{key}` is {refs}, but its versions make it {right}"),
+            );
+        }
+        Ok(())
+    })
+    .await
+}
+
+async fn drifts(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    (place, versions): (&Objects, &Versions),
+    rows: &[Document],
+) -> Result<HashMap<Id, Drift>> {
+    let mut by_key: HashMap<&str, Vec<(Object, RangeInclusive<i32>)>> = HashMap::new();
+    for (row, key) in rows.iter().filter_map(|row| Some((row, field::text(row, &place.key).ok()??))) {
+        by_key.entry(key).or_default().push((Object::of(place, row), 0..=0));
+    }
+    for path in [&versions.key, &versions.rendition_keys] {
+        let query = Query::by(path, by_key.keys().copied()).reading(versions::fields(versions));
+        each_page(pass, &versions.collection, query, async |rows| {
+            for (row, owner) in rows.iter().zip(versions::owners(pass, layout, versions, &rows).await?) {
+                let version = Version::of(versions, row).ok().filter(|_| *path == versions.key);
+                let keys: HashSet<&str> =
+                    field::reach(row, path).into_iter().filter_map(|key| key.as_str()).collect();
+                for key in keys {
+                    by_key
+                        .get_mut(key)
+                        .into_iter()
+                        .flatten()
+                        .for_each(|it| count(it, &owner, version.as_ref()));
+                }
+            }
+            Ok(())
+        })
+        .await?;
+    }
+    let drift = |key: &str, (object, allowed): (Object, RangeInclusive<i32>)| {
+        let right = object.refs.unwrap_or(i32::MAX).clamp(*allowed.start(), *allowed.end());
+        (object.refs != Some(right))
+            .then(|| (object.id.clone(), Drift { key: key.to_owned(), object, right }))
+    };
+    Ok(by_key
+        .into_iter()
+        .flat_map(|(key, objects)| objects.into_iter().filter_map(move |it| drift(key, it)))
+        .collect())
+}
+
+/// A version's object must be counted. A rendition, or a version with no document, may be.
+fn count((object, allowed): &mut (Object, RangeInclusive<i32>), owner: &Owner, version: Option<&Version>) {
+    let must = match owner {
+        _ if version.is_some_and(|version| !object.holds(version)) => return,
+        Owner::Living(_, tenant) if *tenant == object.tenant => version.is_some(),
+        Owner::Gone(_) => false,
+        Owner::Living(..) | Owner::Claimed => return,
+    };
+    *allowed = allowed.start() + i32::from(must)..=allowed.end() + 1;
+}
+
+/// Returns those that it could not mend: the count has moved since, or the guard refuses it.
+async fn mend(pass: &Pass<'_>, place: &Objects, drifts: Vec<Drift>) -> Result<Vec<Drift>> {
+    let mut left = Vec::new();
+    for drift in drifts {
+        let Drift { key, object, right } = &drift;
+        let mending = atomically(&*pass.job.store, async |tx| {
+            let row = tx.find(&place.collection, &Query::by_id([object.id.clone()])).await?.pop();
+            if row.is_none_or(|row| Object::of(place, &row).refs != object.refs) {
+                return Ok(None);
+            }
+            let change = Change { set: doc! { &place.refs: right }, ..Change::default() };
+            tx.write(&place.collection, Write::Update(vec![(vec![object.id.value().clone()], change)]))
+                .await?;
+            let mut journal = Journal::default();
+            journal.log(Event::Recounted {
+                key: key.clone(),
+                object: object.id.clone(),
+                from: object.refs,
+                to: *right,
+            });
+            journal.written(pass, tx).await.map(Some)
+        });
+        match mending.await {
+            Ok(Some(journal)) => journal.tell(pass),
+            Ok(None) | Err(StoreError::Refused(_)) => left.push(drift),
+            Err(cause) => return Err(cause.into()),
+        }
+    }
+    Ok(left)
+}

@@ -1,0 +1,129 @@
+//! A table of the config that names a folder or a bucket.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::written::{Text, length};
+use crate::content::{BucketAddress, Location};
+use crate::error::{Error, Result};
+use crate::source::Source;
+
+/// Enough for a part of an upload on a slow line.
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Place {
+    url: Text,
+    #[serde(default)]
+    scratch: bool,
+    endpoint: Option<Text>,
+    region: Option<Text>,
+    timeout: Option<Text>,
+}
+
+/// What every place is read against.
+pub struct Context<'a> {
+    pub source: &'a Source,
+    pub folder: &'a Path,
+    pub is_a_rehearsal: bool,
+}
+
+impl Place {
+    pub fn content(self, context: &Context) -> Result<Location> {
+        let hint = "point `url` under `[content]` at a copy of the files, and set `scratch = true` there";
+        self.check_scratch(context, "destroy real content", hint)?;
+        match self.url.get_ref().strip_prefix("gridfs://").map(|name| name.trim_end_matches('/')) {
+            Some(_) if context.is_a_rehearsal => {
+                Err(self.wrong(context, "the embedded store has no GridFS", hint))
+            }
+            Some(name)
+                if !name.is_empty()
+                    && !name.contains(['/', '$', '\0'])
+                    && self.bucket_setting().is_none() =>
+            {
+                Ok(Location::GridFs(name.to_owned()))
+            }
+            _ => self.folder_or_bucket(context, "the content's", "`s3://bucket/prefix` or `gridfs://bucket`"),
+        }
+    }
+
+    pub fn archive(self, context: &Context) -> Result<Location> {
+        let hint = "point `url` under `[archive]` at a spare place, and set `scratch = true` there";
+        self.check_scratch(context, "write to the real archive", hint)?;
+        self.folder_or_bucket(context, "the archive's", "or `s3://bucket/prefix`")
+    }
+
+    fn check_scratch(&self, context: &Context, deed: &str, hint: &str) -> Result<()> {
+        if context.is_a_rehearsal && !self.scratch {
+            let message = format!("the embedded store is a copy with stale holds, so it may not {deed}");
+            return Err(self.wrong(context, &message, hint));
+        }
+        Ok(())
+    }
+
+    fn folder_or_bucket(self, context: &Context, whose: &str, others: &str) -> Result<Location> {
+        if let Some(rest) = self.url.get_ref().strip_prefix("s3://") {
+            return self.bucket(context, rest).map(Location::Bucket);
+        }
+        if let Some(setting) = self.bucket_setting() {
+            let error =
+                Error::input("`endpoint`, `region` and `timeout` are for a `url` that starts with `s3://`");
+            return Err(context.source.at(setting.span(), error));
+        }
+        let hint = format!("write `file:///srv/folder`, a path that starts at the config, {others}");
+        let wrong = || self.wrong(context, &format!("{whose} `url` is not a folder or a bucket"), &hint);
+        Ok(Location::Folder(context.folder.join(folder(self.url.get_ref()).ok_or_else(wrong)?)))
+    }
+
+    /// Not through a URL parser, which would rewrite the prefix.
+    fn bucket(&self, context: &Context, rest: &str) -> Result<BucketAddress> {
+        let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
+        if bucket.is_empty() || !bucket.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c)) {
+            let hint = "write `s3://bucket/prefix`. A host goes under `endpoint`, and credentials in the environment";
+            return Err(self.wrong(context, "the `url` names no bucket", hint));
+        }
+        let is_a_server =
+            |url: url::Url| ["http", "https"].contains(&url.scheme()) && url.username().is_empty();
+        if let Some(text) =
+            self.endpoint.as_ref().filter(|text| !url::Url::parse(text.get_ref()).is_ok_and(is_a_server))
+        {
+            let error = Error::input("the `endpoint` is not the address of a server");
+            return Err(context
+                .source
+                .at(text.span(), error.hint("write it like `https://s3.example.com`, with no credentials")));
+        }
+        Ok(BucketAddress {
+            bucket: bucket.to_owned(),
+            prefix: if prefix.is_empty() || prefix.ends_with('/') {
+                prefix.to_owned()
+            } else {
+                format!("{prefix}/")
+            },
+            endpoint: self.endpoint.as_ref().map(|text| text.get_ref().clone()),
+            region: self.region.as_ref().map(|text| text.get_ref().clone()),
+            timeout: length(context.source, self.timeout.clone(), TIMEOUT, Duration::from_secs(1))?,
+        })
+    }
+
+    fn bucket_setting(&self) -> Option<&Text> {
+        self.endpoint.as_ref().or(self.region.as_ref()).or(self.timeout.as_ref())
+    }
+
+    fn wrong(&self, context: &Context, message: &str, hint: &str) -> Error {
+        context.source.at(self.url.span(), Error::input(message).hint(hint))
+    }
+}
+
+fn folder(url: &str) -> Option<PathBuf> {
+    match url::Url::parse(url) {
+        Err(url::ParseError::RelativeUrlWithoutBase) if !url.trim().is_empty() => Some(url.into()),
+        // A URL parser would move `file:content` to the root, and drop what follows a `#`.
+        Ok(parsed) if parsed.scheme() == "file" && url[5..].starts_with('/') => {
+            parsed.to_file_path().ok().filter(|_| !url.contains(['?', '#']))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,113 @@
+//! Content as files in a folder. A key is a path below it.
+
+mod listing;
+mod shelf;
+mod walker;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use futures_util::{StreamExt, stream};
+use tokio::io::AsyncReadExt;
+
+use self::walker::Walker;
+use super::{Chunks, ContentStore, MARKER, Removal, Revision, Warrant};
+use crate::error::{Error, Result};
+
+const CHUNK_BYTES: usize = 256 << 10;
+
+pub struct Folder {
+    root: PathBuf,
+}
+
+impl Folder {
+    pub fn new(root: PathBuf) -> Self {
+        Self { root }
+    }
+
+    fn open(&self) -> Result<Walker> {
+        Walker::from(&self.root).map_err(|cause| self.out_of_reach(cause))
+    }
+
+    fn file(&self, key: &str) -> Result<Option<File>> {
+        match self.open()?.open(key) {
+            Err(Removal::Refused(cause)) => Err(Error::input(format!("`{key}` cannot be read: {cause}"))),
+            file => Ok(file.ok()),
+        }
+    }
+
+    fn out_of_reach(&self, cause: io::Error) -> Error {
+        Error::unfinished(format!("the content folder `{}` is out of reach: {cause}", self.location()))
+            .hint("check that it is mounted, and `url` under `[content]`")
+    }
+}
+
+#[async_trait]
+impl ContentStore for Folder {
+    fn location(&self) -> String {
+        self.root.display().to_string()
+    }
+
+    async fn marker(&self) -> Result<Option<String>> {
+        self.open()?;
+        match fs::read_to_string(self.root.join(MARKER)) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            text => text.map(Some).map_err(|cause| self.out_of_reach(cause)),
+        }
+    }
+
+    async fn leave_marker(&self, text: &str) -> Result<()> {
+        let write = || {
+            let mut file = File::create_new(self.root.join(MARKER))?;
+            file.write_all(text.as_bytes())?;
+            file.sync_all()?;
+            File::open(&self.root)?.sync_all()
+        };
+        write().map_err(|cause| self.out_of_reach(cause))
+    }
+
+    async fn contains(&self, key: &str) -> Result<bool> {
+        Ok(self.open()?.locate(key).is_ok())
+    }
+
+    async fn revisions(&self, key: &str) -> Result<Vec<Revision>> {
+        let about = self
+            .file(key)?
+            .map(|file| file.metadata())
+            .transpose()
+            .map_err(|cause| self.out_of_reach(cause))?;
+        let stamp = about.map(|it| format!("{} {}.{:09}", it.len(), it.mtime(), it.mtime_nsec()));
+        Ok(Vec::from_iter(stamp.map(|stamp| Revision { id: String::new(), stamp })))
+    }
+
+    async fn read<'a>(&'a self, key: &str, _: &Revision) -> Result<Chunks<'a>> {
+        let file = self.file(key)?.ok_or_else(|| Error::input(format!("`{key}` is missing")))?;
+        Ok(chunks_of(file.into(), key.to_owned()))
+    }
+
+    async fn under(&self, prefixes: &[String]) -> Result<Vec<Result<Vec<String>, String>>> {
+        let (root, mut walker, prefixes) = (self.root.clone(), self.open()?, prefixes.to_vec());
+        tokio::task::spawn_blocking(move || listing::under(&root, &mut walker, &prefixes))
+            .await
+            .map_err(Error::unfinished)
+    }
+
+    async fn destroy(&self, warrant: Warrant) -> Result<Vec<Removal>> {
+        let mut walker = self.open()?;
+        let removals = tokio::task::spawn_blocking(move || walker.remove_all(&warrant));
+        removals.await.map_err(Error::unfinished)?.map_err(|cause| self.out_of_reach(cause))
+    }
+}
+
+fn chunks_of(file: tokio::fs::File, name: String) -> Chunks<'static> {
+    let next = async |(mut file, name): (tokio::fs::File, String)| {
+        let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+        let read = file.read_buf(&mut chunk).await;
+        let length = read.map_err(|cause| Error::input(format!("`{name}` cannot be read: {cause}")))?;
+        Ok((length > 0).then_some((chunk, (file, name))))
+    };
+    stream::try_unfold((file, name), next).boxed()
+}

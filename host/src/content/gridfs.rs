@@ -1,0 +1,186 @@
+//! Content in a GridFS bucket of the store's database. A key is a file's name.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bson::oid::ObjectId;
+use bson::spec::BinarySubtype;
+use bson::{Binary, Bson, Document, doc};
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::{Chunks, ContentStore, MARKER, Removal, Revision, Warrant, is_off_limits, side_by_side};
+use crate::error::{Error, Result};
+use crate::record::{Id, field};
+use crate::store::{Query, Rows, Store, StoreError, StoreResult, Test, Write};
+
+/// Fixed, so that a second marker is refused.
+const MARKER_ID: ObjectId = ObjectId::from_bytes(*b".dispono    ");
+/// With chunks of the usual size, an eighth of a GiB.
+const ROWS_AT_ONCE: usize = 500;
+
+pub struct GridFs {
+    store: Arc<dyn Store>,
+    bucket: String,
+    files: String,
+    chunks: String,
+}
+
+impl GridFs {
+    pub fn new(store: Arc<dyn Store>, bucket: &str) -> Self {
+        let [files, chunks] = collections(bucket);
+        Self { store, bucket: bucket.into(), files, chunks }
+    }
+
+    /// Only those with exactly one of these names, whatever the collection's collation.
+    async fn named(&self, keys: &BTreeSet<&str>) -> StoreResult<Vec<Document>> {
+        let query = Query::by("filename", keys.iter().copied()).reading(["filename", "uploadDate", "length"]);
+        let mut files: Vec<Document> = self.store.scan(&self.files, query).await?.try_collect().await?;
+        files.retain(|file| keys.contains(name_of(file)));
+        Ok(files)
+    }
+
+    async fn chunks_of(&self, files: &[Bson]) -> StoreResult<Rows<'_>> {
+        self.store.scan(&self.chunks, Query::by("files_id", files).reading(["n"])).await
+    }
+
+    /// The file's row goes last: it is the only way from a name to the chunks. Returns whether there was time.
+    async fn remove(&self, files: Vec<Bson>, warrant: &Warrant) -> StoreResult<bool> {
+        let mut chunks =
+            self.chunks_of(&files).await?.map_ok(|row| Id::of(&row).into()).try_chunks(ROWS_AT_ONCE);
+        while let Some(ids) = chunks.try_next().await.map_err(|failure| failure.1)? {
+            if !warrant.is_valid() {
+                return Ok(false);
+            }
+            self.store.write_alone(vec![(self.chunks.clone(), Write::Delete(ids))]).await?;
+        }
+        if !warrant.is_valid() {
+            return Ok(false);
+        }
+        self.store.write_alone(vec![(self.files.clone(), Write::Delete(files))]).await.map(|()| true)
+    }
+}
+
+#[async_trait]
+impl ContentStore for GridFs {
+    fn location(&self) -> String {
+        format!("gridfs://{}", self.bucket)
+    }
+
+    async fn marker(&self) -> Result<Option<String>> {
+        let Some(revision) = self.revisions(MARKER).await?.pop() else { return Ok(None) };
+        let bytes: Vec<u8> = self.read(MARKER, &revision).await?.try_concat().await?;
+        Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
+    async fn leave_marker(&self, text: &str) -> Result<()> {
+        let (length, data) =
+            (text.len() as i64, Binary { subtype: BinarySubtype::Generic, bytes: text.into() });
+        let file = doc! {
+            "_id": MARKER_ID, "filename": MARKER, "length": length, "chunkSize": 255 << 10,
+            "uploadDate": self.store.now().await?,
+        };
+        let chunk = doc! { "_id": MARKER_ID, "files_id": MARKER_ID, "n": 0, "data": data };
+        let writes = vec![
+            (self.files.clone(), Write::Insert(vec![file])),
+            (self.chunks.clone(), Write::Put(vec![chunk])),
+        ];
+        Ok(self.store.write_alone(writes).await?)
+    }
+
+    async fn contains(&self, key: &str) -> Result<bool> {
+        Ok(!self.named(&[key].into()).await?.is_empty())
+    }
+
+    async fn revisions(&self, key: &str) -> Result<Vec<Revision>> {
+        let mut files = self.named(&[key].into()).await?;
+        files.sort_by_cached_key(|file| {
+            (file.get_datetime("uploadDate").ok().copied(), Id::of(file).bytes().to_vec())
+        });
+        let revision = |file: &Document| Revision {
+            id: Bson::from(Id::of(file)).into_canonical_extjson().to_string(),
+            stamp: file.get("length").and_then(field::whole).unwrap_or(-1).to_string(),
+        };
+        Ok(files.iter().rev().map(revision).collect())
+    }
+
+    async fn read<'a>(&'a self, key: &str, revision: &Revision) -> Result<Chunks<'a>> {
+        let damaged = format!("the chunks of `{key}` do not add up to its length");
+        let file = Id::readings(&revision.id).into_iter().take(1).map(Bson::from);
+        let mut chunks: Vec<Document> = self.chunks_of(&Vec::from_iter(file)).await?.try_collect().await?;
+        let number = |chunk: &Document| chunk.get("n").and_then(field::whole);
+        chunks.sort_by_key(number);
+        if !chunks.iter().zip(0..).all(|(chunk, n)| number(chunk) == Some(n)) {
+            return Err(Error::input(damaged));
+        }
+        let next = move |(mut chunks, left): (std::vec::IntoIter<Document>, i64)| {
+            let damaged = Error::input(&damaged);
+            async move {
+                let Some(chunk) = chunks.next() else {
+                    return if left == 0 { Ok(None) } else { Err(damaged) };
+                };
+                let row = self.store.find(&self.chunks, &Query::by_id([Id::of(&chunk)])).await?.pop();
+                let Some(Bson::Binary(data)) = row.and_then(|mut row| row.remove("data")) else {
+                    return Err(damaged);
+                };
+                let left = left - data.bytes.len() as i64;
+                Ok(Some((data.bytes, (chunks, left))))
+            }
+        };
+        Ok(stream::try_unfold((chunks.into_iter(), revision.stamp.parse().unwrap_or(-1)), next).boxed())
+    }
+
+    async fn under(&self, prefixes: &[String]) -> Result<Vec<Result<Vec<String>, String>>> {
+        let one = async |prefix: &String| {
+            let query = Query::all().and("filename", Test::StartsWith(prefix.clone())).reading(["filename"]);
+            let files = self.store.scan(&self.files, query).await?;
+            let names: BTreeSet<String> =
+                files.map_ok(|file| name_of(&file).to_owned()).try_collect().await?;
+            Ok(Ok(names.into_iter().filter(|name| name.starts_with(prefix)).collect()))
+        };
+        side_by_side(prefixes.iter().map(one).collect()).await
+    }
+
+    async fn destroy(&self, warrant: Warrant) -> Result<Vec<Removal>> {
+        if self.store.describe(&self.files).await?.is_none() {
+            return Err(Error::unfinished(format!("the database has no collection `{}`", self.files)));
+        }
+        let mut removals = Vec::new();
+        for keys in warrant.keys().chunks(ROWS_AT_ONCE) {
+            let allowed =
+                keys.iter().map(String::as_str).filter(|key| is_off_limits(key).is_none()).collect();
+            let files = self.named(&allowed).await?;
+            let unfinished =
+                match self.remove(files.iter().map(|file| Id::of(file).into()).collect(), &warrant).await {
+                    Ok(true) => Removal::Refused("it was uploaded again meanwhile".into()),
+                    Ok(false) => Removal::TooLate,
+                    Err(cause @ (StoreError::Unsuitable(_) | StoreError::Refused(_))) => {
+                        Removal::Refused(cause.to_string())
+                    }
+                    Err(cause) => Removal::Failed(cause.to_string()),
+                };
+            let left = self.named(&allowed).await?;
+            let [before, after] =
+                [&files, &left].map(|files| files.iter().map(name_of).collect::<BTreeSet<_>>());
+            removals.extend(keys.iter().map(|key| match is_off_limits(key) {
+                Some(refusal) => refusal,
+                None if after.contains(key.as_str()) => unfinished.clone(),
+                None if before.contains(key.as_str()) => Removal::Deleted,
+                None => Removal::Absent,
+            }));
+        }
+        Ok(removals)
+    }
+
+    fn collections(&self) -> Vec<String> {
+        vec![self.files.clone(), self.chunks.clone()]
+    }
+}
+
+pub fn collections(bucket: &str) -> [String; 2] {
+    ["files", "chunks"].map(|part| format!("{bucket}.{part}"))
+}
+
+fn name_of(file: &Document) -> &str {
+    file.get_str("filename").unwrap_or_default()
+}

@@ -1,0 +1,100 @@
+//! A bucket as a shelf.
+
+use async_trait::async_trait;
+use aws_sdk_s3::Client;
+use aws_sdk_s3::types::{ChecksumAlgorithm, CompletedMultipartUpload, CompletedPart};
+use futures_util::{StreamExt, TryStreamExt};
+
+use super::Bucket;
+use super::client::Failure;
+use crate::content::{Chunks, Shelf};
+use crate::error::{Error, Result};
+
+const PART_BYTES: usize = 8 << 20;
+/// An upload has 10,000 parts at most, so they grow after each run of this many.
+const PARTS_OF_ONE_SIZE: usize = 500;
+
+#[async_trait]
+impl Shelf for Bucket {
+    fn place(&self, path: &str) -> String {
+        format!("s3://{}/{}", self.address.bucket, self.full(path))
+    }
+
+    async fn put(&self, path: &str, chunks: Chunks<'_>) -> Result<()> {
+        let client = self.client().await.map_err(|failure| self.out_of_reach(failure))?;
+        let mut upload = Upload { bucket: self, client, key: self.full(path), chunks: chunks.fuse().boxed() };
+        let first = upload.next_part(PART_BYTES).await?;
+        if first.len() >= PART_BYTES {
+            return upload.in_parts(first).await;
+        }
+        let request = client.put_object().bucket(&self.address.bucket).key(&upload.key).body(first.into());
+        request.send().await.map(drop).map_err(|cause| upload.failed(cause))
+    }
+
+    async fn get<'a>(&'a self, path: &str) -> Result<Option<Chunks<'a>>> {
+        match self.fetch(path, None).await {
+            Err(failure) if failure.has_code(&["NoSuchKey"]) => Ok(None),
+            chunks => chunks.map(Some).map_err(|failure| self.out_of_reach(failure)),
+        }
+    }
+}
+
+struct Upload<'a> {
+    bucket: &'a Bucket,
+    client: &'a Client,
+    key: String,
+    chunks: Chunks<'a>,
+}
+
+impl Upload<'_> {
+    async fn next_part(&mut self, bytes: usize) -> Result<Vec<u8>> {
+        let mut part = Vec::new();
+        while part.len() < bytes
+            && let Some(chunk) = self.chunks.try_next().await?
+        {
+            part.extend(chunk);
+        }
+        Ok(part)
+    }
+
+    async fn in_parts(&mut self, first: Vec<u8>) -> Result<()> {
+        let (client, name) = (self.client, &self.bucket.address.bucket);
+        let request = client
+            .create_multipart_upload()
+            .bucket(name)
+            .key(&self.key)
+            .checksum_algorithm(ChecksumAlgorithm::Crc32);
+        let id = request.send().await.map_err(|cause| self.failed(cause))?.upload_id.unwrap_or_default();
+        let sent = self.send_parts(&id, first).await;
+        if sent.is_err() {
+            // If this fails too, the parts wait for the bucket's lifecycle rule.
+            client.abort_multipart_upload().bucket(name).key(&self.key).upload_id(id).send().await.ok();
+        }
+        sent
+    }
+
+    async fn send_parts(&mut self, id: &str, mut part: Vec<u8>) -> Result<()> {
+        let (client, name, mut parts) = (self.client, &self.bucket.address.bucket, Vec::new());
+        while !part.is_empty() {
+            let number = parts.len() as i32 + 1;
+            let request = client.upload_part().bucket(name).key(&self.key).upload_id(id).part_number(number);
+            let sent = request.checksum_algorithm(ChecksumAlgorithm::Crc32).body(part.into()).send().await;
+            let sent = sent.map_err(|cause| self.failed(cause))?;
+            let done = CompletedPart::builder().part_number(number).set_e_tag(sent.e_tag);
+            parts.push(done.set_checksum_crc32(sent.checksum_crc32).build());
+            part = self.next_part(PART_BYTES * (1 + parts.len() / PARTS_OF_ONE_SIZE)).await?;
+        }
+        let parts = CompletedMultipartUpload::builder().set_parts(Some(parts)).build();
+        let request = client.complete_multipart_upload().bucket(name).key(&self.key).upload_id(id);
+        request.multipart_upload(parts).send().await.map(drop).map_err(|cause| self.failed(cause))
+    }
+
+    fn failed(&self, cause: impl Into<Failure>) -> Error {
+        Error::unfinished(format!(
+            "cannot write `s3://{}/{}`: {}",
+            self.bucket.address.bucket,
+            self.key,
+            cause.into().words()
+        ))
+    }
+}

@@ -1,0 +1,114 @@
+//! Destroying the derived copies of claimed records. One that another record could own is left to the last owner.
+
+mod files;
+mod rows;
+
+use std::collections::{HashMap, HashSet};
+
+use bson::Bson;
+use bson::oid::ObjectId;
+
+use super::Job;
+use super::pass::Pass;
+use super::record::{Disposition, Stage};
+use crate::error::{Error, Result};
+use crate::record::derived::{Derived, DerivedCopy, Kind};
+use crate::record::{CopyOutcome, DISPOSED, Id, Layout};
+use crate::store::{Query, Read, StoreResult, Write};
+
+/// By record, and by the name of the derived copy.
+pub type Tolls = HashMap<(Id, String), Toll>;
+
+#[derive(Default)]
+pub struct Toll {
+    deleted: u64,
+    shared: u64,
+    /// Why some are left.
+    pub refusal: Option<String>,
+}
+
+impl Toll {
+    pub fn add_to(&self, copy: &mut DerivedCopy) {
+        (copy.count, copy.shared) = (copy.count + self.deleted, self.shared);
+        copy.outcome = match self.refusal {
+            Some(_) => CopyOutcome::Refused,
+            None if copy.shared > 0 => CopyOutcome::Shared,
+            None if copy.count > 0 => CopyOutcome::Deleted,
+            None => CopyOutcome::Absent,
+        };
+    }
+}
+
+/// `keys` are those of disposition records. What was done is in `tolls`, even after an error.
+pub async fn destroy(pass: &Pass<'_>, layout: &Layout, keys: &[Bson], tolls: &mut Tolls) -> Result<()> {
+    if layout.derived.is_empty() {
+        return Ok(());
+    }
+    let claimed = Disposition::read(&*pass.job.store, layout, keys, Stage::Claimed).await?;
+    for derived in &layout.derived {
+        let open = |disposition: &Disposition| {
+            let copy =
+                disposition.derived.iter().find(|it| it.name == derived.name && !it.outcome.is_settled())?;
+            Some((disposition.id(), copy.place.clone()))
+        };
+        let places: Vec<(Id, String)> = claimed.iter().filter_map(open).collect();
+        let mut own = HashMap::new();
+        let result = match &derived.kind {
+            Kind::Rows { .. } => rows::destroy(pass, layout, derived, places, &mut own).await,
+            Kind::Files(template) => files::destroy(pass, layout, template, places, &mut own).await,
+        };
+        for (id, mut toll) in own {
+            toll.refusal = result.as_ref().err().map(ToString::to_string).or(toll.refusal);
+            tolls.insert((id, derived.name.clone()), toll);
+        }
+        result?;
+    }
+    Ok(())
+}
+
+/// Those of `ids` that are records, and not yet claimed.
+async fn survivors_among(layout: &Layout, reader: &dyn Read, ids: HashSet<Id>) -> StoreResult<HashSet<Id>> {
+    let query = Query::by_id(ids).reading(layout.lifecycle.iter().map(|it| &it.state));
+    let mut documents = reader.find(&layout.documents, &query).await?;
+    // A flat document is deleted by its claim, so any that exists is a survivor.
+    let Some(lifecycle) = &layout.lifecycle else { return Ok(documents.iter().map(Id::of).collect()) };
+    documents.retain(|document| lifecycle.state_of(document) != Some(DISPOSED));
+    let query = Query::by_id(documents.iter().map(Id::of)).reading(["stage"]);
+    let marks = reader.find(&layout.dispositions, &query).await?;
+    let claimed: HashSet<Id> =
+        marks.iter().filter(|row| Stage::Claimed.is_that_of(row)).map(Id::of).collect();
+    Ok(documents.iter().map(Id::of).filter(|id| !claimed.contains(id)).collect())
+}
+
+impl Job {
+    /// In a misspelt collection, everything would look absent.
+    pub async fn missing_derived(&self) -> StoreResult<Vec<String>> {
+        let mut missing = Vec::new();
+        for (collection, _) in
+            self.layouts.iter().flat_map(|layout| &layout.derived).filter_map(Derived::rows)
+        {
+            if self.store.describe(collection).await?.is_none() {
+                missing
+                    .push(format!("`[[derived]]` names the collection `{collection}`, which does not exist"));
+            }
+        }
+        Ok(missing)
+    }
+
+    /// Finds out before any claim whether derived rows can be deleted.
+    pub async fn require_derived(&self) -> Result<()> {
+        if let Some(cause) = self.missing_derived().await?.pop() {
+            return Err(Error::input(cause).hint("correct its name, or create it"));
+        }
+        for (collection, _) in
+            self.layouts.iter().flat_map(|layout| &layout.derived).filter_map(Derived::rows)
+        {
+            let nothing = Write::Delete(vec![ObjectId::new().into()]);
+            self.store.write_alone(vec![(collection.clone(), nothing)]).await.map_err(|cause| {
+                let error = Error::from(cause);
+                Error { message: format!("cannot delete from `{collection}`: {error}"), ..error }
+            })?;
+        }
+        Ok(())
+    }
+}

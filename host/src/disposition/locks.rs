@@ -1,0 +1,46 @@
+//! A lock in the content store that can be seen before the claim keeps the whole record.
+
+use std::collections::BTreeSet;
+
+use super::case::Case;
+use super::pass::Pass;
+use super::{sharing, survivors};
+use crate::record::Layout;
+use crate::record::derived::Kind;
+use crate::store::{Read, StoreError, StoreResult};
+
+pub async fn check(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    cases: &mut [Case],
+) -> StoreResult<()> {
+    let prefixes = |case: &Case| {
+        let copies = layout.derived.iter().zip(&case.inventory.derived);
+        copies
+            .filter(|(derived, _)| matches!(derived.kind, Kind::Files(_)))
+            .map(|(_, copy)| copy.place.clone())
+            .collect::<Vec<_>>()
+    };
+    let all_prefixes: Vec<String> = cases.iter().filter(|case| case.goes()).flat_map(prefixes).collect();
+    let keys = Vec::from_iter(sharing::keys_of(cases));
+    let locks = pass.job.content.locks(&keys, &Vec::from_iter(all_prefixes.iter().map(String::as_str))).await;
+    let mut locks = locks.map_err(|cause| StoreError::Unavailable(cause.message))?;
+    if locks.is_empty() {
+        return Ok(());
+    }
+    // What stays for another record anyway is in nobody's way.
+    let locked: BTreeSet<&str> = locks.keys().map(String::as_str).collect();
+    let leaving = sharing::leaving_rows(layout, cases);
+    let shared = survivors::naming(pass, layout, reader, &locked, &leaving).await?;
+    locks.retain(|key, _| !shared.contains_key(key));
+    for case in cases.iter_mut().filter(|case| case.goes()) {
+        let prefixes = prefixes(case);
+        let is_own =
+            |key: &String| case.inventory.keys.contains(key) || prefixes.iter().any(|it| key.starts_with(it));
+        if let Some((key, cause)) = locks.iter().filter(|(key, _)| is_own(key)).min() {
+            case.decision.fail("locked", format!("`{key}` {cause}"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! Stands between Dispono and the S3 server, and lets a test answer in its place.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use super::seaweed::Seaweed;
+
+pub struct Request {
+    /// Such as `POST /bucket/?delete HTTP/1.1`.
+    pub line: String,
+    pub body: String,
+}
+
+pub enum Answer {
+    /// The real server's.
+    Real,
+    Own(u16, String),
+    /// The real server does it, and this is sent in place of its answer.
+    DespiteSuccess(u16, String),
+    Never,
+}
+
+type Rule = Box<dyn FnMut(&Request) -> Answer + Send>;
+
+pub struct FlakyS3 {
+    pub port: u16,
+    rule: Arc<Mutex<Rule>>,
+}
+
+impl Request {
+    pub fn deletes(&self) -> bool {
+        self.line.starts_with("POST") && self.line.contains("?delete")
+    }
+
+    pub fn lists(&self) -> bool {
+        self.line.contains("?versions")
+    }
+}
+
+pub fn error(code: &str) -> String {
+    format!("<Error><Code>{code}</Code><Message>On purpose</Message></Error>")
+}
+
+impl FlakyS3 {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        let rule: Arc<Mutex<Rule>> = Arc::new(Mutex::new(Box::new(|_| Answer::Real)));
+        let flaky = Self { port: listener.local_addr().unwrap().port(), rule: rule.clone() };
+        thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let rule = rule.clone();
+                thread::spawn(move || serve(client, &rule));
+            }
+        });
+        flaky
+    }
+
+    pub fn answers(&self, rule: impl FnMut(&Request) -> Answer + Send + 'static) {
+        *self.rule.lock().unwrap() = Box::new(rule);
+    }
+
+    pub fn recovers(&self) {
+        self.answers(|_| Answer::Real);
+    }
+}
+
+/// One request to a connection.
+fn serve(mut client: TcpStream, rule: &Mutex<Rule>) -> io::Result<()> {
+    let mut reader = BufReader::new(client.try_clone()?);
+    let head: Vec<String> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body)?;
+    let real = || {
+        let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, Seaweed::shared().port))?;
+        server.write_all(
+            &[format!("{}\r\nconnection: close\r\n\r\n", head.join("\r\n")).as_bytes(), &body].concat(),
+        )?;
+        let mut answer = Vec::new();
+        server.read_to_end(&mut answer).map(|_| answer)
+    };
+    let own = |status: u16, text: String| {
+        format!("HTTP/1.1 {status} Own\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{text}", text.len())
+            .into_bytes()
+    };
+    let request = Request {
+        line: head.first().cloned().unwrap_or_default(),
+        body: String::from_utf8_lossy(&body).into(),
+    };
+    let answer = rule.lock().unwrap()(&request);
+    client.write_all(&match answer {
+        Answer::Real => real()?,
+        Answer::Own(status, text) => own(status, text),
+        Answer::DespiteSuccess(status, text) => real().map(|_| own(status, text))?,
+        Answer::Never => return reader.read_to_end(&mut Vec::new()).map(drop),
+    })
+}
