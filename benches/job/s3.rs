@@ -28,10 +28,16 @@ pub fn against_bare_calls(records: usize) -> [f64; 2] {
 fn filled(records: usize) -> Bucket {
     let bucket = Bucket::new(Kind::Versioned);
     let put = async |key: String| {
-        let request = bucket.client.put_object().bucket(&bucket.name).key(&key);
-        request.body(key.into_bytes().into()).send().await.map(drop).unwrap()
+        // A new bucket's first writes can fail while the server makes room for it.
+        for _ in 0..20 {
+            let request = bucket.client.put_object().bucket(&bucket.name).key(&key);
+            if request.body(key.clone().into_bytes().into()).send().await.is_ok() {
+                return;
+            }
+        }
+        panic!("`{key}` cannot be written");
     };
-    wait(stream::iter((0..records).flat_map(keys)).for_each_concurrent(REQUESTS_AT_ONCE, put));
+    wait(stream::iter((0..records).flat_map(keys)).for_each_concurrent(4, put));
     bucket
 }
 

@@ -214,10 +214,54 @@ fn a_declaration_that_could_match_too_much_is_refused() {
         ("collection = \"versions\"\nfield = \"documentId\"", "cannot be a collection of derived copies"),
         ("collection = \"dispono_log\"\nfield = \"records\"", "cannot be a collection of derived copies"),
         ("collection = \"ocr\"\nfield = \"$where\"", "not the path of a field"),
+        ("collection = \"thumbs.files\"\nfield = \"id\"", "cannot be a collection of derived copies"),
         ("collection = \"ocr\"", "neither in a collection nor under a prefix"),
         ("prefix = \"a/{id}/\"\n[[derived]]\nprefix = \"a/{id}/\"", "two derived copies"),
     ] {
         site.configure(&format!("[[derived]]\n{table}"));
         site.dispono("init").exits(2).says(words).says("dispono.toml:");
     }
+    site.configure(&format!("{FILES}[archive]\nurl = \"content/bags\""));
+    site.dispono("init").exits(2).says("the archive lies inside the content");
+}
+
+#[test]
+fn a_file_is_kept_for_whoever_could_own_it_under_any_prefix_and_for_nobody_else() {
+    let prefixes = [
+        "exports/{id}-",
+        "exports/{id}_",
+        "cache/{id}/",
+        "cache/thumbs/{id}/",
+        "{tenant}/{id}/",
+        "{tenant}/x/{id}-",
+    ];
+    let site = site_with(&prefixes.map(|prefix| format!("\n[[derived]]\nprefix = {prefix:?}")).concat());
+    site.add(["12", "thumbs", "eu"].map(record));
+    site.add(
+        [("12-3", "beta"), ("9", "acme"), ("5", "acme/eu")]
+            .map(|(id, tenant)| record(id).with("tenant", tenant).held()),
+    );
+    let keys = ["exports/12-3_a", "cache/thumbs/9/a", "acme/eu/5/x", "acme/x/12-3-a"];
+    keys.iter().for_each(|key| _ = site.folder.write(format!("content/{key}"), ""));
+    assert_eq!(site.run().exits(0).tally()["disposed"], 3);
+    assert_eq!(keys.map(|key| site.has_file(key)), [true, true, true, false]);
+}
+
+#[test]
+fn a_claimed_record_that_is_held_keeps_the_derived_copies_that_it_shares() {
+    let site = site_with(&format!("{ROWS}{FILES}"));
+    site.add([record("a"), record("a-1").held()]);
+    ocr(&site, vec!["a", "a-1"], 1);
+    site.folder.write("content/exports/a-1-z", "");
+    site.crash_at(step::CLAIMED);
+    site.hold("a");
+    site.edit("a-1", doc! { HOLDS: [] });
+    site.run().exits(1);
+    assert!(
+        site.state("a-1") == "disposed"
+            && site.has_file("exports/a-1-z")
+            && site.db.find("ocr", doc! {}).len() == 1
+    );
+    site.edit("a", doc! { HOLDS: [] });
+    assert_eq!(site.run().exits(0).tally()["derived"], 2);
 }

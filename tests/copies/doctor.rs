@@ -66,6 +66,7 @@ fn each_fault_is_reported_and_nothing_is_changed() {
         later("unmarked").with(STATE, "disposing"),
     ]);
     site.db.insert("versions", record("gone").version_rows());
+    site.add([later("pointing").with("current.object.key", "elsewhere")]);
     site.set_refs("files/low", 0);
     site.set_refs("files/high", 5);
     site.db.delete("objects", doc! { "key": "files/rowless" });
@@ -93,6 +94,7 @@ fn each_fault_is_reported_and_nothing_is_changed() {
         "unreadable classless",
         "unreadable_date odd",
         "unreadable_date undated",
+        "unversioned pointing",
     ];
     assert_eq!(findings(site.dispono("doctor --json").exits(1)), expected);
     site.dispono("doctor").exits(1).says("count_drift: 2").says("Remedy: `dispono doctor --fix`");
@@ -168,4 +170,23 @@ fn replication_of_the_bucket_is_reported() {
     cloud.bucket.hide("dms/files/a");
     cloud.add([record("b")]);
     assert_eq!(findings(cloud.dispono("doctor --json")), ["missing_content a"]);
+}
+
+#[test]
+fn a_recount_never_lowers_the_count_of_a_version_that_fits_no_row() {
+    let site = Site::new();
+    site.add([record("a"), record("b")]);
+    site.edit("a", doc! { "tenant": "ACME" });
+    site.db.update("versions", doc! { "documentId": "b" }, doc! { "$set": { "object.sha256": "other" } });
+    assert_eq!(findings(site.dispono("doctor --fix --json")), ["missing_object a", "missing_object b"]);
+    assert_eq!([site.refs("files/a"), site.refs("files/b")], [[1], [1]]);
+}
+
+#[test]
+fn gridfs_is_indexed_too() {
+    let site = super::gridfs::site();
+    super::gridfs::upload(&site, "a", "a");
+    site.dispono("doctor").exits(0);
+    site.db.command(doc! { "dropIndexes": "fs.chunks", "index": "*" });
+    site.dispono("doctor").exits(1).says("`fs.chunks` lacks the index");
 }

@@ -211,3 +211,11 @@ fn a_batch_that_fails_halfway_is_tried_again_for_what_is_left() {
         ["mark", "claim", "disposed"]
     );
 }
+
+#[test]
+fn a_key_that_the_store_serves_but_lists_as_a_folder_is_never_called_absent() {
+    let cloud = Cloud::new(Kind::Plain);
+    cloud.add([record("a"), record("a/b").held()]);
+    cloud.run().exits(1).says("does not list it");
+    assert_eq!(cloud.state("a"), "disposing");
+}

@@ -228,3 +228,20 @@ fn authors_can_decide_as_with_an_archive_and_a_rehearsal_cannot_reach_the_real_o
     let config = "[store]\nurl = \"embedded:db\"\n[content]\nurl = \"content\"\nscratch = true\n[archive]\nurl = \"archive\"";
     folder.write("dispono.toml", config).dispono("init").exits(2).says("may not write to the real archive");
 }
+
+#[test]
+fn content_that_is_written_after_the_bag_is_never_destroyed() {
+    let site = Site::before_init();
+    site.add([transfer("a").rendition("preview")]);
+    with_archive(&site, ARCHIVE);
+    let (run, held) = until_bagged(&site);
+    site.folder.write("content/preview", "before the claim");
+    drop(held);
+    run.finish().exits(0);
+    site.assert_intact("a");
+
+    site.crash_at(step::CLAIMED);
+    site.folder.write("content/preview", "after it");
+    site.run().exits(1).says("a revision that is not in its bag");
+    assert!(site.has_file("preview") && !site.has_file("files/a"));
+}

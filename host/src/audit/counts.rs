@@ -77,8 +77,7 @@ async fn drifts(
                     by_key
                         .get_mut(key)
                         .into_iter()
-                        .flatten()
-                        .for_each(|it| count(it, &owner, version.as_ref()));
+                        .for_each(|objects| count(objects, &owner, version.as_ref()));
                 }
             }
             Ok(())
@@ -96,15 +95,22 @@ async fn drifts(
         .collect())
 }
 
-/// A version's object must be counted. A rendition, or a version with no document, may be.
-fn count((object, allowed): &mut (Object, RangeInclusive<i32>), owner: &Owner, version: Option<&Version>) {
-    let must = match owner {
-        _ if version.is_some_and(|version| !object.holds(version)) => return,
-        Owner::Living(_, tenant) if *tenant == object.tenant => version.is_some(),
-        Owner::Gone(_) => false,
-        Owner::Living(..) | Owner::Claimed => return,
+/// A version's object must be counted. A rendition may be, and so may a version that has no document, or
+/// that fits none of its key's rows.
+fn count(objects: &mut [(Object, RangeInclusive<i32>)], owner: &Owner, version: Option<&Version>) {
+    let fits = |object: &Object| {
+        let is_theirs = matches!(owner, Owner::Living(_, tenant) if *tenant == object.tenant);
+        is_theirs && version.is_none_or(|version| object.holds(version))
     };
-    *allowed = allowed.start() + i32::from(must)..=allowed.end() + 1;
+    let fits_none = !objects.iter().any(|(object, _)| fits(object));
+    let may_be_any = match owner {
+        Owner::Claimed => return,
+        Owner::Gone(_) => true,
+        Owner::Living(..) => fits_none && version.is_some(),
+    };
+    for (object, allowed) in objects.iter_mut().filter(|(object, _)| may_be_any || fits(object)) {
+        *allowed = allowed.start() + i32::from(version.is_some() && fits(object))..=allowed.end() + 1;
+    }
 }
 
 /// Returns those that it could not mend: the count has moved since, or the guard refuses it.

@@ -34,6 +34,7 @@ pub async fn examine(
         documents::check(pass, layout).await?;
         progress("the versions and their content");
         versions::check(pass, layout, checks_content && is_paired).await?;
+        versions::check_pointers(pass, layout).await?;
         progress("the counts");
         counts::check(pass, layout, mode).await?;
         progress("what earlier runs left");

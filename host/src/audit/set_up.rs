@@ -37,7 +37,7 @@ pub async fn database(pass: &Pass<'_>) -> Result<()> {
         let derived = layout.derived.iter().filter_map(Derived::rows).map(|(collection, _)| collection);
         [&layout.documents].into_iter().chain(layout.versions.iter().map(|it| &it.collection)).chain(derived)
     });
-    for collection in with_data.cloned().chain(job.content.collections()) {
+    for collection in with_data.cloned().chain(job.content.collections().into_iter().map(|(name, _)| name)) {
         if store.describe(&collection).await?.is_some_and(|it| it.keeps_pre_images) {
             report(
                 pass,

@@ -1,6 +1,6 @@
 //! Versions, their owners and their content.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bson::{Bson, Document};
 
@@ -124,4 +124,43 @@ async fn check_rows(
         Some(id)
     };
     Ok(rows.iter().zip(owners(pass, layout, place, rows).await?).map(one).collect())
+}
+
+/// Sharing is judged by versions alone, so content that only a document names has no protection.
+pub async fn check_pointers(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
+    let Some(place) = &layout.versions else { return Ok(()) };
+    each_page(pass, &layout.documents, Query::all().reading(&layout.keys), async |documents| {
+        let pointing =
+            documents.iter().filter(|it| layout.keys.iter().any(|path| !field::reach(it, path).is_empty()));
+        let ids = pointing.map(|document| Bson::from(Id::of(document)));
+        let mut named = HashSet::new();
+        each_page(
+            pass,
+            &place.collection,
+            Query::by(&place.document, ids).reading(fields(place)),
+            async |rows| {
+                for row in &rows {
+                    let owner = Id::new(field::get(row, &place.document).ok().flatten().cloned());
+                    let keys = [&place.key, &place.rendition_keys]
+                        .into_iter()
+                        .flat_map(|path| field::reach(row, path));
+                    named.extend(keys.map(|key| (owner.clone(), Id::new(key))));
+                }
+                Ok(())
+            },
+        )
+        .await?;
+        for document in &documents {
+            let keys =
+                layout.keys.iter().flat_map(|path| field::reach(document, path)).filter_map(Bson::as_str);
+            for key in keys.filter(|key| !named.contains(&(Id::of(document), Id::new(*key)))) {
+                let reason = format!(
+                    "It points to `{key}`, which none of its versions names, so nothing keeps that for it"
+                );
+                report(pass, "unversioned", Some((layout, Id::of(document))), reason);
+            }
+        }
+        Ok(())
+    })
+    .await
 }

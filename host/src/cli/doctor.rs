@@ -84,11 +84,12 @@ fn remedy(finding: &str) -> &'static str {
         "missing_index" | "count_drift" => "`dispono doctor --fix`",
         "unreadable_date" | "text_date" => "store the due date as a date",
         "dangling_dossier" => "bring the dossier back, or correct the record",
-        "missing_content" => "restore the file or correct its key, or a run will call it `absent`",
+        "missing_content" => "restore the file, or correct its key",
         "missing_object" => "add the row, with the record's tenant and the version's digest",
         "orphaned_version" | "orphaned_copy" => {
             "give the id in its record's own type or, if the record is gone, delete the row"
         }
+        "unversioned" => "add the version",
         "stuck" => "`dispono run`, which finishes it or says why not",
         "unmarked" => "put back its state and its pointers",
         "ttl_index" => "drop the index",

@@ -44,7 +44,10 @@ impl Written {
             ),
             (Some(collection), Some(path), None) => {
                 let is_reserved = ["dispono_", "system."].iter().any(|start| collection.starts_with(start));
-                if is_reserved
+                // A GridFS file's row is the only way to its chunks.
+                let is_gridfs = [".files", ".chunks"].iter().any(|end| collection.ends_with(end));
+                if is_gridfs
+                    || is_reserved
                     || governed.contains(&collection)
                     || collection.is_empty()
                     || collection.contains(['$', '\0'])

@@ -91,8 +91,16 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
     let content = written.content.content(&context)?;
     let archive = written.archive.map(|place| place.archive(&context)).transpose()?;
     let mut layout = Layout::standard(store.tenant, &written.stub.paths(source)?);
-    let governed: Vec<String> = layout.collections().cloned().chain(content.collections()).collect();
+    let governed: Vec<String> = layout.collections().cloned().collect();
     layout.derived = derived::all(source, written.derived, &governed)?;
+    if layout.derived.iter().any(|it| it.template().is_some())
+        && archive.as_ref().is_some_and(|it| it.lies_in(&content))
+    {
+        return Err(Error::input(
+            "the archive lies inside the content, where a derived prefix could reach its bags",
+        )
+        .hint("give `[archive]` a folder or a prefix of its own"));
+    }
     layout.has_archive = archive.is_some();
     Ok(Config {
         policies: folder.join(written.policies.unwrap_or_else(|| "policies".into())),

@@ -12,7 +12,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::{Chunks, ContentStore, MARKER, Removal, Revision, Warrant, is_off_limits, side_by_side};
 use crate::error::{Error, Result};
 use crate::record::{Id, field};
-use crate::store::{Query, Rows, Store, StoreError, StoreResult, Test, Write};
+use crate::store::{Index, Query, Rows, Store, StoreError, StoreResult, Test, Write};
 
 /// Fixed, so that a second marker is refused.
 const MARKER_ID: ObjectId = ObjectId::from_bytes(*b".dispono    ");
@@ -28,7 +28,7 @@ pub struct GridFs {
 
 impl GridFs {
     pub fn new(store: Arc<dyn Store>, bucket: &str) -> Self {
-        let [files, chunks] = collections(bucket);
+        let [files, chunks] = ["files", "chunks"].map(|part| format!("{bucket}.{part}"));
         Self { store, bucket: bucket.into(), files, chunks }
     }
 
@@ -172,13 +172,17 @@ impl ContentStore for GridFs {
         Ok(removals)
     }
 
-    fn collections(&self) -> Vec<String> {
-        vec![self.files.clone(), self.chunks.clone()]
+    fn collections(&self) -> Vec<(String, Index)> {
+        let index = |paths: [&str; 2]| Index {
+            name: format!("dispono_{}", paths[0]),
+            paths: paths.map(String::from).into(),
+            only: Query::all(),
+        };
+        vec![
+            (self.files.clone(), index(["filename", "uploadDate"])),
+            (self.chunks.clone(), index(["files_id", "n"])),
+        ]
     }
-}
-
-pub fn collections(bucket: &str) -> [String; 2] {
-    ["files", "chunks"].map(|part| format!("{bucket}.{part}"))
 }
 
 fn name_of(file: &Document) -> &str {

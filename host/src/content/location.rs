@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::folder::Folder;
-use super::gridfs::{self, GridFs};
+use super::gridfs::GridFs;
 use super::s3::Bucket;
 use super::{BucketAddress, ContentStore, Shelf};
 use crate::store::Store;
@@ -35,8 +35,16 @@ impl Location {
         }
     }
 
-    pub fn collections(&self) -> Vec<String> {
-        if let Self::GridFs(bucket) = self { gridfs::collections(bucket).into() } else { Vec::new() }
+    pub fn lies_in(&self, other: &Self) -> bool {
+        let real =
+            |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
+        match (self, other) {
+            (Self::Folder(inner), Self::Folder(outer)) => real(inner).starts_with(real(outer)),
+            (Self::Bucket(inner), Self::Bucket(outer)) => {
+                inner.bucket == outer.bucket && inner.prefix.starts_with(&outer.prefix)
+            }
+            _ => false,
+        }
     }
 
     pub fn folder(&self) -> Option<&PathBuf> {

@@ -21,6 +21,7 @@ pub use shelf::Shelf;
 pub use warrant::{Condemns, Deadline, Warrant};
 
 use crate::error::Result;
+use crate::store::Index;
 
 /// The key of the marker that pairs a content location with a store.
 pub const MARKER: &str = ".dispono";
@@ -62,8 +63,8 @@ pub trait ContentStore: Sync {
         Ok(Vec::new())
     }
 
-    /// The store's collections, if it lives in the database.
-    fn collections(&self) -> Vec<String> {
+    /// The store's collections, if it lives in the database, each with the index that it needs.
+    fn collections(&self) -> Vec<(String, Index)> {
         Vec::new()
     }
 }

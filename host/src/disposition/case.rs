@@ -8,7 +8,8 @@ use super::approval::Standing;
 use super::pass::Pass;
 use super::record::Disposition;
 use super::restore;
-use crate::log::{Bag, Decided, Event, Mark, Step, Subject};
+use super::transfer::Receipt;
+use crate::log::{Decided, Event, Mark, Step, Subject};
 use crate::policy::{Decision, Reading};
 use crate::record::holds::{self, DossiersById};
 use crate::record::{Id, Inventory, Layout};
@@ -25,7 +26,7 @@ pub struct Case {
     pub disposition: Option<Disposition>,
     pub standing: Standing,
     /// Only at the claim of a transfer.
-    pub bag: Option<Bag>,
+    pub receipt: Option<Receipt>,
 }
 
 impl Case {
@@ -37,8 +38,8 @@ impl Case {
     }
 
     fn new(id: Id, document: Document, reading: Reading, decision: Decision) -> Self {
-        let (inventory, disposition, standing, bag) = Default::default();
-        Self { id, document, reading, decision, inventory, disposition, standing, bag }
+        let (inventory, disposition, standing, receipt) = Default::default();
+        Self { id, document, reading, decision, inventory, disposition, standing, receipt }
     }
 
     pub fn goes(&self) -> bool {

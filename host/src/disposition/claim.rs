@@ -14,7 +14,7 @@ use super::journal::{self, Journal};
 use super::pass::Pass;
 use super::record::{self, Disposition, Stage};
 use super::sharing::{Scope, Sharing};
-use super::transfer::{self, Receipts};
+use super::transfer::{self, Receipt, Receipts};
 use super::{brake, fence, find, restore, vet};
 use crate::error::Result;
 use crate::log::{Event, Step};
@@ -106,7 +106,7 @@ pub async fn review(
         unbagged.extend(
             cases.extract_if(.., |case| transfer::is_wanted(case) && !receipts.contains_key(&case.id)),
         );
-        transfer::attach(layout, reader, &mut cases, receipts).await?;
+        transfer::attach(pass, layout, reader, &mut cases, receipts).await?;
     }
     let sharing = vet::check(pass, layout, reader, &mut cases, Scope::Every).await?;
     let (claimed, restored) = cases.into_iter().partition(Case::goes);
@@ -132,7 +132,7 @@ async fn claim(
     approval::forget(layout, tx, &claimed).await?;
     let verdicts = sharing.release(pass, layout, tx, &claimed, &mut journal).await?;
     for case in &claimed {
-        if let Some(bag) = case.bag.clone() {
+        if let Some(bag) = case.receipt.as_ref().map(|receipt| receipt.bag.clone()) {
             journal.log(Event::Transferred { subject: case.subject(layout), bag });
         }
         journal.log(case.entry(pass, layout, Step::Claim));
@@ -214,7 +214,8 @@ fn noting_the_claim(pass: &Pass, cases: &[Case]) -> StoreResult<Write> {
         if case.inventory.derived != mark.derived {
             set.insert("derived", bson::serialize_to_bson(&case.inventory.derived)?);
         }
-        if let Some(bag) = &case.bag {
+        if let Some(Receipt { bag, revisions, .. }) = &case.receipt {
+            set.insert("bagged", revisions);
             set.insert("bag", bson::serialize_to_bson(bag)?);
         }
         updates

@@ -88,8 +88,8 @@ async fn finalize(
         }
         journal.log(Event::Disposed(account(layout, &disposition, None)));
         let (stage, disposed_at) = (Stage::Disposed, Some(now.into()));
-        let (versions, before) = Default::default();
-        accounts.push(Disposition { stage, disposed_at, versions, before, ..disposition }.row()?);
+        let (versions, before, bagged) = Default::default();
+        accounts.push(Disposition { stage, disposed_at, versions, before, bagged, ..disposition }.row()?);
     }
     tx.write(&layout.dispositions, Write::Replace(accounts)).await?;
     tx.write(&layout.documents, Write::Replace(stubs)).await?;

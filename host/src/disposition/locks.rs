@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use super::case::Case;
 use super::pass::Pass;
-use super::{sharing, survivors};
+use super::{derived, sharing, survivors};
 use crate::record::Layout;
-use crate::record::derived::Kind;
 use crate::store::{Read, StoreError, StoreResult};
 
 pub async fn check(
@@ -18,7 +17,7 @@ pub async fn check(
     let prefixes = |case: &Case| {
         let copies = layout.derived.iter().zip(&case.inventory.derived);
         copies
-            .filter(|(derived, _)| matches!(derived.kind, Kind::Files(_)))
+            .filter(|(derived, _)| derived.template().is_some())
             .map(|(_, copy)| copy.place.clone())
             .collect::<Vec<_>>()
     };
@@ -33,11 +32,16 @@ pub async fn check(
     let locked: BTreeSet<&str> = locks.keys().map(String::as_str).collect();
     let leaving = sharing::leaving_rows(layout, cases);
     let shared = survivors::naming(pass, layout, reader, &locked, &leaving).await?;
+    let going = cases.iter().filter(|case| case.goes()).map(|case| case.id.clone()).collect();
+    let others = derived::under_other_prefixes(pass, layout, reader, &locked, &going).await?;
+    let others: BTreeSet<String> = others.into_iter().map(String::from).collect();
     locks.retain(|key, _| !shared.contains_key(key));
     for case in cases.iter_mut().filter(|case| case.goes()) {
         let prefixes = prefixes(case);
-        let is_own =
-            |key: &String| case.inventory.keys.contains(key) || prefixes.iter().any(|it| key.starts_with(it));
+        let is_own = |key: &String| {
+            case.inventory.keys.contains(key)
+                || (!others.contains(key) && prefixes.iter().any(|it| key.starts_with(it)))
+        };
         if let Some((key, cause)) = locks.iter().filter(|(key, _)| is_own(key)).min() {
             case.decision.fail("locked", format!("`{key}` {cause}"));
         }

@@ -154,6 +154,7 @@ fn disposition(pass: &Pass, layout: &Layout, case: &Case, key: Bson) -> Disposit
         versions: case.inventory.versions.iter().map(|version| version.id.value().clone()).collect(),
         derived: case.inventory.derived.clone(),
         bag: None,
+        bagged: Vec::new(),
         before,
         claimed_at: None,
         disposed_at: None,

@@ -9,7 +9,7 @@ use tokio::sync::RwLock;
 use super::register::Register;
 use super::{Job, Watcher};
 use crate::log::{Author, Event, Tally};
-use crate::record::Moment;
+use crate::record::{Id, Moment};
 use crate::store::StoreResult;
 
 pub struct Pass<'a> {
@@ -23,6 +23,8 @@ pub struct Pass<'a> {
     pub tally: RefCell<Tally>,
     /// The keys of claimed records under a hold, which no batch may delete.
     pub spared: RefCell<HashSet<String>>,
+    /// Those records.
+    pub paused: RefCell<HashSet<Id>>,
     /// Set once a batch has failed, so that no other begins.
     pub failed: Cell<bool>,
     /// Set in a plan where a run would check every stamp before it trusts them.
@@ -44,6 +46,7 @@ impl<'a> Pass<'a> {
             watcher,
             tally: RefCell::default(),
             spared: RefCell::default(),
+            paused: RefCell::default(),
             failed: Cell::new(false),
             stamps_are_stale: Cell::new(false),
             turns: RwLock::new(()),

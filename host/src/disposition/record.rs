@@ -43,6 +43,9 @@ pub struct Disposition {
     pub derived: Vec<DerivedCopy>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bag: Option<Bag>,
+    /// Digests of the revisions in the bag, until they are destroyed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bagged: Vec<String>,
     /// The ids of the inventoried version rows, until they are dropped.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub versions: Vec<Bson>,

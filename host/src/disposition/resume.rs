@@ -12,7 +12,7 @@ use super::journal::Journal;
 use super::pass::Pass;
 use super::record::{self, Disposition, Stage};
 use super::sharing::Verdicts;
-use super::{finalize, find, objects, survivors, tombstone};
+use super::{finalize, find, objects, survivors, tombstone, transfer};
 use crate::error::Result;
 use crate::log::{Event, Subject};
 use crate::policy::Outcome;
@@ -56,7 +56,7 @@ pub async fn spare_the_held(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     let look = async |keys: &[Bson]| review(pass, layout, store, keys).await;
     let one_batch = async |mut batch: Batch| {
         while let Some(settled) = batch.next(pass, &look).await? {
-            let held = match settled {
+            let held: Vec<Disposition> = match settled {
                 Settled::Done(leftovers) => {
                     leftovers.held.into_iter().filter_map(|it| it.disposition).collect()
                 }
@@ -68,11 +68,16 @@ pub async fn spare_the_held(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
                         other => Err(other),
                     })?,
             };
-            pass.spared.borrow_mut().extend(held.into_iter().flat_map(|it| it.objects).map(|copy| copy.key));
+            held.iter().for_each(|disposition| spare(pass, disposition));
         }
         Ok(())
     };
     batch::for_each(pass, find::at_stage(pass, layout, Stage::Claimed).await?, one_batch).await
+}
+
+fn spare(pass: &Pass, held: &Disposition) {
+    pass.spared.borrow_mut().extend(held.objects.iter().map(|copy| copy.key.clone()));
+    pass.paused.borrow_mut().insert(held.id());
 }
 
 pub async fn all_claimed(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
@@ -103,17 +108,16 @@ async fn check_again(
     let mut journal = Journal::default();
     journal.decisions(pass, layout, tx, &held, |_| crate::log::Step::Pause).await?;
     held.iter().filter_map(|case| held_event(layout, case)).for_each(|event| journal.mention(event));
-    pass.spared.borrow_mut().extend(
-        held.iter()
-            .flat_map(|case| &case.disposition)
-            .flat_map(|it| &it.objects)
-            .map(|copy| copy.key.clone()),
-    );
+    held.iter().flat_map(|case| &case.disposition).for_each(|disposition| spare(pass, disposition));
 
     let open: BTreeSet<&str> =
         free.iter().flat_map(Disposition::unsettled_keys).map(String::as_str).collect();
     let survivors = survivors::naming(pass, layout, tx, &open, &HashSet::new()).await?;
     let objects = objects::read(layout, tx, &open).await?;
+    let mut unbagged = HashSet::new();
+    for disposition in free.iter().filter(|disposition| disposition.bag.is_some()) {
+        unbagged.extend(transfer::not_in_bag(pass, disposition.unsettled_keys(), &disposition.bagged).await?);
+    }
     let (mut verdicts, mut dying) = (Verdicts::default(), Vec::new());
     for key in open {
         let rows = objects.get(key).map_or(&[][..], Vec::as_slice);
@@ -128,6 +132,8 @@ async fn check_again(
             {
                 journal.log(tombstone::loss(key));
             }
+        } else if unbagged.contains(key) {
+            sentence.fates.insert(key.to_owned(), Fate::pending("it has a revision that is not in its bag"));
         } else if rows.iter().all(|object| object.refs.is_some_and(|refs| refs <= 0)) {
             verdicts.condemned.push(key.to_owned());
             dying.extend(rows.iter().map(|object| object.id.value().clone()));

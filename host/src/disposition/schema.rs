@@ -24,6 +24,12 @@ pub async fn create(store: &dyn Store, schema: Schema) -> StoreResult<()> {
 pub async fn of_job(job: &Job) -> StoreResult<Schema> {
     let mut schema = of_store(&*job.store, &job.layouts).await?;
     schema.extend(for_schedules(job));
+    for (collection, index) in job.content.collections() {
+        // A driver makes its own with the first upload.
+        if job.store.describe(&collection).await?.is_some() {
+            schema.push((collection, vec![index]));
+        }
+    }
     Ok(schema)
 }
 

@@ -77,7 +77,7 @@ impl Job {
             missing.map(|reason| Event::finding("missing_collection", None, reason)).collect();
         let content = self.content.collections();
         let own = [pages::COLLECTION, register::HOLDS, approval::REVIEWS];
-        for collection in governed.chain(content.iter().map(String::as_str)).chain(own) {
+        for collection in governed.chain(content.iter().map(|(name, _)| name.as_str())).chain(own) {
             let expiring = self.store.describe(collection).await?.unwrap_or_default().expiring;
             if !expiring.is_empty() {
                 let indexes = quoted(&expiring);

@@ -78,6 +78,10 @@ impl Derived {
         if let Kind::Rows { collection, field, .. } = &self.kind { Some((collection, field)) } else { None }
     }
 
+    pub fn template(&self) -> Option<&Template> {
+        if let Kind::Files(template) = &self.kind { Some(template) } else { None }
+    }
+
     /// The ids of every record that `row` could be derived from.
     pub fn owners_of(&self, row: &Document) -> Vec<Id> {
         let Kind::Rows { field, as_text, .. } = &self.kind else { return Vec::new() };
@@ -94,7 +98,7 @@ impl Derived {
 impl Template {
     pub fn parse(text: &str) -> Result<Self, String> {
         let (head, tail) = text.split_once(ID).ok_or_else(|| format!("the prefix has no `{ID}`"))?;
-        if head.replace(TENANT, "").contains(['{', '}']) || tail.contains(['{', '}']) {
+        if head.replacen(TENANT, "", 1).contains(['{', '}']) || tail.contains(['{', '}']) {
             return Err(format!("a prefix has `{ID}` once, and may have `{TENANT}` before it"));
         }
         if tail.chars().next().is_none_or(char::is_alphanumeric) {
@@ -110,16 +114,22 @@ impl Template {
         Ok(Self { head: head.into(), tail: tail.into() })
     }
 
-    /// How much of `prefix` comes before the id, if this template made it for `id`.
-    pub fn head_length(&self, prefix: &str, id: &Id) -> Option<usize> {
-        Some(prefix.strip_suffix(&self.tail)?.strip_suffix(&plain_text(id.value())?)?.len())
+    /// The ids of every record, of any tenant, under whose prefix `key` could lie.
+    pub fn owners_of(&self, key: &str) -> Vec<Id> {
+        let (start, after_tenant) =
+            self.head.split_once(TENANT).map_or((&*self.head, None), |(a, b)| (a, Some(b)));
+        let Some(rest) = key.strip_prefix(start) else { return Vec::new() };
+        let rests = match after_tenant {
+            Some(part) => splits(rest, part).map(|(_, rest)| rest).collect(),
+            None => vec![rest],
+        };
+        rests.into_iter().flat_map(|rest| splits(rest, &self.tail)).flat_map(|(id, _)| spelt_as(id)).collect()
     }
+}
 
-    /// The ids of every record that a key could belong to, from what follows its head.
-    pub fn owners_of(&self, rest: &str) -> Vec<Id> {
-        let ends = rest.char_indices().map(|(at, _)| at).filter(|at| rest[*at..].starts_with(&self.tail));
-        ends.flat_map(|end| spelt_as(&rest[..end])).collect()
-    }
+/// What comes before and after each place where `text` has `part`.
+fn splits<'a>(text: &'a str, part: &str) -> impl Iterator<Item = (&'a str, &'a str)> {
+    text.char_indices().filter_map(move |(at, _)| Some((&text[..at], text[at..].strip_prefix(part)?)))
 }
 
 /// None where platforms could spell it in several ways.

@@ -82,14 +82,12 @@ impl Bucket {
         if !is_plain(key) || key.contains('\\') {
             return refused("the bucket has no such key, but a client or the store may have rewritten it");
         }
-        // `absent` goes on a certificate, so it gets a second opinion.
-        match self.client().await?.head_object().bucket(&self.address.bucket).key(self.full(key)).send().await
-        {
-            Ok(_) => refused("the store serves it, but does not list it"),
-            Err(error) if error.as_service_error().is_some_and(|it| it.is_not_found()) => {
-                Ok(Look::Gone(Removal::Absent))
-            }
-            Err(error) => Err(error.into()),
+        // `absent` goes on a certificate, so it gets a second opinion. Some stores serve what `HEAD` denies.
+        let request = self.client().await?.get_object().bucket(&self.address.bucket).key(self.full(key));
+        match request.range("bytes=0-0").send().await.map_err(Failure::from) {
+            Err(failure) if failure.has_code(&["NoSuchKey"]) => Ok(Look::Gone(Removal::Absent)),
+            Err(failure) if !failure.has_code(&["InvalidRange"]) => Err(failure),
+            _ => refused("the store serves it, but does not list it"),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Toll, survivors_among};
+use super::{Toll, under_other_prefixes};
 use crate::content::{Condemns, Deadline, Removal, Warrant};
 use crate::disposition::pass::Pass;
 use crate::disposition::{destroy, objects, pairing, survivors};
@@ -16,8 +16,6 @@ const KEYS_AT_ONCE: usize = 1000;
 struct File<'a> {
     key: String,
     record: &'a Id,
-    /// Every record that it could belong to.
-    owners: Vec<Id>,
 }
 
 /// The keys that no survivor needs.
@@ -36,19 +34,19 @@ pub async fn destroy(
     mut places: Vec<(Id, String)>,
     tolls: &mut HashMap<Id, Toll>,
 ) -> Result<()> {
-    places.retain(|(id, prefix)| template.head_length(prefix, id).is_some());
+    places.retain(|(id, prefix)| template.owners_of(prefix).contains(id));
     tolls.extend(places.iter().map(|(id, _)| (id.clone(), Toll::default())));
     if places.is_empty() {
         return Ok(());
     }
-    let files = list(pass, template, &places, tolls).await?;
+    let files = list(pass, &places, tolls).await?;
     let mut kept = HashSet::new();
     for files in files.chunks(KEYS_AT_ONCE) {
         let unneeded =
             store::persistently(&*pass.job.store, async |tx| judge(pass, layout, tx, files).await).await?;
         let removals = pass.job.content.destroy(Warrant::of(&unneeded)).await?;
         let removals: HashMap<&String, Removal> = unneeded.0.iter().zip(removals).collect();
-        for File { key, record, .. } in files {
+        for File { key, record } in files {
             let toll = tolls.entry((*record).clone()).or_default();
             match removals.get(key) {
                 None if pass.spared.borrow().contains(key) => {}
@@ -62,7 +60,7 @@ pub async fn destroy(
     }
     let emptied: HashSet<&Id> = files.iter().map(|file| file.record).collect();
     let emptied: Vec<(Id, String)> = places.iter().filter(|(id, _)| emptied.contains(id)).cloned().collect();
-    for File { key, record, .. } in list(pass, template, &emptied, tolls).await? {
+    for File { key, record } in list(pass, &emptied, tolls).await? {
         if !kept.contains(&(record, &key)) {
             tolls.entry(record.clone()).or_default().refusal.get_or_insert(format!("`{key}` is still there"));
         }
@@ -72,7 +70,6 @@ pub async fn destroy(
 
 async fn list<'a>(
     pass: &Pass<'_>,
-    template: &Template,
     places: &'a [(Id, String)],
     tolls: &mut HashMap<Id, Toll>,
 ) -> Result<Vec<File<'a>>> {
@@ -86,13 +83,8 @@ async fn list<'a>(
     }
     let mut files = Vec::new();
     for ((record, prefix), listing) in places.iter().zip(listings) {
-        let head = template.head_length(prefix, record).unwrap_or_default();
         match listing {
-            Ok(keys) => files.extend(keys.into_iter().map(|key| File {
-                owners: template.owners_of(&key[head..]),
-                key,
-                record,
-            })),
+            Ok(keys) => files.extend(keys.into_iter().map(|key| File { key, record })),
             Err(cause) => {
                 tolls.entry(record.clone()).or_default().refusal = Some(format!("`{prefix}`: {cause}"))
             }
@@ -111,12 +103,11 @@ async fn judge(
     let keys: BTreeSet<&str> = files.iter().map(|file| file.key.as_str()).collect();
     let named = survivors::naming(pass, layout, tx, &keys, &HashSet::new()).await?;
     let objects = objects::read(layout, tx, &keys).await?;
-    let survivors =
-        survivors_among(layout, tx, files.iter().flat_map(|file| file.owners.clone()).collect()).await?;
-    let is_needed = |File { key, owners, .. }: &&File| {
+    let others = under_other_prefixes(pass, layout, tx, &keys, &HashSet::new()).await?;
+    let is_needed = |File { key, .. }: &&File| {
         named.contains_key(key)
             || objects.get(key).is_some_and(|rows| rows.iter().any(|object| object.refs != Some(0)))
-            || owners.iter().any(|owner| survivors.contains(owner))
+            || others.contains(key.as_str())
             || pass.spared.borrow().contains(key)
     };
     let unneeded: BTreeSet<&String> =

@@ -3,14 +3,14 @@
 mod files;
 mod rows;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use bson::Bson;
 use bson::oid::ObjectId;
+use bson::{Bson, Document};
 
-use super::Job;
 use super::pass::Pass;
 use super::record::{Disposition, Stage};
+use super::{Job, case};
 use crate::error::{Error, Result};
 use crate::record::derived::{Derived, DerivedCopy, Kind};
 use crate::record::{CopyOutcome, DISPOSED, Id, Layout};
@@ -66,18 +66,52 @@ pub async fn destroy(pass: &Pass<'_>, layout: &Layout, keys: &[Bson], tolls: &mu
     Ok(())
 }
 
-/// Those of `ids` that are records, and not yet claimed.
-async fn survivors_among(layout: &Layout, reader: &dyn Read, ids: HashSet<Id>) -> StoreResult<HashSet<Id>> {
-    let query = Query::by_id(ids).reading(layout.lifecycle.iter().map(|it| &it.state));
-    let mut documents = reader.find(&layout.documents, &query).await?;
+/// Those of `ids` that are records and not yet claimed, or claimed and held. Each comes with its tenant.
+async fn survivors_among(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    ids: HashSet<Id>,
+) -> StoreResult<HashMap<Id, Document>> {
+    let query =
+        Query::by_id(ids).reading(layout.tenant.iter().chain(layout.lifecycle.iter().map(|it| &it.state)));
+    let mut documents = case::by_id(reader.find(&layout.documents, &query).await?);
     // A flat document is deleted by its claim, so any that exists is a survivor.
-    let Some(lifecycle) = &layout.lifecycle else { return Ok(documents.iter().map(Id::of).collect()) };
-    documents.retain(|document| lifecycle.state_of(document) != Some(DISPOSED));
-    let query = Query::by_id(documents.iter().map(Id::of)).reading(["stage"]);
-    let marks = reader.find(&layout.dispositions, &query).await?;
-    let claimed: HashSet<Id> =
-        marks.iter().filter(|row| Stage::Claimed.is_that_of(row)).map(Id::of).collect();
-    Ok(documents.iter().map(Id::of).filter(|id| !claimed.contains(id)).collect())
+    let Some(lifecycle) = &layout.lifecycle else { return Ok(documents) };
+    documents.retain(|_, document| lifecycle.state_of(document) != Some(DISPOSED));
+    let marks = reader
+        .find(&layout.dispositions, &Query::by_id(documents.keys().cloned()).reading(["stage"]))
+        .await?;
+    for id in marks.iter().filter(|row| Stage::Claimed.is_that_of(row)).map(Id::of) {
+        if !pass.paused.borrow().contains(&id) {
+            documents.remove(&id);
+        }
+    }
+    Ok(documents)
+}
+
+/// Those of `keys` that lie under any prefix of a survivor that is not `leaving`.
+pub async fn under_other_prefixes<'k>(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    keys: &BTreeSet<&'k str>,
+    leaving: &HashSet<Id>,
+) -> StoreResult<HashSet<&'k str>> {
+    let with_prefixes = || layout.derived.iter().filter_map(|derived| Some((derived, derived.template()?)));
+    let owners = |key: &'k str| {
+        with_prefixes()
+            .flat_map(move |(derived, it)| it.owners_of(key).into_iter().map(move |id| (derived, id)))
+    };
+    let ids = keys.iter().flat_map(|key| owners(key)).map(|(_, id)| id).filter(|id| !leaving.contains(id));
+    let survivors = survivors_among(pass, layout, reader, ids.collect()).await?;
+    let has = |key: &str, derived: &Derived, document| {
+        derived.copy_of(layout, document).ok().is_none_or(|it| key.starts_with(&it.place))
+    };
+    let is_theirs = |key: &&'k str| {
+        owners(key).any(|(derived, id)| survivors.get(&id).is_some_and(|it| has(key, derived, it)))
+    };
+    Ok(keys.iter().copied().filter(is_theirs).collect())
 }
 
 impl Job {

@@ -24,9 +24,10 @@ pub async fn destroy(
     tolls.extend(
         places.into_iter().filter(|(_, place)| place == collection).map(|(id, _)| (id, Toll::default())),
     );
-    let value =
-        |id: &Id| if *as_text { plain_text(id.value()).map(Bson::from) } else { Some(id.value().clone()) };
-    let query = Query::by(field, tolls.keys().filter_map(value)).reading([field]);
+    let values = |id: &Id| {
+        plain_text(id.value()).filter(|_| *as_text).map(Bson::from).into_iter().chain([id.value().clone()])
+    };
+    let query = Query::by(field, tolls.keys().flat_map(values)).reading([field]);
     let ours: HashSet<Id> = tolls.keys().cloned().collect();
 
     // Returns each row's owners, and whether it was deleted.
@@ -38,8 +39,9 @@ pub async fn destroy(
             // The store may have matched by a collation, or the row may have changed.
             rows.retain(|(_, owners)| owners.iter().any(|owner| ours.contains(owner)));
             let survivors =
-                survivors_among(layout, tx, rows.iter().flat_map(|row| row.1.clone()).collect()).await?;
-            let goes = |owners: &[Id]| !owners.iter().any(|owner| survivors.contains(owner));
+                survivors_among(pass, layout, tx, rows.iter().flat_map(|row| row.1.clone()).collect())
+                    .await?;
+            let goes = |owners: &[Id]| !owners.iter().any(|owner| survivors.contains_key(owner));
             let doomed = rows.iter().filter(|(_, owners)| goes(owners)).map(|(id, _)| id.value().clone());
             tx.write(collection, Write::Delete(doomed.collect())).await?;
             Ok(rows.into_iter().map(|(_, owners)| (goes(&owners), owners)).collect::<Vec<_>>())

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::Receipt;
 use crate::content::{Chunks, ContentStore, Revision, Shelf};
 use crate::disposition::whole::Whole;
 use crate::error::{Error, Result};
@@ -27,7 +28,7 @@ struct Source<'a> {
     path: String,
     key: &'a str,
     revision: Revision,
-    is_current: bool,
+    is_newest: bool,
 }
 
 /// The files that describe the record.
@@ -43,13 +44,17 @@ pub fn digest_of(record: &Whole) -> String {
     sha256(&metadata(record).map(|(_, bytes)| bytes).concat())
 }
 
+pub fn name_of(key: &str, revision: &Revision) -> String {
+    format!("{:.32}", sha256(json!([key, revision]).to_string().as_bytes()))
+}
+
 /// Writes the bag, and reads it back. An error that asks for other input is about this record alone.
 pub async fn write(
     (content, archive): (&dyn ContentStore, &dyn Shelf),
     subject: &Subject,
     record: &Whole,
     inventory: &Inventory,
-) -> Result<Bag> {
+) -> Result<Receipt> {
     let sources = sources(content, inventory).await?;
     let index =
         format!("{:#}\n", json!({ "format": FORMAT, "collection": subject.collection, "files": sources }));
@@ -61,8 +66,8 @@ pub async fn write(
     for version in &inventory.versions {
         declared.entry(&version.key).or_default().extend(version.sha256());
     }
-    for Source { path, key, revision, is_current } in &sources {
-        let expected = declared.get(key).filter(|_| *is_current).map_or(&[][..], Vec::as_slice);
+    for Source { path, key, revision, is_newest } in &sources {
+        let expected = declared.get(key).filter(|_| *is_newest).map_or(&[][..], Vec::as_slice);
         bag.copy(path, content.read(key, revision).await?, |digest| {
             match expected.iter().find(|it| *it != digest) {
                 Some(other) => Err(Error::input(format!(
@@ -78,7 +83,8 @@ pub async fn write(
     {
         bag.add(path, bytes).await?;
     }
-    bag.seal(subject).await
+    let revisions = sources.iter().map(|source| name_of(source.key, &source.revision)).collect();
+    Ok(Receipt { bag: bag.seal(subject).await?, metadata: digest_of(record), revisions })
 }
 
 async fn sources<'a>(content: &dyn ContentStore, inventory: &'a Inventory) -> Result<Vec<Source<'a>>> {
@@ -95,7 +101,7 @@ async fn sources<'a>(content: &dyn ContentStore, inventory: &'a Inventory) -> Re
                 path: format!("data/content/{}-{name}", sources.len() + 1),
                 key,
                 revision,
-                is_current: age == 0,
+                is_newest: age == 0,
             });
         }
     }

@@ -2,7 +2,7 @@
 
 mod bag;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering;
 
 use bson::Bson;
@@ -16,15 +16,23 @@ use crate::content::Shelf;
 use crate::error::{Error, Remedy, Result};
 use crate::log::Bag;
 use crate::record::{Id, Layout};
-use crate::store::{FORMAT, Read, StoreResult};
+use crate::store::{FORMAT, Read, StoreError, StoreResult};
 
 /// In a folder that is not mounted, bags would land on the wrong disk.
 pub const MARKER: &str = ".dispono-archive";
 /// Each holds a part of an upload in memory.
 const BAGS_AT_ONCE: usize = 8;
 
-/// For each record, its bag and the digest of the metadata in it, or why there is none.
-pub type Receipts = HashMap<Id, Result<(Bag, String), String>>;
+/// For each record, or why it has no bag.
+pub type Receipts = HashMap<Id, Result<Receipt, String>>;
+
+/// A bag, with digests of what went into it.
+#[derive(Clone)]
+pub struct Receipt {
+    pub bag: Bag,
+    metadata: String,
+    pub revisions: Vec<String>,
+}
 
 pub fn is_wanted(case: &Case) -> bool {
     case.goes() && case.reading.facts.as_ref().is_ok_and(|facts| facts.action == "transfer")
@@ -69,7 +77,7 @@ pub async fn write_bags(pass: &Pass<'_>, layout: &Layout, keys: &[Bson]) -> Resu
                 match bag::write((&*job.content, archive), &case.subject(layout), record, &case.inventory)
                     .await
                 {
-                    Ok(bag) => Ok((bag, bag::digest_of(record))),
+                    Ok(receipt) => Ok(receipt),
                     Err(cause) if cause.remedy == Remedy::FixInput => Err(cause.message),
                     Err(cause) => return Err(cause),
                 };
@@ -88,6 +96,7 @@ pub async fn write_bags(pass: &Pass<'_>, layout: &Layout, keys: &[Bson]) -> Resu
 
 /// Gives each case that is to be transferred its bag, or keeps it.
 pub async fn attach(
+    pass: &Pass<'_>,
     layout: &Layout,
     reader: &dyn Read,
     cases: &mut [Case],
@@ -97,8 +106,11 @@ pub async fn attach(
     let records = whole::read(layout, reader, &Vec::from_iter(cases.iter().filter(is_bagged))).await?;
     for case in cases.iter_mut().filter(|case| is_wanted(case)) {
         match receipts.get(&case.id) {
-            Some(Ok((bag, digest))) if records.get(&case.id).map(bag::digest_of).as_ref() == Some(digest) => {
-                case.bag = Some(bag.clone());
+            Some(Ok(receipt))
+                if records.get(&case.id).map(bag::digest_of).as_ref() == Some(&receipt.metadata)
+                    && not_in_bag(pass, &case.inventory.keys, &receipt.revisions).await?.is_empty() =>
+            {
+                case.receipt = Some(receipt.clone());
             }
             Some(Err(cause)) => {
                 case.decision.fail("transfer", format!("It could not be transferred: {cause}"))
@@ -109,4 +121,24 @@ pub async fn attach(
         }
     }
     Ok(())
+}
+
+/// Those of `keys` that have been written since the `bagged` revisions were.
+pub async fn not_in_bag<'a>(
+    pass: &Pass<'_>,
+    keys: impl IntoIterator<Item = &'a String>,
+    bagged: &[String],
+) -> StoreResult<Vec<&'a str>> {
+    let (bagged, mut written): (HashSet<&String>, _) = (bagged.iter().collect(), Vec::new());
+    for key in keys {
+        match pass.job.content.revisions(key).await {
+            Ok(revisions)
+                if revisions.iter().all(|revision| bagged.contains(&bag::name_of(key, revision))) => {}
+            Err(cause) if cause.remedy == Remedy::RunAgain => {
+                return Err(StoreError::Unavailable(cause.message));
+            }
+            _ => written.push(key.as_str()),
+        }
+    }
+    Ok(written)
 }
