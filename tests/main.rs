@@ -23,6 +23,13 @@ mod copies {
     mod transfer;
 }
 
+mod evidence {
+    mod pages;
+    mod reading;
+    mod sealing;
+    mod tampering;
+}
+
 mod governance {
     mod approvals;
     mod holds;

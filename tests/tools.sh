@@ -33,6 +33,12 @@ need_seaweedfs() {
     PATH=$PATH:$tools/seaweedfs/bin
 }
 
+need_go() {
+    command -v go >/dev/null && return
+    install_tool go 'Put `go` 1.19 or later on the PATH' go-nocgo=1.26
+    PATH=$PATH:$tools/go/bin
+}
+
 # Sets GUEST_RUSTC to a compiler that has the target.
 need_wasm32() {
     export GUEST_RUSTC=rustc

@@ -8,6 +8,7 @@
 )]
 
 mod data;
+mod log;
 mod people;
 mod phases;
 mod s3;
@@ -23,6 +24,8 @@ const PARTS: &[Part] = &[
     ("holds", ["under 1,050 holds", "under none"], people::holds),
     ("approvals", ["importing a list", "exporting it"], people::approvals),
     ("s3", ["a run on a bucket", "the bare calls"], s3::against_bare_calls),
+    ("export", ["entries verified", "only hashed"], log::export),
+    ("log", ["entries verified", "only hashed"], log::store),
 ];
 
 fn main() {

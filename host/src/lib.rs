@@ -14,6 +14,7 @@ mod governance;
 mod log;
 mod policy;
 mod record;
+mod report;
 mod schedule;
 mod source;
 mod store;

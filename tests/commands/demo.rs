@@ -20,12 +20,14 @@ fn the_demo_shows_each_decision_a_stub_and_commands_that_work() {
         demo = demo.says(words);
     }
     let next: Vec<&str> = demo.stdout.lines().filter_map(|line| line.strip_prefix("  dispono ")).collect();
-    assert_eq!(next.len(), 5);
+    assert_eq!(next.len(), 7);
     for command in next {
         let ran = folder.dispono(command);
         assert!(
             ran.code < Some(2)
-                && ["blocked", "case-114", "awaiting"].iter().any(|it| ran.stdout.contains(it)),
+                && ["blocked", "case-114", "awaiting", "It verifies", "Wrote"]
+                    .iter()
+                    .any(|it| ran.stdout.contains(it)),
             "{command}: {}",
             ran.stderr
         );

@@ -115,6 +115,15 @@ fn every_command_has_examples_in_its_help() {
         "review import",
         "restore",
         "doctor",
+        "log export",
+        "log verify",
+        "log replay",
+        "log bundle",
+        "log seal",
+        "key show",
+        "key rotate",
+        "certificate",
+        "report",
     ];
     for command in policy.into_iter().chain(others.map(String::from)) {
         Folder::new().dispono(&format!("{command} --help")).exits(0).says(&format!("  dispono {command}"));

@@ -34,7 +34,10 @@ fn a_run_takes_up_the_first_releases_work_with_no_set_up() {
     for id in ["claimed", "marked", "saved"] {
         site.assert_destroyed(id);
     }
-    assert_eq!(format(&site), 1);
+    assert_eq!(format(&site), 2);
+    site.dispono("log verify").exits(0).never_says("not sealed");
+    site.dispono("log replay").exits(0);
+    site.dispono("certificate disposed").exits(0);
 }
 
 #[test]

@@ -63,6 +63,14 @@ impl Database {
         self.collections().into_iter().map(|name| (self.find(&name, doc! {}), name)).collect()
     }
 
+    /// Puts the chosen collections back as a [`Self::dump`] has them.
+    pub fn restore(&self, dump: &[(Vec<Document>, String)], is_chosen: impl Fn(&str) -> bool) {
+        for name in self.collections().iter().filter(|name| is_chosen(name)) {
+            self.delete(name, doc! {});
+            self.insert(name, dump.iter().filter(|it| it.1 == *name).flat_map(|it| it.0.clone()));
+        }
+    }
+
     pub fn index(&self, collection: &str, index: Document) {
         self.command(doc! { "createIndexes": collection, "indexes": [index] });
     }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use bson::{Bson, Document, doc};
 use mongodb::Client;
@@ -84,6 +85,14 @@ impl Site {
 
     pub fn log(&self) -> Ran {
         self.dispono("log show --json").exits(0)
+    }
+
+    pub fn checkpoints(&self) -> PathBuf {
+        self.folder.path("checkpoints").join(self.db.0.name())
+    }
+
+    pub fn key_file(&self) -> PathBuf {
+        self.folder.path(format!("{}.key", self.db.0.name()))
     }
 
     /// Moves every mark back in time.

@@ -1,8 +1,10 @@
-//! `doctor`: what would make a run wrong or slow.
+//! Checks that change no record: `doctor`, the store against the log, and the log against its policies.
 
+pub mod agreement;
 mod counts;
 mod documents;
 mod leftovers;
+pub mod replay;
 mod set_up;
 mod versions;
 

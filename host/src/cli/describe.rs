@@ -20,6 +20,7 @@ pub fn entry(entry: &Value) -> String {
         "decision" => (text("decision"), format!("{id}{}", decision(entry))),
         "disposed" => ("disposed", format!("{id}{}{}", copies(&entry["copies"]), derived(&entry["derived"]))),
         "transferred" => ("transferred", format!("{id}{}", bag(&entry["bag"]))),
+        "key_rotated" => ("key rotated", format!("To {}{actor}", text("to"))),
         "index_created" => {
             ("index created", format!("`{}` on `{}`{actor}", text("index"), text("collection")))
         }

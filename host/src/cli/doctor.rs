@@ -27,7 +27,7 @@ Examples:
 pub struct Doctor {
     /// Create missing indexes and recount references, and log that. Do it while nothing is being uploaded
     #[arg(long)]
-    fix: bool,
+    pub fix: bool,
     /// Do not look for each file, which in a bucket takes a request
     #[arg(long)]
     skip_content: bool,

@@ -50,3 +50,14 @@ pub fn draft(path: &Path) -> Result<NamedTempFile> {
 pub fn for_a_shell(path: &Path) -> String {
     shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
 }
+
+/// So that a slip of the pen replaces no other kind of file.
+pub fn require_a_page(path: &Path) -> Result<()> {
+    let is_a_page = path
+        .extension()
+        .is_some_and(|ending| ["html", "htm"].iter().any(|it| ending.eq_ignore_ascii_case(it)));
+    if path.exists() && !is_a_page {
+        return Err(Error::file(path, "it exists, and is no HTML page").hint("end the name in `.html`"));
+    }
+    Ok(())
+}

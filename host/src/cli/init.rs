@@ -4,16 +4,17 @@ use clap::Args;
 use serde_json::json;
 
 use super::session::{Session, open_store};
-use super::{Exit, files};
+use super::{Exit, files, pinned};
 use crate::authoring::templates::{self, Language};
 use crate::config::{self, Config, Environment};
 use crate::content::Location;
 use crate::disposition::Pairing;
 use crate::error::{Error, Result};
+use crate::log::key::Key;
 use crate::policy::Bundle;
 use crate::store::{Access, Address};
 
-/// Set up: a starter config and bundle where there are none, indexes, and the pairing
+/// Set up: a starter config and bundle where there are none, indexes, the log's key, and the pairing
 ///
 /// The pairing ties the content location to the store. It is made once some of the store's content
 /// is found there. Safe to repeat.
@@ -37,9 +38,8 @@ impl Init {
             false => Config::parse(path, config::STARTER.as_bytes(), Environment::Overrides)?,
         };
         let policies = config.policies.clone();
-        let has_bundle =
-            fs::read_dir(&policies).map_or(policies.exists(), |mut files| files.next().is_some());
-        let bundle = if has_bundle { Bundle::load(&policies)? } else { starter_bundle()? };
+        let has_bundle = pinned::has_a_folder(&config) || config.policy_hash.is_some();
+        let local = if has_bundle { pinned::from_its_folder(&config)? } else { Some(starter_bundle()?) };
         let store = match &config.store {
             Address::Mongo(_) if !has_config => {
                 return Err(Error::file(path, "there is no config, and the starter is not for a real store")
@@ -53,6 +53,10 @@ impl Init {
                 config.content.folder().map_or(Ok(()), |folder| files::create_folder(folder))?;
                 config.store.open(Access::Create).await?
             }
+        };
+        let bundle = match local {
+            Some(bundle) => bundle,
+            None => pinned::bundle(&config, &*store).await?,
         };
         let archive = config.archive.as_ref().and_then(Location::folder).cloned();
         let job = session.job(config, bundle, store);
@@ -74,6 +78,11 @@ impl Init {
 
         written.iter().for_each(|path| output.say(format!("Wrote a starter: {path}")));
         output.say(format!("The store is set up. The policies are {}", job.bundle.hash));
+        let public_key = Key::load(&job.log.key)?.public;
+        output.say(format!(
+            "The log is signed with `{}`: keep it private, and back it up. Its public key is {public_key}",
+            job.log.key.display()
+        ));
         if examined.has_moved {
             output.say(
                 "The earlier pairing is given up. Make sure that this is the content, and not a copy of it.",
@@ -90,7 +99,7 @@ impl Init {
         let findings = job.set_up_findings().await?;
         findings.iter().for_each(|finding| output.entry(&json!(finding)));
         let (pairing, policy_hash) = (examined.pairing, &job.bundle.hash);
-        output.data("init", json!({ "written": written, "pairing": pairing, "policy_hash": policy_hash }));
+        output.data("init", json!({ "written": written, "pairing": pairing, "policy_hash": policy_hash, "public_key": public_key }));
         Ok(Exit::done(!findings.is_empty()))
     }
 }

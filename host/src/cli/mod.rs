@@ -1,5 +1,6 @@
 //! The command line. Each command has a file: parse, call the library, print.
 
+mod certificate;
 mod demo;
 mod describe;
 mod doctor;
@@ -7,11 +8,14 @@ mod event;
 mod files;
 mod hold;
 mod init;
+mod key;
 mod load;
 mod log;
 mod output;
+mod pinned;
 mod plan;
 mod policy;
+mod report;
 mod restore;
 mod review;
 mod run;
@@ -79,6 +83,10 @@ enum Command {
     Review(review::Review),
     Restore(restore::Restore),
     Doctor(doctor::Doctor),
+    Certificate(certificate::Certificate),
+    Report(report::Report),
+    #[command(subcommand)]
+    Key(key::Key),
 }
 
 #[derive(Clone, Copy)]
@@ -116,7 +124,25 @@ pub fn main() -> ExitCode {
 impl Command {
     async fn execute(self, session: &Session) -> Result<Exit> {
         session.watch_signals(matches!(self, Self::Run(_)))?;
+        let may_log = match &self {
+            Self::Hold(command) => matches!(command, hold::Hold::Place(_) | hold::Hold::Release(_)),
+            Self::Review(command) => !matches!(command, review::Review::List(_)),
+            Self::Schedule(schedule::Schedule::Apply(command)) => !command.dry_run,
+            Self::Doctor(command) => command.fix,
+            other => matches!(other, Self::Event(_) | Self::Restore(_)),
+        };
+        let exit = self.dispatch(session).await?;
+        if may_log {
+            session.try_to_seal().await.ok();
+        }
+        Ok(exit)
+    }
+
+    async fn dispatch(self, session: &Session) -> Result<Exit> {
         match self {
+            Self::Certificate(command) => command.execute(session).await,
+            Self::Report(command) => command.execute(session).await,
+            Self::Key(command) => command.execute(session).await,
             Self::Demo(command) => command.execute(session).await,
             Self::Init(command) => command.execute(session).await,
             Self::Load(command) => command.execute(session).await,

@@ -6,11 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Exit;
 use super::output::Output;
+use super::{Exit, pinned};
 use crate::config::{Config, Environment};
 use crate::disposition::{Job, setup};
 use crate::error::{Error, Result};
+use crate::log::key::Key;
+use crate::log::notary::{Notary, Occasion};
 use crate::policy::Bundle;
 use crate::store::{Access, Store};
 
@@ -36,6 +38,7 @@ impl Session {
             content: config.content.content(&store),
             archive: config.archive.and_then(|location| location.shelf()),
             store,
+            log: config.log,
             bundle: Arc::new(bundle),
             layouts: config.layouts,
             settings: config.run,
@@ -47,9 +50,26 @@ impl Session {
     /// The bundle comes first, so that a bad one is refused before the store is touched.
     pub async fn open_job(&self, access: Access) -> Result<Job> {
         let config = self.config()?;
-        let bundle = Bundle::load(&config.policies)?;
+        let local = pinned::from_its_folder(&config)?;
         let store = open_store(&config, access).await?;
+        let bundle = match local {
+            Some(bundle) => bundle,
+            None => pinned::bundle(&config, &*store).await?,
+        };
         Ok(self.job(config, bundle, store))
+    }
+
+    /// Seals what a command has logged, if whoever gave it has the key. Otherwise the next run does.
+    pub async fn try_to_seal(&self) -> Result<()> {
+        let config = self.config()?;
+        Key::load(&config.log.key)?;
+        let store = open_store(&config, Access::Write).await?;
+        let notary = Notary::open(&*store, &config.log, Occasion::Work).await?;
+        // A run reports that, and could not once a checkpoint is there.
+        if !notary.found_none_published {
+            notary.seal_if_free(&*store).await?;
+        }
+        Ok(())
     }
 
     /// With `gently`, a first signal lets the batches under way finish. Ending at once is safe too.

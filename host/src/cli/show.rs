@@ -3,11 +3,11 @@ use serde_json::json;
 
 use super::output::Output;
 use super::session::{Session, open_store};
-use super::{Exit, describe, log};
+use super::{Exit, describe, log, pinned};
 use crate::disposition::Stage;
 use crate::disposition::history::{self, Status};
 use crate::error::Result;
-use crate::policy::Bundle;
+use crate::log::search::Search;
 use crate::store::Access;
 
 /// Show a record's state and history, or when it was destroyed
@@ -28,12 +28,12 @@ impl Show {
         let store = open_store(&config, Access::Read).await?;
         let (layout, id) = history::identify(&*store, &config.layouts, &self.id).await?;
         // What became of a record can be asked while the bundle is broken.
-        let vocabulary = Bundle::vocabulary_of(&config.policies).ok();
+        let vocabulary = pinned::vocabulary(&config, &*store).await.ok();
         let status = history::status(&*store, layout, id, vocabulary.as_ref()).await?;
         output.data("record", &status);
         print_status(output, &status);
         output.say("");
-        if log::print(output, &*store, Some(&status.subject)).await? == 0 {
+        if log::print(output, &*store, Search::about(&status.subject)).await? == 0 {
             output.say("The log has nothing about it yet.");
         }
         Ok(Exit::Done)

@@ -56,6 +56,10 @@ impl Place {
         self.folder_or_bucket(context, "the archive's", "or `s3://bucket/prefix`")
     }
 
+    pub fn checkpoints(self, context: &Context) -> Result<Location> {
+        self.folder_or_bucket(context, "the checkpoints'", "or `s3://bucket/prefix`")
+    }
+
     fn check_scratch(&self, context: &Context, deed: &str, hint: &str) -> Result<()> {
         if context.is_a_rehearsal && !self.scratch {
             let message = format!("the embedded store is a copy with stale holds, so it may not {deed}");

@@ -13,6 +13,7 @@ pub use roles::{ReviewSettings, same_role};
 
 use crate::content::Location;
 use crate::error::{Error, Result};
+use crate::log::notary::LogSettings;
 use crate::record::Layout;
 use crate::source::Source;
 use crate::store::Address;
@@ -22,7 +23,10 @@ pub const STARTER: &str = include_str!("starter.toml");
 /// Checked, with every path resolved. It has no `Debug`, because it may hold a password.
 pub struct Config {
     pub policies: PathBuf,
+    /// The only bundle that may run.
+    pub policy_hash: Option<String>,
     pub store: Address,
+    pub log: LogSettings,
     pub content: Location,
     pub archive: Option<Location>,
     pub layouts: Vec<Layout>,

@@ -10,16 +10,18 @@ use toml::Spanned;
 use super::location::{Context, Place};
 use super::{Config, ReviewSettings, RunSettings, derived, duration};
 use crate::error::{Error, Result};
+use crate::log::bundles;
+use crate::log::notary::LogSettings;
 use crate::record::{Layout, field};
 use crate::source::Source;
 use crate::store::Address;
 
 pub const URL_VARIABLE: &str = "DISPONO_STORE_URL";
 
-const HINT: &str = "the config takes `policies`, `[store]` (url, database, tenant), `[content]` and `[archive]` \
-    (url, scratch, endpoint, region, timeout), `[[derived]]` (name, collection, field, as_text, prefix), `[run]` \
-    (grace, max_disposals, quarantine, recheck), `[stub]` (keep), `[review]` (valid_for) and `[roles]` (a list \
-    of users for each). Text goes in double quotes";
+const HINT: &str = "the config takes `policies`, `policy_hash`, `[store]` (url, database, tenant), `[content]`, \
+    `[archive]` and `[checkpoints]` (url, scratch, endpoint, region, timeout), `[[derived]]` (name, collection, \
+    field, as_text, prefix), `[run]` (grace, max_disposals, quarantine, recheck), `[log]` (key), `[stub]` (keep), \
+    `[review]` (valid_for) and `[roles]` (a list of users for each). Text goes in double quotes";
 /// A worker has a fraction of the quarantine in which to delete. Less than this leaves it no time.
 const MIN_QUARANTINE: Duration = Duration::from_secs(60);
 
@@ -29,7 +31,11 @@ pub type Text = Spanned<String>;
 #[serde(deny_unknown_fields)]
 struct Written {
     policies: Option<PathBuf>,
+    policy_hash: Option<Text>,
     store: Spanned<Store>,
+    #[serde(default)]
+    log: Log,
+    checkpoints: Option<Place>,
     content: Place,
     archive: Option<Place>,
     #[serde(default)]
@@ -74,6 +80,12 @@ struct Review {
     valid_for: Option<Text>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Log {
+    key: Option<PathBuf>,
+}
+
 pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Result<Config> {
     let written: Written = source.toml(HINT).map_err(without_passwords)?;
     let (table, store) = (written.store.span(), written.store.into_inner());
@@ -102,7 +114,18 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
         .hint("give `[archive]` a folder or a prefix of its own"));
     }
     layout.has_archive = archive.is_some();
+    let log = LogSettings {
+        key_is_named: written.log.key.is_some(),
+        key: folder.join(written.log.key.unwrap_or_else(|| format!("{}.key", address.name()).into())),
+        checkpoints: written.checkpoints.map(|place| place.checkpoints(&context)).transpose()?,
+        folder: folder.to_owned(),
+        database: (!context.is_a_rehearsal).then(|| address.name().to_owned()),
+    };
+    let pinned =
+        |text: Text| bundles::hash_from(text.get_ref()).map_err(|error| source.at(text.span(), error));
     Ok(Config {
+        policy_hash: written.policy_hash.map(pinned).transpose()?,
+        log,
         policies: folder.join(written.policies.unwrap_or_else(|| "policies".into())),
         store: address,
         content,

@@ -136,6 +136,7 @@ fn a_shelf_holds_a_file_whole_or_not_at_all() {
             wait(shelf.put(&path, chunks().boxed())).unwrap();
             assert!(wait(shelf.get_bytes(&path)).unwrap() == wait(chunks().try_concat()).ok());
         }
+        assert_eq!(wait(shelf.list("a/")).unwrap(), ["a/b/0", "a/b/7", "a/b/9"]);
     }
     assert!(wait(folder::Folder::new(root.path().join("missing")).put_bytes("a", Vec::new())).is_err());
 }

@@ -17,6 +17,9 @@ pub trait Shelf: Sync {
 
     async fn get<'a>(&'a self, path: &str) -> Result<Option<Chunks<'a>>>;
 
+    /// The paths that start with `folder`, which ends in `/`, in order.
+    async fn list(&self, folder: &str) -> Result<Vec<String>>;
+
     async fn put_bytes(&self, path: &str, bytes: Vec<u8>) -> Result<()> {
         self.put(path, stream::iter([Ok(bytes)]).boxed()).await
     }

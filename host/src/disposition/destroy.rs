@@ -101,6 +101,10 @@ pub async fn each_sentence(
     };
     let one_batch = async |mut batch: Batch| loop {
         pairing::check(pass.job).await?;
+        // A flat document goes inside its claim, so it is its mark that must be published.
+        if layout.lifecycle.is_none() {
+            pass.seal(&[]).await?;
+        }
         match batch.next(pass, &attempt).await? {
             Some(Settled::Done(sentence)) => carry_out(pass, layout, sentence).await?,
             Some(Settled::Failed(key, cause)) => refused(key, cause).await?,
@@ -113,6 +117,9 @@ pub async fn each_sentence(
 /// Destroys, then finalizes.
 async fn carry_out(pass: &Pass<'_>, layout: &Layout, sentence: Committed<Sentence>) -> Result<()> {
     sentence.journal.tell(pass);
+    if !sentence.records.is_empty() {
+        pass.seal(&sentence.journal.pages).await?;
+    }
     let mut removals = Vec::new();
     if !sentence.condemned.is_empty() {
         // Afterwards too: in a folder that was unmounted meanwhile, everything looked absent.

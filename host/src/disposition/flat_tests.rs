@@ -9,7 +9,8 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::content::Location;
-use crate::log::{Subject, pages};
+use crate::log::Subject;
+use crate::log::search::Search;
 use crate::record::Id;
 use crate::store::scratch::{Scratch, on_every_store};
 use crate::store::{Query, Write, atomically};
@@ -18,6 +19,7 @@ on_every_store!(
     a_document_is_marked_elsewhere_and_deleted_by_its_claim,
     a_touch_or_a_hold_during_grace_saves_a_document_and_its_content,
     an_id_can_be_used_again,
+    a_document_stays_until_its_mark_is_published,
 );
 
 struct Uploads {
@@ -45,6 +47,13 @@ impl Uploads {
             store_name: "test".into(),
             content: Location::Folder(folder.path().into()).content(&store),
             archive: None,
+            log: LogSettings {
+                key: folder.path().join("key"),
+                key_is_named: false,
+                checkpoints: None,
+                folder: folder.path().into(),
+                database: None,
+            },
             store,
             bundle: Arc::new(Bundle::load(folder.path()).unwrap()),
             layouts: vec![layout],
@@ -119,6 +128,19 @@ async fn an_id_can_be_used_again(scratch: Scratch) {
     assert_eq!(uploads.rows("dispositions").await.len(), 2);
     let subject = Subject::new(&uploads.job.layouts[0], Id::new("a"));
     let entries: Vec<_> =
-        pages::read(&*uploads.job.store, Some(&subject)).await.unwrap().try_collect().await.unwrap();
-    assert_eq!(entries.iter().filter(|entry| entry["kind"] == "disposed").count(), 2);
+        Search::about(&subject).read(&*uploads.job.store).await.unwrap().try_collect().await.unwrap();
+    assert_eq!(entries.iter().filter(|entry| entry.text("kind") == "disposed").count(), 2);
+}
+
+async fn a_document_stays_until_its_mark_is_published(scratch: Scratch) {
+    let mut uploads = Uploads::new(scratch, vec![expired("a", "x")]).await;
+    uploads.job.settings.grace = Duration::ZERO;
+    let checkpoints = uploads.folder.path().join("checkpoints");
+    let lose_the_folder = |_: &Event, tally: &Tally| {
+        if tally.marked == 1 {
+            fs::remove_dir_all(&checkpoints).ok();
+        }
+    };
+    assert!(uploads.job.run(None, &lose_the_folder).await.unwrap_err().message.contains("cannot write"));
+    assert_eq!(uploads.rows("uploads").await, [expired("a", "x")]);
 }

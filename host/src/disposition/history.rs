@@ -8,7 +8,8 @@ use super::record::{self, Disposition, Stage};
 use super::register::Register;
 use super::{case, lookup, restore, stamp};
 use crate::error::Result;
-use crate::log::{Bag, LoggedCopy, Subject, pages};
+use crate::log::search::Search;
+use crate::log::{Bag, LoggedCopy, Subject};
 use crate::policy::Vocabulary;
 use crate::record::derived::DerivedCopy;
 use crate::record::{DISPOSED, Id, Layout, Moment, field};
@@ -54,7 +55,7 @@ pub async fn identify<'a>(store: &dyn Store, layouts: &'a [Layout], text: &str) 
     // The log remembers a document that is gone.
     for (position, layout) in layouts.iter().enumerate() {
         for subject in Id::readings(text).into_iter().map(|id| Subject::new(layout, id)) {
-            if std::pin::pin!(pages::read(store, Some(&subject)).await?).try_next().await?.is_some() {
+            if Search::about(&subject).read(store).await?.try_next().await?.is_some() {
                 found.insert((position, subject.id.clone()));
             }
         }

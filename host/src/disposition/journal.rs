@@ -20,6 +20,8 @@ pub struct Journal {
     logged: Vec<Event>,
     unlogged: Vec<Event>,
     repeated: u64,
+    /// The ids of its pages, once it is written.
+    pub pages: Vec<String>,
 }
 
 impl Journal {
@@ -69,8 +71,8 @@ impl Journal {
     }
 
     /// The last write of every transaction that logs.
-    pub async fn written(self, pass: &Pass<'_>, tx: &dyn Transaction) -> StoreResult<Self> {
-        pages::append(tx, &pass.author, pass.stamp(), &self.logged).await?;
+    pub async fn written(mut self, pass: &Pass<'_>, tx: &dyn Transaction) -> StoreResult<Self> {
+        self.pages = pages::append(tx, &pass.author, pass.stamp(), &self.logged).await?;
         Ok(self)
     }
 

@@ -10,7 +10,7 @@ pub mod claim;
 mod derived;
 mod destroy;
 pub mod fence;
-mod finalize;
+pub mod finalize;
 pub mod find;
 pub mod history;
 pub mod journal;
@@ -37,7 +37,7 @@ mod survivors;
 mod tombstone;
 pub mod transfer;
 pub mod unmarked;
-mod vet;
+pub mod vet;
 mod whole;
 
 #[cfg(test)]
@@ -52,6 +52,7 @@ pub use restamp::Mode;
 
 use crate::config::{ReviewSettings, RunSettings};
 use crate::content::{ContentStore, Shelf};
+use crate::log::notary::LogSettings;
 use crate::log::{Event, Tally};
 use crate::policy::Bundle;
 use crate::record::Layout;
@@ -63,6 +64,7 @@ pub struct Job {
     pub store_name: String,
     pub content: Box<dyn ContentStore>,
     pub archive: Option<Box<dyn Shelf>>,
+    pub log: LogSettings,
     pub bundle: Arc<Bundle>,
     pub layouts: Vec<Layout>,
     pub settings: RunSettings,

@@ -8,6 +8,8 @@ use tokio::sync::RwLock;
 
 use super::register::Register;
 use super::{Job, Watcher};
+use crate::error::{Error, Result};
+use crate::log::notary::Notary;
 use crate::log::{Author, Event, Tally};
 use crate::record::{Id, Moment};
 use crate::store::StoreResult;
@@ -32,6 +34,8 @@ pub struct Pass<'a> {
     /// Batches run side by side, but one that met a conflict tries again alone.
     pub turns: RwLock<()>,
     pub register: Register,
+    /// Only a run has one, and nothing is destroyed without it.
+    pub notary: Option<Notary>,
 }
 
 impl<'a> Pass<'a> {
@@ -51,6 +55,7 @@ impl<'a> Pass<'a> {
             stamps_are_stale: Cell::new(false),
             turns: RwLock::new(()),
             register: Register::default(),
+            notary: None,
         })
     }
 
@@ -67,6 +72,12 @@ impl<'a> Pass<'a> {
     pub fn grace_is_over(&self, marked_at: Moment) -> bool {
         let grace = self.job.settings.grace;
         grace.is_zero() || marked_at.plus(grace) <= self.now()
+    }
+
+    /// Has a published checkpoint cover all that is logged so far, the pages `own` included.
+    pub async fn seal(&self, own: &[String]) -> Result<()> {
+        let notary = self.notary.as_ref().ok_or_else(|| Error::unfinished("the log cannot be sealed"))?;
+        notary.seal(&*self.job.store, own).await.map(drop)
     }
 
     pub fn tell(&self, event: &Event) {

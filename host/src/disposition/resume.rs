@@ -4,6 +4,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use bson::Bson;
+use futures_util::TryStreamExt;
 
 use super::batch::{self, Batch, Settled};
 use super::case::{self, Case};
@@ -14,9 +15,10 @@ use super::record::{self, Disposition, Stage};
 use super::sharing::Verdicts;
 use super::{finalize, find, objects, survivors, tombstone, transfer};
 use crate::error::Result;
+use crate::log::search::Search;
 use crate::log::{Event, Subject};
 use crate::policy::Outcome;
-use crate::record::Layout;
+use crate::record::{Id, Layout};
 use crate::store::{self, Read, StoreResult, Transaction, Write};
 
 /// Claimed records, by whether they may go on.
@@ -104,8 +106,14 @@ async fn check_again(
     keys: &[Bson],
     mut sentence: Sentence,
 ) -> StoreResult<Sentence> {
-    let Leftovers { held, free } = review(pass, layout, tx, keys).await?;
+    let Leftovers { held, mut free } = review(pass, layout, tx, keys).await?;
     let mut journal = Journal::default();
+    let claims = Search::among(&layout.documents, free.iter().map(Disposition::id)).with("step", ["claim"]);
+    let logged: HashSet<Option<Id>> =
+        claims.read(&*pass.job.store).await?.map_ok(|claim| claim.id()).try_collect().await?;
+    for unlogged in free.extract_if(.., |it| !logged.contains(&Some(it.id()))) {
+        journal.mention(stuck(layout, &unlogged.key, "the log does not have its claim"));
+    }
     journal.decisions(pass, layout, tx, &held, |_| crate::log::Step::Pause).await?;
     held.iter().filter_map(|case| held_event(layout, case)).for_each(|event| journal.mention(event));
     held.iter().flat_map(|case| &case.disposition).for_each(|disposition| spare(pass, disposition));

@@ -1,11 +1,16 @@
 //! A run, from start to finish.
 
+use std::time::Duration;
+
 use super::brake::{self, Allowance};
 use super::journal::log_alone;
 use super::pass::Pass;
-use super::{Job, Mode, Watcher, claim, mark, pairing, restamp, resume, tombstone, unmarked};
+use super::{Job, Mode, Watcher, claim, mark, pairing, restamp, resume, setup, tombstone, unmarked};
 use crate::error::{Error, Result};
+use crate::log::notary::{Notary, Occasion};
 use crate::log::{Event, Tally, bundles};
+
+const LAST_SEAL: Duration = Duration::from_secs(10);
 
 impl Job {
     /// Both phases. `max_disposals` is a person's word, which also releases the brake.
@@ -13,7 +18,11 @@ impl Job {
     pub async fn run(&self, max_disposals: Option<u64>, watcher: Watcher<'_>) -> Result<(String, Tally)> {
         pairing::check(self).await?;
         self.require_derived().await?;
-        let pass = Pass::start(self, watcher).await?;
+        setup::upgrade(&*self.store).await?;
+        let notary = Notary::open(&*self.store, &self.log, Occasion::Work).await?;
+        let found_none_published = notary.found_none_published;
+        let mut pass = Pass::start(self, watcher).await?;
+        pass.notary = Some(notary);
         bundles::keep(&*self.store, &self.bundle).await?;
         let limit = max_disposals.unwrap_or(self.settings.max_disposals);
         let started = Event::RunStarted {
@@ -25,7 +34,16 @@ impl Job {
             version: env!("CARGO_PKG_VERSION"),
         };
         log_alone(&pass, started).await?;
-        phases(&pass, limit, max_disposals.is_some()).await.map_err(Error::midway)?;
+        if found_none_published {
+            let reason = "The log's earlier checkpoints are not in their place, so a log that was cut short would not have shown";
+            log_alone(&pass, Event::finding("unpublished", None, reason)).await?;
+        }
+        let result = phases(&pass, limit, max_disposals.is_some()).await;
+        // What an unfinished run has done is sealed too, unless that would take another wait.
+        if let Some(notary) = pass.notary.as_ref().filter(|_| result.is_err()) {
+            tokio::time::timeout(LAST_SEAL, notary.seal_if_free(&*self.store)).await.ok();
+        }
+        result.map_err(Error::midway)?;
         Ok((pass.author.run, pass.tally.into_inner()))
     }
 }
@@ -63,5 +81,6 @@ async fn phases(pass: &Pass<'_>, limit: u64, limit_given: bool) -> Result<()> {
         log_alone(pass, finding).await?;
     }
     let tally = pass.tally.borrow().clone();
-    Ok(log_alone(pass, Event::RunFinished(tally)).await?)
+    log_alone(pass, Event::RunFinished(tally)).await?;
+    pass.seal(&[]).await
 }

@@ -6,7 +6,7 @@ use super::setup::META;
 use super::sharing::KEPT_KEYS;
 use super::stamp::Stamps;
 use super::{Job, approval, fence, find, register, tombstone, unmarked};
-use crate::log::{bundles, pages};
+use crate::log::{bundles, pages, tree};
 use crate::record::Layout;
 use crate::record::derived::Derived;
 use crate::store::{Index, Store, StoreResult};
@@ -43,13 +43,17 @@ pub async fn of_store(store: &dyn Store, layouts: &[Layout]) -> StoreResult<Sche
     }
     let plain = [META, LAST_DECISIONS, KEPT_KEYS, fence::REGISTER, bundles::BUNDLES, bundles::PARTS];
     schema.extend(plain.map(|collection| (collection.to_owned(), Vec::new())));
-    schema.push((pages::COLLECTION.into(), pages::indexes()));
-    schema.extend(for_people());
+    schema.extend(since_format_2());
     Ok(schema)
 }
 
-pub fn for_people() -> Schema {
-    vec![(register::HOLDS.into(), register::indexes().into()), (approval::REVIEWS.into(), Vec::new())]
+pub fn since_format_2() -> Schema {
+    vec![
+        (register::HOLDS.into(), register::indexes().into()),
+        (approval::REVIEWS.into(), Vec::new()),
+        (pages::COLLECTION.into(), pages::indexes()),
+        (tree::COLLECTION.into(), Vec::new()),
+    ]
 }
 
 /// Only a bundle that has schedules pays for the upkeep of these indexes.

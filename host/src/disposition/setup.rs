@@ -5,15 +5,16 @@ use bson::oid::ObjectId;
 
 use super::{Job, Pairing, approval, pairing, register, schema, tombstone, transfer};
 use crate::error::{Error, Result, quoted};
-use crate::log::{Author, Event, pages};
+use crate::log::notary::{Notary, Occasion};
+use crate::log::{Author, Event, bundles, pages};
 use crate::record::Layout;
 use crate::store::{Change, Query, Store, Write, atomically, format_up_to};
 
 pub const META: &str = "dispono_meta";
 pub const STORE_ROW: &str = "store";
 
-/// That of the store's own row. From 2 on there can be holds and rejections that a release which knows
-/// only 1 would not see, so such a release must refuse the store.
+/// That of the store's own row. From 2 on there can be holds, rejections and seals that a release which
+/// knows only 1 would not see, so such a release must refuse the store.
 const STORE_FORMAT: i64 = 2;
 
 pub struct Identity {
@@ -62,6 +63,8 @@ impl Job {
         })
         .await?;
         upgrade(&*self.store).await?;
+        bundles::keep(&*self.store, &self.bundle).await?;
+        Notary::open(&*self.store, &self.log, Occasion::Init).await?.seal(&*self.store, &[]).await?;
         if examined.pairing == Pairing::Paired {
             // Read back, in case another `init` was first.
             pairing::pair(self, &identity(&*self.store).await?.id).await?;
@@ -91,10 +94,11 @@ impl Job {
     }
 }
 
-/// Before a hold or an answer is stored. Runs work on either format.
+/// Before a run, a hold or an answer.
 pub async fn upgrade(store: &dyn Store) -> Result<()> {
     if identity(store).await?.format < STORE_FORMAT {
-        schema::create(store, schema::for_people()).await?;
+        schema::create(store, schema::since_format_2()).await?;
+        pages::adopt_the_unsealed(store).await?;
         let change = Change { set: doc! { "format": STORE_FORMAT }, ..Change::default() };
         let update = || Write::Update(vec![(vec![STORE_ROW.into()], change.clone())]);
         atomically(store, async |tx| tx.write(META, update()).await).await?;

@@ -42,7 +42,7 @@ pub async fn place(
         let new: Vec<&Placement> = placements.iter().filter(|it| known.insert(identity(it))).collect();
         tx.write(HOLDS, Write::Put(new.iter().map(|it| it.row()).collect::<StoreResult<_>>()?)).await?;
         let events: Vec<Event> = placements.iter().map(placed).collect();
-        pages::append(tx, author, at, &events).await
+        pages::append(tx, author, at, &events).await.map(drop)
     });
     Ok(placing.await?)
 }

@@ -3,6 +3,7 @@
 pub mod coverage;
 pub mod event_list;
 pub mod events;
+pub mod hold_list;
 pub mod holds;
 pub mod platform_holds;
 pub mod queue;

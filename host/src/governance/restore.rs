@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use bson::{Bson, Document, doc};
 use futures_util::{Stream, TryStreamExt, stream};
-use serde_json::Value;
 
 use crate::disposition::approval::{Answers, Purpose, REVIEWS, Restoration};
 use crate::disposition::batch::{self, Batch, Settled};
@@ -14,6 +13,7 @@ use crate::disposition::pass::Pass;
 use crate::disposition::record::{self, Disposition, Stage};
 use crate::disposition::{claim, find, restore, setup};
 use crate::error::{Error, Result};
+use crate::log::search::Search;
 use crate::log::{Event, Step, Subject, bundles, pages};
 use crate::record::{Id, Layout};
 use crate::store::{self, Committed, Query, StoreResult, Transaction, Write};
@@ -88,10 +88,8 @@ async fn unmarked_meanwhile(
     run: &str,
     reason: Option<&String>,
 ) -> Result<()> {
-    let marked = async |mut entry: Value| {
-        let is_wanted = entry["step"] == "mark" && entry["collection"] == layout.documents;
-        Ok(is_wanted.then(|| Bson::try_from(entry["id"].take())).transpose()?.map(|id| doc! { "_id": id }))
-    };
+    let marks = Search { run: Some(run.to_owned()), ..Search::default() }.with("step", ["mark"]);
+    let marks = marks.with("collection", [&layout.documents]).read(&*pass.job.store).await?;
     let attempt = async |ids: &[Bson]| {
         let asking = store::attempt(&*pass.job.store, async |tx| {
             let marks = record::latest_about(tx, layout, ids).await?;
@@ -108,7 +106,7 @@ async fn unmarked_meanwhile(
         }
         Ok(())
     };
-    batch::for_each(pass, pages::of_run(&*pass.job.store, run).await?.try_filter_map(marked), one_batch).await
+    batch::for_each(pass, marks.map_ok(|mark| doc! { "_id": mark.id().map(Bson::from) }), one_batch).await
 }
 
 async fn ask_for_review(

@@ -57,6 +57,11 @@ pub enum Event {
         subject: Subject,
         bag: Bag,
     },
+    KeyRotated {
+        from: String,
+        to: String,
+        was_lost: bool,
+    },
     IndexCreated {
         collection: String,
         index: String,

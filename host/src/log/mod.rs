@@ -1,10 +1,21 @@
-//! The decision log, and the bundles that its hashes stand for.
+//! The decision log, its seals, and the bundles that its hashes stand for.
 
 mod actor;
 pub mod bundles;
 mod effect;
 mod entry;
+pub mod export;
+pub mod key;
+pub mod keyring;
+pub mod notary;
 pub mod pages;
+pub mod proof;
+pub mod published;
+pub mod rotation;
+pub mod search;
+pub mod tree;
+pub mod verify;
+
 mod tally;
 
 pub use actor::{Actor, Approver, Author};

@@ -4,21 +4,47 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use bson::{Bson, Document, doc};
-use futures_util::{Stream, TryStreamExt, stream};
+use futures_util::TryStreamExt;
+use rand_core::{OsRng, RngCore};
 use serde::Serialize;
-use serde_json::Value;
 
-use super::{Actor, Author, Event, Subject};
-use crate::record::Moment;
-use crate::store::{FORMAT, Index, Query, Store, StoreError, StoreResult, Transaction, Write, check_format};
+use super::{Actor, Author, Event};
+use crate::record::{Id, Moment, field};
+use crate::store::{
+    Change, FORMAT, Index, Query, Store, StoreError, StoreResult, Test, Transaction, Write, check_format,
+};
 
 pub const COLLECTION: &str = "dispono_log";
-const RECORDS: &str = "records";
+pub const RECORDS: &str = "records";
+/// Of a page's first entry, once it is sealed.
+pub const POSITION: &str = "position";
+/// True until then.
+pub const PENDING: &str = "pending";
 /// One record's history reads whole pages, so they stay small.
 const PAGE_BYTES: usize = 256 << 10;
+const SALT_BYTES: usize = 12;
 
 pub fn indexes() -> Vec<Index> {
-    vec![Index::on("dispono_records", RECORDS)]
+    vec![
+        Index::on("dispono_records", RECORDS),
+        Index::on("dispono_run", "run"),
+        Index::on("dispono_position", POSITION),
+        Index::on("dispono_pending", PENDING).only(pending()),
+    ]
+}
+
+pub fn pending() -> Query {
+    Query::by(PENDING, [true])
+}
+
+/// In the order of the tree.
+pub fn sealed() -> Query {
+    Query::all().and(POSITION, Test::AtLeast(0)).ordered_by(POSITION)
+}
+
+/// Neither sealed nor waiting to be.
+pub fn adrift() -> Query {
+    Query::all().and(POSITION, Test::AtLeast(0).negated()).and(PENDING, Test::In(vec![true.into()]).negated())
 }
 
 #[derive(Serialize)]
@@ -30,65 +56,69 @@ struct Entry<'a> {
     actor: Option<&'a Actor>,
     #[serde(flatten)]
     event: &'a Event,
+    /// A proof has the hashes of its entries' neighbours, which could otherwise be guessed.
+    salt: String,
 }
 
-pub async fn append(tx: &dyn Transaction, author: &Author, at: Moment, events: &[Event]) -> StoreResult<()> {
+/// Returns the ids of the new pages.
+pub async fn append(
+    tx: &dyn Transaction,
+    author: &Author,
+    at: Moment,
+    events: &[Event],
+) -> StoreResult<Vec<String>> {
     static WRITTEN: AtomicU32 = AtomicU32::new(0);
-    let Author { run, actor } = author;
-    let (mut pages, mut events) = (Vec::new(), events.iter().peekable());
+    let (Author { run, actor }, mut salts) = (author, vec![0; SALT_BYTES * events.len()]);
+    OsRng.try_fill_bytes(&mut salts).map_err(|cause| StoreError::Unavailable(cause.to_string()))?;
+    let (mut ids, mut pages, mut events) =
+        (Vec::new(), Vec::new(), events.iter().zip(salts.chunks(SALT_BYTES)).peekable());
     while events.peek().is_some() {
         let (mut lines, mut records, mut bytes) = (Vec::new(), Vec::new(), 0);
-        while let Some(event) = events.next_if(|_| bytes < PAGE_BYTES) {
+        while let Some((event, salt)) = events.next_if(|_| bytes < PAGE_BYTES) {
             let actor = event.is_an_act().then_some(actor);
-            let line =
-                serde_json::to_string(&Entry { format: FORMAT, at, run, actor, event }).map_err(garbled)?;
+            let entry = Entry { format: FORMAT, at, run, actor, event, salt: hex::encode(salt) };
+            let line = serde_json::to_string(&entry).map_err(garbled)?;
             bytes += line.len();
             lines.push(line);
             records.extend(event.subject().map(|subject| subject.id.value().clone()));
         }
         // Sorts by time, and within one millisecond as written.
         let id = format!("{:012x}-{run}-{:08x}", at.millis(), WRITTEN.fetch_add(1, Ordering::Relaxed));
-        pages.push(
-            doc! { "_id": id, "format": FORMAT, "at": at, "run": run, RECORDS: records, "entries": lines },
-        );
+        pages.push(doc! { "_id": &id, "format": FORMAT, "at": at, "run": run, RECORDS: records, "entries": lines, PENDING: true });
+        ids.push(id);
     }
-    tx.write(COLLECTION, Write::Insert(pages)).await
+    tx.write(COLLECTION, Write::Insert(pages)).await.map(|()| ids)
 }
 
-/// Oldest first: every entry, or those about one record.
-pub async fn read<'a>(
-    store: &'a dyn Store,
-    about: Option<&'a Subject>,
-) -> StoreResult<impl Stream<Item = StoreResult<Value>> + 'a> {
-    let query = about.map_or_else(Query::all, |subject| Query::by(RECORDS, [subject.id.clone()]));
-    let pages = store.scan(COLLECTION, query.reading(["format", "entries"]).ordered()).await?;
-    let wanted = move |entry: &Value| about.is_none_or(|subject| is_about(entry, subject));
-    let entries = pages.and_then(move |page| async move {
-        Ok(stream::iter(entries_of(&page)?.into_iter().filter(wanted).map(Ok)))
-    });
-    Ok(entries.try_flatten())
+/// Has the next seal take in the pages from before there were seals.
+pub async fn adopt_the_unsealed(store: &dyn Store) -> StoreResult<()> {
+    let mut pages =
+        store.scan(COLLECTION, adrift().ids_only()).await?.map_ok(|page| Id::of(&page).into()).try_chunks(32);
+    while let Some(ids) = pages.try_next().await.map_err(|failure| failure.1)? {
+        let change = Change { set: doc! { PENDING: true }, ..Change::default() };
+        store.write_alone(vec![(COLLECTION.into(), Write::Update(vec![(ids, change)]))]).await?;
+    }
+    Ok(())
 }
 
-/// In no order: the entries that one command wrote.
-pub async fn of_run<'a>(
-    store: &'a dyn Store,
-    run: &str,
-) -> StoreResult<impl Stream<Item = StoreResult<Value>> + 'a> {
-    let pages = store.scan(COLLECTION, Query::by("run", [run]).reading(["format", "entries"])).await?;
-    Ok(pages.and_then(async |page| Ok(stream::iter(entries_of(&page)?.into_iter().map(Ok)))).try_flatten())
+pub fn position(page: &Document) -> Option<u64> {
+    page.get(POSITION).and_then(field::whole)?.try_into().ok()
 }
 
-fn entries_of(page: &Document) -> StoreResult<Vec<Value>> {
+pub fn lines(page: &Document) -> StoreResult<Vec<&str>> {
     check_format(COLLECTION, page)?;
-    let parse = |line: &Bson| serde_json::from_str(line.as_str().unwrap_or_default()).map_err(garbled);
-    page.get_array("entries")?.iter().map(parse).collect()
+    let lines: Option<Vec<&str>> =
+        page.get_array("entries").ok().and_then(|all| all.iter().map(Bson::as_str).collect());
+    lines
+        .filter(|lines| !lines.is_empty() && !lines.iter().any(|line| line.contains('\n')))
+        .ok_or_else(|| garbled(Id::of(page)))
 }
 
-fn is_about(entry: &Value, subject: &Subject) -> bool {
-    let id = entry.get("id").and_then(|id| Bson::try_from(id.clone()).ok());
-    entry["collection"] == subject.collection && id.is_some_and(|id| crate::record::Id::new(id) == subject.id)
+/// Whatever is there, for a check that must go on where a page is damaged.
+pub fn lines_as_found(page: &Document) -> impl Iterator<Item = &str> {
+    page.get_array("entries").into_iter().flatten().map(|line| line.as_str().unwrap_or_default())
 }
 
-fn garbled(cause: serde_json::Error) -> StoreError {
+pub fn garbled(cause: impl std::fmt::Display) -> StoreError {
     StoreError::Unavailable(format!("an entry of the log is garbled: {cause}"))
 }

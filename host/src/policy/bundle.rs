@@ -36,7 +36,8 @@ impl Bundle {
             return Err(Error::file(folder, "the bundle has no policy")
                 .hint("add a `*.cedar` file with at least one rule, or make a `*.wasm` component with `dispono policy build`"));
         }
-        let hash = files::policy_hash(&files).into();
+        let hash =
+            files::policy_hash(files.iter().map(|file| (file.name.as_str(), file.sha256.clone()))).into();
         Ok(Self { hash, files, vocabulary, cedar, guests, threads })
     }
 

@@ -80,8 +80,8 @@ pub fn read(folder: &Path) -> Result<Vec<BundleFile>> {
 }
 
 /// The digest of what `sha256sum` prints for the files.
-pub fn policy_hash(files: &[BundleFile]) -> String {
-    let lines: String = files.iter().map(|file| format!("{}  {}\n", file.sha256, file.name)).collect();
+pub fn policy_hash<'a>(names_and_digests: impl Iterator<Item = (&'a str, String)>) -> String {
+    let lines: String = names_and_digests.map(|(name, digest)| format!("{digest}  {name}\n")).collect();
     format!("sha256:{}", sha256(lines.as_bytes()))
 }
 

@@ -1,9 +1,31 @@
 //! The host's own rules, which no policy can lift.
 
 use super::Reading;
-use super::decision::{Ruling, Verdict};
+use super::decision::{HOST_PREFIX, Ruling, Verdict};
 use crate::record::Moment;
 use crate::schedule::{Due, Terms};
+
+/// The host's rules that follow from the facts and the time alone.
+const PURE_RULES: [&str; 13] = [
+    "hold",
+    "state",
+    "permanent",
+    "unreadable",
+    "review",
+    "approval",
+    "transfer",
+    "unknown-action",
+    "not-due",
+    "undated",
+    "awaiting-event",
+    "unresolved",
+    "no-permit",
+];
+
+/// Whether `rule` speaks of the store or of a person, which no replay can see.
+pub fn is_circumstantial(rule: &str) -> bool {
+    rule.strip_prefix(HOST_PREFIX).is_some_and(|name| !PURE_RULES.contains(&name))
+}
 
 pub fn rulings(reading: &Reading, now: Moment) -> Vec<Ruling> {
     let hold = |name: &String| {

@@ -13,5 +13,6 @@ mod wasm;
 pub use bundle::Bundle;
 pub use cedar::{Condition, Conditions, Rule};
 pub use decision::{Decision, HOST_PREFIX, Outcome, Ruling, Verdict};
-pub use files::{BundleFile, is_litter, sha256};
+pub use files::{BundleFile, is_litter, policy_hash, sha256};
+pub use floor::is_circumstantial;
 pub use reading::{Reading, Vocabulary};

@@ -65,6 +65,15 @@ impl Vocabulary {
         }
     }
 
+    /// From facts as the log has them. The terms are worked out again.
+    pub fn reread(&self, facts: Facts, has_archive: bool) -> Reading {
+        let is_candidate =
+            Layout::standard(None, &[]).lifecycle.is_some_and(|it| it.candidates.contains(&facts.state));
+        let (holds, terms) = (facts.holds.clone(), Terms::of(&facts, self.schedules.as_deref()));
+        let facts = terms.as_ref().map(|_| facts).map_err(String::clone);
+        Reading { facts, terms: terms.ok(), holds, doubtful_holds: Vec::new(), is_candidate, has_archive }
+    }
+
     pub fn terms(&self, document: &Document, layout: &Layout) -> Result<Terms, Unreadable> {
         self.scheduled(document, layout).map(|(_, terms)| terms)
     }

@@ -9,6 +9,7 @@ pub mod holds;
 mod id;
 mod inventory;
 mod layout;
+mod logged;
 mod moment;
 mod read;
 

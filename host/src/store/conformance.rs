@@ -55,6 +55,7 @@ async fn queries_match_alike_with_and_without_an_index((store, _folder): Scratch
             (Test::Is(Kind::Text), "nested text"),
             (Test::Is(Kind::Number), "nested number zero"),
             (Test::StartsWith("7".into()), "text"),
+            (Test::AtLeast(7), "nested number"),
             (Test::Positive, "nested number"),
             (Test::Exists.negated(), "absent"),
             (later.clone(), "dates late"),
@@ -80,6 +81,11 @@ async fn a_query_limits_orders_and_projects((store, _folder): Scratch) {
     assert!(store.describe(ROWS).await.unwrap().is_some());
     let found = store.find(ROWS, &Query::all().reading(["kept.x"]).ordered().at_most(2)).await.unwrap();
     assert_eq!(found, ["a", "b"].map(|id| doc! { "_id": id, "kept": { "x": 1, "y": 2 } }));
+    write(&*store, Write::Put(vec![doc! { "_id": "a", "other": 10 }, doc! { "_id": "c", "other": -1 }]))
+        .await
+        .unwrap();
+    let found = store.find(ROWS, &Query::all().ids_only().ordered_by("other")).await.unwrap();
+    assert_eq!(found, ["c", "b", "a"].map(|id| doc! { "_id": id }));
 }
 
 async fn each_write_does_what_it_says((store, _folder): Scratch) {

@@ -13,6 +13,7 @@ pub enum Test {
     /// A date later than this one.
     After(Moment),
     StartsWith(String),
+    AtLeast(i64),
     /// A number above zero.
     Positive,
     /// Also true of a missing field, and of a value of another type.
@@ -35,8 +36,8 @@ pub struct Query {
     /// Top-level fields to return besides `_id`. All of them by default.
     pub fields: Option<Vec<String>>,
     pub limit: Option<usize>,
-    /// For text ids only.
-    pub in_id_order: bool,
+    /// A text `_id`, or a field that holds a whole number.
+    pub order: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -112,7 +113,11 @@ impl Query {
     }
 
     pub fn ordered(self) -> Self {
-        Self { in_id_order: true, ..self }
+        self.ordered_by("_id")
+    }
+
+    pub fn ordered_by(self, path: &str) -> Self {
+        Self { order: Some(path.to_owned()), ..self }
     }
 
     pub(super) fn matches_nothing(&self) -> bool {

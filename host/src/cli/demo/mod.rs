@@ -137,9 +137,14 @@ fn print_next_steps(output: &Output, config: &Path, held: Option<Id>) {
     output.say("");
     output.say("Try next:");
     let show = held.map(|id| format!("show {id}"));
-    for command in
-        show.as_deref().into_iter().chain(["hold list", "review list", "log show", "plan --as-of 2040-01-01"])
-    {
+    for command in show.as_deref().into_iter().chain([
+        "hold list",
+        "review list",
+        "log show",
+        "log verify",
+        "report",
+        "plan --as-of 2040-01-01",
+    ]) {
         output.say(format!("  {program} --config {config} {command}"));
     }
     output.say(format!("To rehearse on your own records: {program} init"));

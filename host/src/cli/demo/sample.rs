@@ -64,7 +64,8 @@ impl Sample {
         let id = ObjectId::from_parts(0x65f1_c0de, [0; 5], [0, (number >> 8) as u8, number as u8]);
         let registration = format!("{prefix}-{number:04}");
         // One in seven is not yet due.
-        let overdue_days = if number % 7 == 6 { -400 } else { 30 + i64::from(number) };
+        let overdue_days =
+            if number % 7 == 6 { -1 - i64::from(number * number % 730) } else { 30 + i64::from(number) };
         if number.is_multiple_of(4) {
             let draft = if class == "invoice" {
                 "A blank invoice form".into()

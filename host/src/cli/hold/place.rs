@@ -4,8 +4,8 @@ use clap::{ArgGroup, Args};
 use serde_json::json;
 
 use super::Counts;
-use crate::cli::Exit;
 use crate::cli::session::{Session, open_store};
+use crate::cli::{Exit, pinned};
 use crate::config::Config;
 use crate::disposition::pass::Pass;
 use crate::disposition::register::Scope;
@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::governance::coverage::{self, Cover, Member};
 use crate::governance::{self, holds};
 use crate::log::{Author, Event, Tally, bundles};
-use crate::policy::{Bundle, Condition};
+use crate::policy::Condition;
 use crate::store::{Access, Store};
 
 /// A condition can match years of routine disposals. `--json` and `hold show` name them all.
@@ -59,7 +59,7 @@ impl Place {
 
         // Only now, so that neither a broken bundle nor a slow one stands in the way of a hold.
         let taking_stock = async {
-            let bundle = Bundle::load(&config.policies)?;
+            let bundle = pinned::bundle(&config, &*store).await?;
             take_stock(session, &session.job(config, bundle, store), author, &name, &scopes).await
         };
         taking_stock.await.map_err(|cause| {
@@ -72,7 +72,7 @@ impl Place {
     async fn scopes(&self, session: &Session, config: &Config, store: &dyn Store) -> Result<Vec<Scope>> {
         let mut scopes = Vec::new();
         if let Some(text) = &self.condition {
-            let checked = Condition::check(text.trim(), &Bundle::vocabulary_of(&config.policies)?)?;
+            let checked = Condition::check(text.trim(), &pinned::vocabulary(config, store).await?)?;
             checked.warnings.iter().for_each(|warning| session.output.problem("warning", warning));
             scopes.push(Scope::Where(checked.condition));
         }

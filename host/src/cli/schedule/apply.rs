@@ -21,7 +21,7 @@ Examples:
 pub struct Apply {
     /// Only show the effect. Writes nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
 impl Apply {

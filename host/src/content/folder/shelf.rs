@@ -10,7 +10,7 @@ use tokio::fs::{self, File};
 use tokio::io::AsyncWriteExt;
 
 use super::{Folder, chunks_of};
-use crate::content::{Chunks, Shelf};
+use crate::content::{Chunks, ContentStore, Shelf};
 use crate::error::{Error, Result};
 
 /// Files are written here first, so that a crash leaves no stray one among the others.
@@ -55,6 +55,13 @@ impl Shelf for Folder {
             Ok(())
         };
         settle.await.map_err(failed)
+    }
+
+    async fn list(&self, folder: &str) -> Result<Vec<String>> {
+        if !self.root.exists() {
+            return Ok(Vec::new());
+        }
+        self.under(&[folder.to_owned()]).await?.pop().unwrap_or(Ok(Vec::new())).map_err(Error::unfinished)
     }
 
     async fn get<'a>(&'a self, path: &str) -> Result<Option<Chunks<'a>>> {

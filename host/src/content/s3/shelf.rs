@@ -7,7 +7,7 @@ use futures_util::{StreamExt, TryStreamExt};
 
 use super::Bucket;
 use super::client::Failure;
-use crate::content::{Chunks, Shelf};
+use crate::content::{Chunks, ContentStore, Shelf};
 use crate::error::{Error, Result};
 
 const PART_BYTES: usize = 8 << 20;
@@ -29,6 +29,10 @@ impl Shelf for Bucket {
         }
         let request = client.put_object().bucket(&self.address.bucket).key(&upload.key).body(first.into());
         request.send().await.map(drop).map_err(|cause| upload.failed(cause))
+    }
+
+    async fn list(&self, folder: &str) -> Result<Vec<String>> {
+        self.under(&[folder.to_owned()]).await?.pop().unwrap_or(Ok(Vec::new())).map_err(Error::unfinished)
     }
 
     async fn get<'a>(&'a self, path: &str) -> Result<Option<Chunks<'a>>> {

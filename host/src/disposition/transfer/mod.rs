@@ -112,12 +112,10 @@ pub async fn attach(
             {
                 case.receipt = Some(receipt.clone());
             }
-            Some(Err(cause)) => {
-                case.decision.fail("transfer", format!("It could not be transferred: {cause}"))
-            }
+            Some(Err(cause)) => case.decision.fail("bag", format!("It could not be transferred: {cause}")),
             _ => case
                 .decision
-                .keep("transfer", "It changed while it was being transferred, so it must be marked afresh"),
+                .keep("bag", "It changed while it was being transferred, so it must be marked afresh"),
         }
     }
     Ok(())

@@ -110,7 +110,7 @@ impl Store for Embedded {
     }
 
     async fn scan(&self, collection: &str, query: Query) -> StoreResult<Rows<'_>> {
-        let ids = Tables::for_reading(&self.snapshot()?)?.candidates(collection, &query)?;
+        let ids = Tables::for_reading(&self.snapshot()?)?.in_order(collection, &query)?;
         let (collection, selection) = (collection.to_owned(), select::Selection::of(&query));
         // A snapshot for each row: one that lasted would keep a run from reusing any freed page.
         let fetch = move |id: &[u8]| {

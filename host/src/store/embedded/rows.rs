@@ -62,7 +62,7 @@ where
     pub fn find(&self, collection: &str, query: &Query) -> StoreResult<Vec<Document>> {
         let selection = Selection::of(query);
         let (mut found, mut bytes) = (Vec::new(), 0);
-        for id in self.candidates(collection, query)? {
+        for id in self.in_order(collection, query)? {
             if Some(found.len()) == query.limit {
                 break;
             }
@@ -79,8 +79,21 @@ where
         Ok(found)
     }
 
+    /// The ids of the rows that may match, in the query's order.
+    pub fn in_order(&self, collection: &str, query: &Query) -> StoreResult<Vec<Vec<u8>>> {
+        let ids = self.candidates(collection, query)?.into_iter();
+        let Some(path) = query.order.as_ref().filter(|path| *path != "_id") else { return Ok(ids.collect()) };
+        let with_number = |id: Vec<u8>| {
+            let number =
+                self.get(collection, &id)?.and_then(|(row, _)| field::whole(field::get(&row, path).ok()??));
+            Ok((number, id))
+        };
+        let numbered: BTreeSet<_> = ids.map(with_number).collect::<StoreResult<_>>()?;
+        Ok(numbered.into_iter().map(|(_, id)| id).collect())
+    }
+
     /// In order, the ids of the rows that may match: from the first test that an index serves, or all.
-    pub fn candidates(&self, collection: &str, query: &Query) -> StoreResult<BTreeSet<Vec<u8>>> {
+    fn candidates(&self, collection: &str, query: &Query) -> StoreResult<BTreeSet<Vec<u8>>> {
         let indexed = self.indexed_paths(collection)?;
         let lookup = query.tests.iter().find_map(|(path, test)| match test {
             Test::In(values) if path == "_id" || indexed.contains(path) => Some((path.as_str(), values)),

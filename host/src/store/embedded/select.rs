@@ -53,6 +53,9 @@ fn predicate(path: String, test: &Test) -> Predicate {
             let start = start.clone();
             any(path, move |value| value.as_str().is_some_and(|text| text.starts_with(&start)))
         }
+        &Test::AtLeast(least) => {
+            any(path, move |value| field::whole(value).is_some_and(|number| number >= least))
+        }
         Test::Positive => any(path, |value| {
             field::whole(value).is_some_and(|n| n > 0) || value.as_f64().is_some_and(|n| n > 0.0)
         }),

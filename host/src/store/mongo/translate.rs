@@ -35,6 +35,7 @@ fn operator(test: &Test) -> Document {
         Test::Is(Kind::Number) => doc! { "$gte": f64::NEG_INFINITY },
         Test::After(moment) => doc! { "$gt": *moment },
         Test::StartsWith(start) => doc! { "$gte": start, "$lt": format!("{start}{}", char::MAX) },
+        Test::AtLeast(least) => doc! { "$gte": least },
         Test::Positive => doc! { "$gt": 0 },
         Test::Not(test) => doc! { "$not": operator(test) },
     }
@@ -48,7 +49,7 @@ pub fn options(query: &Query) -> FindOptions {
     FindOptions::builder()
         .projection(projection)
         .limit(query.limit.map(|limit| limit as i64))
-        .sort(query.in_id_order.then(|| doc! { "_id": 1 }))
+        .sort(query.order.as_ref().map(|path| doc! { path: 1 }))
         .build()
 }
 

@@ -1,0 +1,54 @@
+use clap::Args;
+use futures_util::TryStreamExt;
+
+use super::filter::Filter;
+use crate::cli::Exit;
+use crate::cli::output::Output;
+use crate::cli::session::{Session, open_store};
+use crate::error::Result;
+use crate::log::search::{Logged, Search};
+use crate::store::{Access, Store};
+
+/// Print the log, or the entries that pass every filter, oldest first
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  dispono log show INV-2016-0042 --json
+  dispono log show --decision error --from 2031-01-01
+  dispono log show --kind hold_placed --kind hold_released")]
+pub struct Show {
+    #[command(flatten)]
+    filter: Filter,
+    /// Only entries of this kind, as `--json` names it. May be repeated
+    #[arg(long)]
+    kind: Vec<String>,
+}
+
+impl Show {
+    pub async fn execute(self, session: &Session) -> Result<Exit> {
+        let config = session.config()?;
+        let store = open_store(&config, Access::Read).await?;
+        let search = self
+            .filter
+            .search(&config, &*store)
+            .await?
+            .with("kind", self.kind.iter().map(|kind| kind.to_lowercase()));
+        if print(&session.output, &*store, search).await? == 0 {
+            session.output.say("There are no such entries.");
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// Returns the number of entries.
+pub async fn print(output: &Output, store: &dyn Store, search: Search) -> Result<u64> {
+    let (mut entries, mut count) = (search.read(store).await?, 0);
+    while let Some(Logged { position, mut entry, .. }) =
+        entries.try_next().await?.filter(|_| !output.is_closed())
+    {
+        entry.as_object_mut().map(|fields| fields.insert("position".into(), position.into()));
+        output.entry(&entry);
+        count += 1;
+    }
+    Ok(count)
+}

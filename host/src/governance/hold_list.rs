@@ -1,0 +1,70 @@
+//! Every hold in force, in outline.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{holds, platform_holds};
+use crate::disposition::register::Scope;
+use crate::error::Result;
+use crate::log::Actor;
+use crate::policy::{Conditions, Vocabulary};
+use crate::record::{Layout, Moment};
+use crate::store::Store;
+
+/// The serialised form is part of `--json`.
+#[derive(Default, Serialize)]
+pub struct Listed {
+    pub hold: String,
+    /// `dispono` or `platform`.
+    pub source: &'static str,
+    pub records: u64,
+    pub dossiers: u64,
+    pub conditions: Vec<String>,
+    /// These three are of its first placement.
+    pub reason: Option<String>,
+    pub actor: Option<Actor>,
+    pub placed_at: Option<Moment>,
+    /// Why a condition keeps every record.
+    pub problem: Option<String>,
+}
+
+/// By name. Without a `vocabulary`, conditions are not checked.
+pub async fn all(
+    store: &dyn Store,
+    layouts: &[Layout],
+    vocabulary: Option<&Vocabulary>,
+) -> Result<Vec<Listed>> {
+    let (mut all, mut conditions) = (BTreeMap::new(), Vec::new());
+    for placement in holds::all(store).await? {
+        let listed = add(&mut all, "dispono", &placement.name, &placement.scope);
+        listed.reason.get_or_insert(placement.reason);
+        listed.actor.get_or_insert(placement.by);
+        listed.placed_at.get_or_insert(placement.at.into());
+        if let Scope::Where(condition) = placement.scope {
+            conditions.push((placement.name, condition));
+        }
+    }
+    platform_holds::each(store, layouts, |name, scope| _ = add(&mut all, "platform", &name, &scope)).await?;
+    let unfit = vocabulary.map(|it| Conditions::load(conditions, it)).transpose()?.map(|it| it.unfit);
+    for (name, cause) in unfit.into_iter().flatten() {
+        all.entry((name, "dispono")).or_default().problem = Some(format!("its condition {cause}"));
+    }
+    Ok(all.into_values().collect())
+}
+
+fn add<'a>(
+    all: &'a mut BTreeMap<(String, &'static str), Listed>,
+    source: &'static str,
+    name: &str,
+    scope: &Scope,
+) -> &'a mut Listed {
+    let new = || Listed { hold: name.to_owned(), source, ..Listed::default() };
+    let listed = all.entry((name.to_owned(), source)).or_insert_with(new);
+    match scope {
+        Scope::Record { .. } => listed.records += 1,
+        Scope::Dossier { .. } => listed.dossiers += 1,
+        Scope::Where(condition) => listed.conditions.push(condition.text.clone()),
+    }
+    listed
+}

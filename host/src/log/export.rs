@@ -1,0 +1,80 @@
+//! The sealed log as a folder of plain files.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use futures_util::TryStreamExt;
+use serde::{Deserialize, Serialize};
+use tlog_tiles::stored_hash_index;
+
+use super::notary::LogSettings;
+use super::published::{LATEST, PUBLIC_KEY};
+use super::tree::{Hashes, Head};
+use super::{keyring, pages};
+use crate::error::{Error, Result};
+use crate::store::{FORMAT, Store, Test};
+
+pub const ABOUT: &str = "export.json";
+pub const ENTRIES: &str = "entries.jsonl";
+/// Only for saying where the entries differ from what was signed.
+pub const LEAVES: &str = "hashes";
+const LEAVES_AT_ONCE: u64 = 4096;
+
+#[derive(Serialize, Deserialize)]
+pub struct About {
+    pub format: i32,
+    pub handovers: Vec<String>,
+}
+
+/// Copies what is there, right or wrong. Returns the number of entries.
+pub async fn write(
+    store: &dyn Store,
+    settings: &LogSettings,
+    folder: &Path,
+    progress: &dyn Fn(u64),
+) -> Result<u64> {
+    let unsealed = || Error::input("the log has never been sealed").hint("run `dispono init`");
+    // The published ones first, so that none is newer than the head.
+    let published = settings.published(Head::read(store).await?.as_ref())?.all().await?;
+    let head = Head::read(store).await?.ok_or_else(unsealed)?;
+    let size = keyring::claimed_size(&head.checkpoint);
+    let failed = |cause: io::Error| Error::file(folder, cause).midway();
+
+    let (mut file, mut count) = (BufWriter::new(File::create_new(folder.join(ENTRIES)).map_err(failed)?), 0);
+    let query = pages::sealed().and(pages::POSITION, Test::AtLeast(size as i64).negated());
+    let mut rows = store.scan(pages::COLLECTION, query.reading(["entries"])).await?;
+    while let Some(page) = rows.try_next().await? {
+        for line in pages::lines_as_found(&page) {
+            writeln!(file, "{line}").map_err(failed)?;
+            count += 1;
+        }
+        progress(count);
+    }
+    file.flush().map_err(failed)?;
+    copy_leaves(store, size, &File::create_new(folder.join(LEAVES)).map_err(failed)?).await?;
+
+    let about = serde_json::json!(About { format: FORMAT, handovers: head.handovers });
+    let own = [(LATEST, head.checkpoint), (PUBLIC_KEY, head.key + "\n"), (ABOUT, format!("{about:#}\n"))];
+    for (name, text) in published.into_iter().chain(own.map(|(name, text)| (name.to_owned(), text))) {
+        let path = folder.join(name);
+        fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, text)).map_err(failed)?;
+    }
+    Ok(count)
+}
+
+/// The store's leaf hashes, as far as it has them.
+pub async fn copy_leaves(store: &dyn Store, size: u64, mut file: &File) -> Result<()> {
+    let mut hashes = Hashes::default();
+    for first in (0..size).step_by(LEAVES_AT_ONCE as usize) {
+        let indexes: Vec<u64> =
+            (first..size.min(first + LEAVES_AT_ONCE)).map(|n| stored_hash_index(0, n)).collect();
+        let Some(leaves) =
+            hashes.compute(store, |it| tlog_tiles::HashReader::read_hashes(it, &indexes)).await?
+        else {
+            break;
+        };
+        file.write_all(&Vec::from_iter(leaves.iter().flat_map(|leaf| leaf.0))).map_err(Error::unfinished)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! Reading entries back.
+
+use std::collections::HashSet;
+
+use bson::{Bson, Document};
+use futures_util::{Stream, TryStreamExt, stream};
+use serde_json::Value;
+
+use super::Subject;
+use super::pages::{self, COLLECTION, POSITION, RECORDS};
+use crate::record::{Id, Moment};
+use crate::store::{Query, Store, StoreResult, Test};
+
+const PAGES_AT_ONCE: usize = 16;
+
+/// An entry as it was read.
+pub struct Logged {
+    /// None until it is sealed.
+    pub position: Option<u64>,
+    pub line: String,
+    pub entry: Value,
+}
+
+/// Each part that is given must match.
+#[derive(Default)]
+pub struct Search {
+    /// A collection, and some of its ids.
+    pub records: Option<(String, HashSet<Id>)>,
+    pub run: Option<String>,
+    pub since: Option<Moment>,
+    /// Not included.
+    pub until: Option<Moment>,
+    /// Fields of an entry, each with the values that it may have.
+    pub fields: Vec<(&'static str, Vec<String>)>,
+}
+
+impl Logged {
+    pub fn id(&self) -> Option<Id> {
+        Bson::try_from(self.entry.get("id")?.clone()).ok().map(Id::new)
+    }
+
+    pub fn text(&self, field: &str) -> &str {
+        self.entry[field].as_str().unwrap_or_default()
+    }
+}
+
+impl Search {
+    pub fn about(subject: &Subject) -> Self {
+        Self::among(&subject.collection, [subject.id.clone()])
+    }
+
+    pub fn among(collection: &str, ids: impl IntoIterator<Item = Id>) -> Self {
+        Self { records: Some((collection.to_owned(), ids.into_iter().collect())), ..Self::default() }
+    }
+
+    pub fn with(mut self, field: &'static str, values: impl IntoIterator<Item = impl ToString>) -> Self {
+        let values: Vec<String> = values.into_iter().map(|value| value.to_string()).collect();
+        self.fields.extend((!values.is_empty()).then_some((field, values)));
+        self
+    }
+
+    /// Oldest first.
+    pub async fn read(
+        self,
+        store: &dyn Store,
+    ) -> StoreResult<impl Stream<Item = StoreResult<Logged>> + Unpin> {
+        let mut query = Query::all();
+        if let Some((_, ids)) = &self.records {
+            query = query.and_by(RECORDS, ids.iter().cloned());
+        }
+        if let Some(run) = &self.run {
+            query = query.and_by("run", [run]);
+        }
+        let before = |at: Moment| Test::After(Moment::from_millis(at.millis() - 1));
+        query.tests.extend(self.since.map(|at| ("at".into(), before(at))));
+        query.tests.extend(self.until.map(|at| ("at".into(), before(at).negated())));
+        // Sorted here, since the store would sort whole pages in its memory, or else read every one.
+        let ids = store.scan(COLLECTION, query.ids_only()).await?.map_ok(|page| Id::of(&page));
+        let mut ids: Vec<Id> = ids.try_collect().await?;
+        ids.sort_by(|a, b| a.bytes().cmp(b.bytes()));
+        let queries: Vec<StoreResult<Query>> =
+            ids.chunks(PAGES_AT_ONCE).map(|ids| Ok(Query::by_id(ids.to_vec()).ordered())).collect();
+        let pages = stream::iter(queries)
+            .and_then(|query| store.scan(COLLECTION, query.reading(["format", "entries", POSITION])));
+        let entries = pages.try_flatten().and_then(move |page| std::future::ready(self.pick(&page)));
+        Ok(entries.map_ok(|entries| stream::iter(entries.into_iter().map(Ok))).try_flatten())
+    }
+
+    fn pick(&self, page: &Document) -> StoreResult<Vec<Logged>> {
+        let mut picked = Vec::new();
+        // Most lines are ruled out without being parsed.
+        let could_match = |line: &str| {
+            self.fields.iter().all(|(_, values)| values.iter().any(|value| line.contains(value)))
+        };
+        for (offset, line) in (0..).zip(pages::lines(page)?).filter(|(_, line)| could_match(line)) {
+            let (position, entry) =
+                (pages::position(page).map(|first| first + offset), serde_json::from_str(line));
+            let logged = Logged { position, line: line.to_owned(), entry: entry.map_err(pages::garbled)? };
+            let is_about = |(collection, ids): &(String, HashSet<Id>)| {
+                logged.text("collection") == collection && logged.id().is_some_and(|id| ids.contains(&id))
+            };
+            let has = |(field, values): &(&str, Vec<String>)| {
+                values.iter().any(|value| value == logged.text(field))
+            };
+            if self.records.as_ref().is_none_or(is_about) && self.fields.iter().all(has) {
+                picked.push(logged);
+            }
+        }
+        Ok(picked)
+    }
+}

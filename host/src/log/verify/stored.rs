@@ -1,0 +1,145 @@
+//! Checking the log in the store.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use bson::{Bson, Document};
+use futures_util::TryStreamExt;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Check, Fault, MOST_FAULTS, Verdict, folder};
+use crate::error::{Error, Result};
+use crate::log::keyring::{self, Keyring};
+use crate::log::notary::LogSettings;
+use crate::log::tree::Head;
+use crate::log::{export, pages};
+use crate::record::{Id, Moment};
+use crate::store::{Store, Test};
+
+/// No transaction commits this long after it has dated its entries.
+const LONGEST_DELAY: Duration = Duration::from_hours(1);
+
+/// What of an entry its page repeats, for searches.
+#[derive(Deserialize)]
+struct Outline<'a> {
+    #[serde(borrow)]
+    kind: Cow<'a, str>,
+    #[serde(borrow)]
+    run: Cow<'a, str>,
+    #[serde(borrow)]
+    at: Cow<'a, str>,
+    #[serde(default, deserialize_with = "present")]
+    id: Option<Value>,
+}
+
+fn present<'de, D: serde::Deserializer<'de>>(field: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(field).map(Some)
+}
+
+/// Gives `disposals` each page's entries of the kind `disposed`. Also returns how many entries await a seal.
+pub async fn verify(
+    store: &dyn Store,
+    settings: &LogSettings,
+    key: &str,
+    mut others: Vec<(String, String)>,
+    mut disposals: impl AsyncFnMut(u64, Vec<&str>) -> Result<()>,
+) -> Result<(Verdict, u64)> {
+    // The published ones first, so that none is newer than the head.
+    let published = settings.published(Head::read(store).await?.as_ref())?;
+    others.extend(folder::placed(&published).await?);
+    let mut faults = Vec::new();
+    if others.is_empty() {
+        let reason = format!(
+            "`{}` has no checkpoint, so a log that was cut short would not show",
+            published.0.place("")
+        );
+        faults.push(Fault::new("unpublished", None, reason));
+    }
+    let head = Head::read(store).await?;
+    let size = head.as_ref().map_or(i64::MAX, |head| keyring::claimed_size(&head.checkpoint) as i64);
+    let keyring = Keyring::new(key, head.as_ref().map_or(&[], |head| &head.handovers));
+    let mut check =
+        Check::start(&keyring, head.map(|head| ("in the store".to_owned(), head.checkpoint)), others)?;
+
+    let (mut misfiled, mut newest) = (Vec::new(), None);
+    let mut rows = store
+        .scan(pages::COLLECTION, pages::sealed().and(pages::POSITION, Test::AtLeast(size).negated()))
+        .await?;
+    while let Some(page) = rows.try_next().await? {
+        let (first, lines) = (check.entries(), Vec::from_iter(pages::lines_as_found(&page)));
+        lines.iter().try_for_each(|line| check.add(line.as_bytes()))?;
+        let outlines: Vec<Option<Outline>> =
+            lines.iter().map(|line| serde_json::from_str(line).ok()).collect();
+        if misfiled.len() < MOST_FAULTS && !is_filed_rightly(&page, first, &outlines) {
+            let reason = format!(
+                "The page `{}` is not filed under its entries, so searches would miss them",
+                Id::of(&page)
+            );
+            misfiled.push(Fault::new("misfiled", Some(first), reason));
+        }
+        newest = newest.max(time_of(&page));
+        let disposed =
+            lines.iter().zip(&outlines).filter(|(_, it)| it.as_ref().is_some_and(|it| it.kind == "disposed"));
+        disposals(check.entries(), disposed.map(|(line, _)| *line).collect()).await?;
+    }
+    let signed_leaves = async |size| {
+        let file = tempfile::tempfile().map_err(Error::unfinished)?;
+        export::copy_leaves(store, size, &file).await.map(|()| Some(file))
+    };
+    let mut verdict = check.finish(signed_leaves).await?;
+    // Any other fault puts the pages after it out of place.
+    if verdict.faults.is_empty() {
+        verdict.faults = misfiled;
+    }
+    let pending = outside_the_tree(store, size, newest, &mut faults).await?;
+    verdict.faults.extend(faults);
+    Ok((verdict, pending))
+}
+
+fn time_of(page: &Document) -> Option<Moment> {
+    page.get_datetime("at").ok().map(|at| (*at).into())
+}
+
+fn is_filed_rightly(page: &Document, position: u64, outlines: &[Option<Outline>]) -> bool {
+    let (run, at) =
+        (page.get_str("run").unwrap_or_default(), time_of(page).map(|at| at.to_string()).unwrap_or_default());
+    let records =
+        page.get_array(pages::RECORDS).into_iter().flatten().cloned().map(Bson::into_relaxed_extjson);
+    pages::position(page) == Some(position)
+        && pages::lines(page).is_ok()
+        && outlines.iter().all(|it| it.as_ref().is_some_and(|it| it.run == run && it.at == at))
+        && records.eq(outlines.iter().filter_map(|it| it.as_ref()?.id.clone()))
+}
+
+/// Returns the number of entries that rightly await a seal.
+async fn outside_the_tree(
+    store: &dyn Store,
+    size: i64,
+    newest: Option<Moment>,
+    faults: &mut Vec<Fault>,
+) -> Result<u64> {
+    let later = pages::sealed().and(pages::POSITION, Test::AtLeast(size)).reading([pages::POSITION]);
+    let mut strays: Vec<Document> = store.scan(pages::COLLECTION, later).await?.try_collect().await?;
+    // A run may have sealed them since.
+    let size_now = Head::read(store).await?.map_or(0, |head| keyring::claimed_size(&head.checkpoint));
+    strays.retain(|page| pages::position(page).is_none_or(|position| position >= size_now));
+    strays.extend(store.find(pages::COLLECTION, &pages::adrift().ids_only().at_most(MOST_FAULTS)).await?);
+
+    let (mut rows, mut pending) = (store.scan(pages::COLLECTION, pages::pending()).await?, 0);
+    while let Some(mut page) = rows.try_next().await? {
+        if page.contains_key(pages::POSITION) || time_of(&page).map(|at| at.plus(LONGEST_DELAY)) < newest {
+            page.remove("entries");
+            strays.push(page);
+        } else {
+            pending += pages::lines_as_found(&page).count() as u64;
+        }
+    }
+    let fault = |page: &Document| {
+        let reason =
+            format!("The page `{}` was added or altered: no checkpoint covers it as it is", Id::of(page));
+        Fault::new("added", pages::position(page), reason)
+    };
+    faults.extend(strays.iter().take(MOST_FAULTS).map(fault));
+    Ok(pending)
+}
