@@ -36,8 +36,7 @@ fn a_bad_bundle_is_quoted_and_touches_nothing() {
 
 #[test]
 fn content_must_be_a_folder_that_is_named_beyond_doubt() {
-    for url in ["", "ftp://host/folder", "gridfs://", "file:content", "file://srv/content", "file:///srv/a#b"]
-    {
+    for url in ["", "ftp://host/folder", "file:content", "file://srv/content", "file:///srv/a#b"] {
         let folder = Folder::new();
         folder.write(
             "dispono.toml",

@@ -265,3 +265,10 @@ fn a_claimed_record_that_is_held_keeps_the_derived_copies_that_it_shares() {
     site.edit("a", doc! { HOLDS: [] });
     assert_eq!(site.run().exits(0).tally()["derived"], 2);
 }
+
+#[test]
+fn a_record_whose_id_no_query_can_name_is_kept_whole() {
+    let site = site_with("\n[[derived]]\ncollection = \"ocr\"\nfield = \"source.id\"");
+    site.add([record("a").without_versions().with("_id", doc! { "$ref": "c", "$id": 1 })]);
+    assert_eq!(site.run().exits(1).says("cannot be searched").tally()["marked"], 0);
+}

@@ -8,6 +8,7 @@ fn fill(site: &Site) {
     for collection in site.db.collections().iter().filter(|name| *name != "dispono_meta") {
         site.db.delete(collection, doc! {});
     }
+    std::fs::remove_dir_all(site.checkpoints()).ok();
     site.add_dossier("D");
     site.add([
         record("a").files(["common", "own"]).rendition("preview").in_dossier("D"),

@@ -203,7 +203,7 @@ fn the_report_shows_each_part_and_keeps_text_as_text() {
         "(9 others)",
         "FIN-10",
         &format!("{month:.7}: 1</title>"),
-        "1 come due later",
+        "Due later: 1.",
         "Under the hold `case`",
         "The platform",
         "<strong>reviewer</strong>: 1",

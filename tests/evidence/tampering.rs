@@ -176,13 +176,18 @@ fn stubs_and_disposition_records_must_agree_with_the_log() {
         fs::read_to_string(site.folder.path("certificate.html")).unwrap().contains("The store disagrees")
     );
 
-    site.add(["edited", "unrecorded", "stubless"].map(record));
+    site.add(["edited", "redated", "unrecorded", "stubless"].map(record));
     site.run().exits(0);
     site.dispono("log verify").exits(0);
     site.db.update(
         "dispositions",
         doc! { "_id": "edited" },
         doc! { "$set": { "objects.0.outcome": "shared" } },
+    );
+    site.db.update(
+        "dispositions",
+        doc! { "_id": "redated" },
+        doc! { "$set": { "disposedAt": date("2001-01-01") } },
     );
     site.db.delete("dispositions", doc! { "_id": "unrecorded" });
     site.db.delete("documents", doc! { "_id": "stubless" });
@@ -203,10 +208,23 @@ fn stubs_and_disposition_records_must_agree_with_the_log() {
         found,
         [
             "disagreement edited",
+            "disagreement redated",
             "disagreement stubless",
             "disagreement unrecorded",
             "unlogged forged",
             "unlogged quiet"
         ]
     );
+}
+
+#[test]
+fn a_second_disposal_that_is_slipped_in_before_a_seal_shows() {
+    let site = site();
+    let mut page = site.db.find("dispono_log", doc! { "position": 9 }).remove(0);
+    page.remove("position");
+    page.extend(doc! { "_id": "forged", "pending": true });
+    site.db.insert("dispono_log", [page]);
+    site.dispono("log seal").exits(0);
+    site.dispono("log verify").exits(1).says("8 disposals for 4 disposition records");
+    site.dispono("certificate a").exits(1).says("more than one disposal");
 }

@@ -16,6 +16,8 @@ use crate::record::{DISPOSED, Id, Layout, Moment, field};
 use crate::store::{Query, Store};
 
 const RECORDS_AT_ONCE: usize = 1000;
+/// A disposition record and its entry are dated in one transaction, which is far shorter than this.
+const ONE_TRANSACTION_MILLIS: u64 = 600_000;
 
 pub struct Agreement<'a> {
     store: &'a dyn Store,
@@ -115,7 +117,14 @@ impl<'a> Agreement<'a> {
                 .try_fold(0, async |n, _| Ok(n + 1))
                 .await?;
             // Looking each one up in the log is slow, and needless while the numbers agree.
-            if count > self.accounted.get(layout.documents.as_str()).copied().unwrap_or(0) {
+            let accounted = self.accounted.get(layout.documents.as_str()).copied().unwrap_or(0);
+            if accounted > count {
+                let reason = format!(
+                    "The log has {accounted} disposals for {count} disposition records: some entry is there twice"
+                );
+                (self.report)(Event::finding("disagreement", None, reason));
+            }
+            if count != accounted {
                 self.find_unlogged(layout, disposed).await?;
             }
             self.find_stray_stubs(layout, begun).await?;
@@ -179,5 +188,11 @@ impl<'a> Agreement<'a> {
 
 fn differs(layout: &Layout, disposition: &Disposition, entry: &Value) -> bool {
     let account = json!(finalize::account(layout, disposition, None));
-    ["policy_hash", "schedule", "copies", "derived", "bag"].iter().any(|field| account[field] != entry[field])
+    let logged_at = Moment::parse(entry["at"].as_str().unwrap_or_default(), &TimeZone::UTC).ok();
+    let gap =
+        logged_at.zip(disposition.disposed_at).map(|(at, own)| at.millis().abs_diff(own.timestamp_millis()));
+    gap.is_none_or(|gap| gap > ONE_TRANSACTION_MILLIS)
+        || ["policy_hash", "schedule", "copies", "derived", "bag"]
+            .iter()
+            .any(|field| account[field] != entry[field])
 }

@@ -9,7 +9,7 @@ use super::versions::{self, Owner};
 use super::{each_page, report};
 use crate::disposition::Mode;
 use crate::disposition::journal::Journal;
-use crate::disposition::objects::Object;
+use crate::disposition::objects::{self, Object};
 use crate::disposition::pass::Pass;
 use crate::error::Result;
 use crate::log::Event;
@@ -62,12 +62,16 @@ async fn drifts(
     (place, versions): (&Objects, &Versions),
     rows: &[Document],
 ) -> Result<HashMap<Id, Drift>> {
-    let mut by_key: HashMap<&str, Vec<(Object, RangeInclusive<i32>)>> = HashMap::new();
-    for (row, key) in rows.iter().filter_map(|row| Some((row, field::text(row, &place.key).ok()??))) {
-        by_key.entry(key).or_default().push((Object::of(place, row), 0..=0));
-    }
+    // With every row of their keys, since it is among those that a version finds its own.
+    let keys = rows.iter().filter_map(|row| field::text(row, &place.key).ok()?).collect();
+    let uncounted = |(key, objects): (String, Vec<Object>)| {
+        (key, Vec::from_iter(objects.into_iter().map(|it| (it, 0..=0))))
+    };
+    let mut by_key: HashMap<_, _> =
+        objects::read(layout, &*pass.job.store, &keys).await?.into_iter().map(uncounted).collect();
+    let own: HashSet<Id> = rows.iter().map(Id::of).collect();
     for path in [&versions.key, &versions.rendition_keys] {
-        let query = Query::by(path, by_key.keys().copied()).reading(versions::fields(versions));
+        let query = Query::by(path, by_key.keys()).reading(versions::fields(versions));
         each_page(pass, &versions.collection, query, async |rows| {
             for (row, owner) in rows.iter().zip(versions::owners(pass, layout, versions, &rows).await?) {
                 let version = Version::of(versions, row).ok().filter(|_| *path == versions.key);
@@ -86,12 +90,12 @@ async fn drifts(
     }
     let drift = |key: &str, (object, allowed): (Object, RangeInclusive<i32>)| {
         let right = object.refs.unwrap_or(i32::MAX).clamp(*allowed.start(), *allowed.end());
-        (object.refs != Some(right))
+        (object.refs != Some(right) && own.contains(&object.id))
             .then(|| (object.id.clone(), Drift { key: key.to_owned(), object, right }))
     };
     Ok(by_key
         .into_iter()
-        .flat_map(|(key, objects)| objects.into_iter().filter_map(move |it| drift(key, it)))
+        .flat_map(|(key, objects)| objects.into_iter().filter_map(move |it| drift(&key, it)))
         .collect())
 }
 

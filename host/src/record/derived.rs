@@ -54,6 +54,9 @@ impl Derived {
                 .ok_or_else(|| format!("`{}` needs its {what} as text, and it has no such {what}", self.name))
         };
         let place = match &self.kind {
+            Kind::Rows { .. } if !document.get("_id").is_some_and(Id::allows) => {
+                return Err(format!("`{}` cannot be searched for an id that has a `$` field", self.name));
+            }
             Kind::Rows { collection, as_text: false, .. } => collection.clone(),
             Kind::Rows { collection, .. } => spelt("id", document.get("_id")).map(|_| collection.clone())?,
             Kind::Files(Template { head, tail }) => {

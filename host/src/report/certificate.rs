@@ -1,7 +1,7 @@
 //! A certificate of destruction. Whatever it states is in an entry that its proof file proves.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Write;
 
 use bson::Bson;
@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::log::proof::Prover;
 use crate::log::published::broken;
 use crate::log::search::{Logged, Search};
-use crate::log::{Author, Event, bundles};
+use crate::log::{Author, Event, Subject, bundles};
 use crate::policy::{Bundle, Vocabulary};
 use crate::record::{Id, Layout, field};
 use crate::store::{Query, Store};
@@ -70,6 +70,7 @@ pub async fn issue(
 ) -> Result<Certificate> {
     let (mut records, mut vocabularies, findings) = (Vec::new(), HashMap::new(), RefCell::new(Vec::new()));
     let report = |finding| findings.borrow_mut().push(finding);
+    let mut seen = HashSet::new();
     let mut agreement = Agreement::new(store, layouts, &report);
     for batch in disposals.chunks(RECORDS_AT_ONCE) {
         let parsed = |it: &Logged| Logged {
@@ -89,6 +90,16 @@ pub async fn issue(
             for disposed in batch {
                 let id = disposed.id().unwrap_or_else(|| Id::new(Bson::Null));
                 prover.prove(disposed).await?;
+                let has_a_stub = |it: &&Layout| it.documents == collection && it.lifecycle.is_some();
+                if let Some(layout) = layouts
+                    .iter()
+                    .find(has_a_stub)
+                    .filter(|_| !seen.insert((collection.to_owned(), id.clone())))
+                {
+                    let reason =
+                        "The log has more than one disposal of it: it came back, or an entry is forged";
+                    report(Event::finding("disagreement", Some(Subject::new(layout, id.clone())), reason));
+                }
                 let claim = claims
                     .iter()
                     .rfind(|(of, claim)| of.as_ref() == Some(&id) && claim.position < disposed.position);

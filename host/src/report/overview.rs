@@ -31,8 +31,8 @@ type Counts = [u64; 1 + Outcome::ALL.len()];
 struct Gathered {
     by_class: BTreeMap<String, Counts>,
     by_schedule: BTreeMap<String, Counts>,
-    /// By outcome and rules.
-    overdue: BTreeMap<(Outcome, Vec<String>), Group>,
+    /// By outcome, rules and holds.
+    overdue: BTreeMap<(Outcome, Vec<String>, Vec<String>), Group>,
     by_role: BTreeMap<String, Group>,
     by_hold: BTreeMap<String, u64>,
     /// The longest waiting.
@@ -84,7 +84,7 @@ pub async fn render(job: &Job, progress: &dyn Fn(&str)) -> Result<String> {
     overdue.sort_by_key(|(_, group)| std::cmp::Reverse(group.count));
     let overdue = overdue
         .iter()
-        .map(|((outcome, rules), group)| json!({ "outcome": outcome, "rules": rules, "group": group }));
+        .map(|((outcome, rules, _), group)| json!({ "outcome": outcome, "rules": rules, "group": group }));
     super::render(
         "overview.html",
         json!({
@@ -114,8 +114,11 @@ impl Gathered {
             facts.as_ref().and_then(|it| it.schedule.as_deref()),
         );
         self.count(class, schedule, 1 + outcome as usize);
-        if outcome != Outcome::Dispose {
-            self.overdue.entry((outcome, decision.rules.clone())).or_default().add(decided);
+        if outcome != Outcome::Dispose && facts.as_ref().is_none_or(|facts| facts.action != "permanent") {
+            self.overdue
+                .entry((outcome, decision.rules.clone(), decision.holds.clone()))
+                .or_default()
+                .add(decided);
         }
         decision.holds.iter().for_each(|name| *self.by_hold.entry(name.clone()).or_default() += 1);
         decision.roles.iter().for_each(|role| self.by_role.entry(role.clone()).or_default().add(decided));

@@ -54,5 +54,6 @@ fn files_below<'a>(
         let key = entry.path().strip_prefix(root).ok().filter(|_| !entry.file_type().is_dir());
         keys.extend(key.map(|key| key.to_string_lossy().into_owned()));
     }
+    keys.sort();
     Ok(keys)
 }

@@ -84,10 +84,10 @@ impl Bucket {
         }
         // `absent` goes on a certificate, so it gets a second opinion. Some stores serve what `HEAD` denies.
         let request = self.client().await?.get_object().bucket(&self.address.bucket).key(self.full(key));
-        match request.range("bytes=0-0").send().await.map_err(Failure::from) {
+        match request.send().await.map_err(Failure::from) {
             Err(failure) if failure.has_code(&["NoSuchKey"]) => Ok(Look::Gone(Removal::Absent)),
-            Err(failure) if !failure.has_code(&["InvalidRange"]) => Err(failure),
-            _ => refused("the store serves it, but does not list it"),
+            Err(failure) => Err(failure),
+            Ok(_) => refused("the store serves it, but does not list it"),
         }
     }
 
