@@ -79,8 +79,8 @@ fn serve(mut client: TcpStream, rule: &Mutex<Rule>) -> io::Result<()> {
         server.write_all(
             &[format!("{}\r\nconnection: close\r\n\r\n", head.join("\r\n")).as_bytes(), &body].concat(),
         )?;
-        let mut answer = Vec::new();
-        server.read_to_end(&mut answer).map(|_| answer)
+        let (mut rest, mut status) = (BufReader::new(server), String::new());
+        rest.read_line(&mut status).map(|_| (status, rest))
     };
     let own = |status: u16, text: String| {
         format!("HTTP/1.1 {status} Own\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{text}", text.len())
@@ -92,7 +92,12 @@ fn serve(mut client: TcpStream, rule: &Mutex<Rule>) -> io::Result<()> {
     };
     let answer = rule.lock().unwrap()(&request);
     client.write_all(&match answer {
-        Answer::Real => real()?,
+        // As it comes, since the server does not always close when it is asked to.
+        Answer::Real => {
+            let (status, mut rest) = real()?;
+            client.write_all(format!("{status}connection: close\r\n").as_bytes())?;
+            return io::copy(&mut rest, &mut client).map(drop);
+        }
         Answer::Own(status, text) => own(status, text),
         Answer::DespiteSuccess(status, text) => real().map(|_| own(status, text))?,
         Answer::Never => return reader.read_to_end(&mut Vec::new()).map(drop),
