@@ -72,7 +72,7 @@ impl Mongo {
             Err(cause) => return Err(refused(cause)),
         }
         let client = Client::with_options(options).map_err(refused)?;
-        Ok(Self { database: client.database(&address.database), strict: Default::default() })
+        Ok(Self::on(client.database(&address.database)))
     }
 }
 

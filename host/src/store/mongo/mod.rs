@@ -36,6 +36,10 @@ pub struct Mongo {
 }
 
 impl Mongo {
+    fn on(database: Database) -> Self {
+        Self { database, strict: Arc::default() }
+    }
+
     fn rows(&self, collection: &str) -> mongodb::Collection<RawDocumentBuf> {
         self.database.collection(collection)
     }
