@@ -39,6 +39,15 @@ mod governance {
     mod spreadsheets;
 }
 
+mod operation {
+    mod deployment;
+    mod failover;
+    mod limits;
+    mod monitoring;
+    mod sharded;
+    mod workers;
+}
+
 mod policies {
     mod bundle;
     mod cedar;

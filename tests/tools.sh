@@ -21,8 +21,8 @@ install_tool() {
 }
 
 need_mongod() {
-    command -v mongod >/dev/null && return
-    install_tool mongodb 'Put `mongod` 7.0 or later on the PATH' mongodb=8.0
+    command -v mongod >/dev/null && command -v mongos >/dev/null && return
+    install_tool mongodb 'Put `mongod` and `mongos` 7.0 or later on the PATH' mongodb=8.0
     PATH=$PATH:$tools/mongodb/bin
 }
 

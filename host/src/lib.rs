@@ -11,7 +11,11 @@ mod content;
 mod disposition;
 mod error;
 mod governance;
+#[cfg(any(test, feature = "lab"))]
+#[doc(hidden)]
+pub mod lab;
 mod log;
+mod operation;
 mod policy;
 mod record;
 mod report;

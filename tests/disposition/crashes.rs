@@ -92,12 +92,20 @@ fn a_commit_whose_reply_is_lost_counts_once() {
 }
 
 #[test]
-fn a_second_run_may_overtake_the_first_at_any_step() {
-    for step in [step::SCANNED, step::MARK_HAS_READ, step::CLAIM_HAS_READ, step::CLAIMED, step::DESTROYED] {
+fn a_worker_whose_share_is_taken_over_at_any_step_commits_nothing_more() {
+    use step::*;
+    for step in [SCANNED, MARK_HAS_READ, MARK_COMMITS, CLAIM_HAS_READ, CLAIM_COMMITS, CLAIMED, DESTROYED] {
         let site = Site::new();
         fill(&site);
-        site.run_with(step, || drop(site.run().exits(0))).exits(0);
-        assert_done_once(&site);
+        let mut afterwards = Vec::new();
+        let take_over = || {
+            site.end_leases();
+            site.run().exits(0);
+            assert_done_once(&site);
+            afterwards = site.db.dump();
+        };
+        site.run_with(step, take_over).exits(3).says("lease has ended");
+        assert_eq!(site.db.dump(), afterwards, "{step:?}");
     }
 }
 
@@ -110,6 +118,8 @@ fn a_signal_ends_a_run_between_batches() {
     run.terminate();
     drop(held);
     run.finish().exits(3).says("stopped by a signal");
+    assert_eq!(site.log().of_kind("run_stopped")[0]["marked"], 1);
+    assert_eq!(site.db.find("dispono_leases", doc! { "kind": { "$ne": "turn" } }), []);
     assert!(site.has_file("own"));
     site.run().exits(0);
     assert_done_once(&site);

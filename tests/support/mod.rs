@@ -2,6 +2,7 @@
 
 pub mod authoring;
 pub mod cloud;
+pub mod cluster;
 pub mod command;
 pub mod database;
 pub mod flaky_s3;

@@ -33,11 +33,15 @@ impl Mongod {
     }
 
     pub fn start(options: &[&str]) -> Self {
-        let found = Command::new("mongod").arg("--version").output();
-        assert!(found.is_ok(), "`mongod` is not on the PATH: `tests/run` installs it");
-        let ((mut command, folder), port) = (watched("mongod"), free_port());
+        Self::launch("mongod", &[&["--dbpath", "."], options].concat())
+    }
+
+    pub fn launch(program: &str, options: &[&str]) -> Self {
+        let found = Command::new(program).arg("--version").output();
+        assert!(found.is_ok(), "`{program}` is not on the PATH: `tests/run` installs it");
+        let ((mut command, folder), port) = (watched(program), free_port());
         command.args(["--bind_ip", "127.0.0.1", "--nounixsocket", "--port", &port.to_string()]);
-        command.args(["--dbpath", ".", "--logpath", "log"]).args(options);
+        command.args(["--logpath", "log"]).args(options);
         Self { port, folder, watchdog: command.spawn().unwrap() }
     }
 
@@ -57,8 +61,12 @@ impl Mongod {
     }
 
     pub fn initiate(&self, client: &Client) {
+        self.initiate_as("rs0", client);
+    }
+
+    pub fn initiate_as(&self, name: &str, client: &Client) {
         let member = doc! { "_id": 0, "host": format!("127.0.0.1:{}", self.port) };
-        let command = doc! { "replSetInitiate": { "_id": "rs0", "members": [member] } };
+        let command = doc! { "replSetInitiate": { "_id": name, "members": [member] } };
         wait(client.database("admin").run_command(command)).unwrap();
         self.await_hello(client, |hello| hello.get_bool("isWritablePrimary").unwrap());
     }

@@ -1,16 +1,17 @@
 //! A run whose every command waits for the test, so that a race or a crash lands on an exact step.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::process::{Child, Output};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use bson::{Bson, Document, doc};
+use bson::Document;
 
 use super::{Folder, Ran, Site};
 
@@ -32,6 +33,9 @@ const OP_MSG: [u8; 4] = 2013i32.to_le_bytes();
 /// The header, the flags, and the kind of the first section.
 const BODY_OFFSET: usize = 21;
 
+/// By session and number.
+type Transactions = Mutex<HashSet<String>>;
+
 /// A command on its way to the server. It goes on when this is dropped.
 pub struct Held {
     /// Such as `find documents in a transaction`.
@@ -52,7 +56,6 @@ pub struct Stepper<'a> {
     child: Child,
     output: Folder,
     commands: Receiver<Held>,
-    sessions: Vec<Bson>,
 }
 
 impl Site {
@@ -67,10 +70,11 @@ impl Site {
         let port = url.port().unwrap();
         url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
         let (sender, commands) = channel();
+        let at_work = Arc::new(Mutex::default());
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
-                let sender = sender.clone();
-                thread::spawn(move || relay(client, port, &sender, skew));
+                let (sender, at_work) = (sender.clone(), at_work.clone());
+                thread::spawn(move || relay(client, port, &sender, &at_work, skew));
             }
         });
         let output = Folder::new();
@@ -78,7 +82,7 @@ impl Site {
         command.stdout(File::create(output.path("out")).unwrap());
         command.stderr(File::create(output.path("err")).unwrap());
         let child = command.env("DISPONO_STORE_URL", url.as_str()).spawn().unwrap();
-        Stepper { site: self, child, output, commands, sessions: Vec::new() }
+        Stepper { site: self, child, output, commands }
     }
 
     /// A run that waits at `step` for as long as `meanwhile` takes.
@@ -104,7 +108,6 @@ impl Stepper<'_> {
     pub fn next(&mut self) -> Option<Held> {
         while self.child.try_wait().unwrap().is_none() {
             if let Ok(held) = self.commands.recv_timeout(Duration::from_millis(10)) {
-                self.sessions.extend(held.command.get("lsid").cloned());
                 return Some(held);
             }
         }
@@ -128,10 +131,13 @@ impl Stepper<'_> {
         self.ended()
     }
 
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
     pub fn terminate(&self) {
-        let kill =
-            std::process::Command::new("sh").args(["-c", &format!("kill {}", self.child.id())]).status();
-        assert!(kill.unwrap().success());
+        self.signal("TERM");
         while !fs::read_to_string(self.output.path("err")).unwrap().contains("Stopping") {
             thread::yield_now();
         }
@@ -139,11 +145,15 @@ impl Stepper<'_> {
 
     /// Kills the run. `held` never reaches the server.
     pub fn crash(mut self, held: Held) {
+        self.kill(held);
+        self.site.end_leases();
+    }
+
+    /// Like [`Self::crash`], but its lease runs its course.
+    pub fn kill(&mut self, held: Held) {
         self.child.kill().unwrap();
         self.child.wait().unwrap();
         std::mem::forget(held);
-        // Spares the next run the minute for which an abandoned transaction keeps its locks.
-        self.site.db.command(doc! { "killSessions": &self.sessions });
     }
 
     fn ended(&mut self) -> Ran {
@@ -158,7 +168,13 @@ impl Drop for Stepper<'_> {
     }
 }
 
-fn relay(mut client: TcpStream, port: u16, commands: &Sender<Held>, skew: i64) -> io::Result<()> {
+fn relay(
+    mut client: TcpStream,
+    port: u16,
+    commands: &Sender<Held>,
+    at_work: &Transactions,
+    skew: i64,
+) -> io::Result<()> {
     let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
@@ -172,7 +188,9 @@ fn relay(mut client: TcpStream, port: u16, commands: &Sender<Held>, skew: i64) -
         back.shutdown(Shutdown::Both)
     });
     while let Ok(request) = message(&mut client) {
-        if let Some((name, command)) = named(&request) {
+        if let Some((name, command)) =
+            named(&request).filter(|(name, command)| !only_keeps_leases(name, command, at_work))
+        {
             let (loses_reply, verdict) = channel();
             commands.send(Held { name, command, loses_reply }).ok();
             cut.store(verdict.recv().unwrap_or(false), Ordering::SeqCst);
@@ -180,6 +198,18 @@ fn relay(mut client: TcpStream, port: u16, commands: &Sender<Held>, skew: i64) -
         server.write_all(&request)?;
     }
     server.shutdown(Shutdown::Both)
+}
+
+/// Those go on by themselves, whatever the run is waiting for.
+fn only_keeps_leases(name: &str, command: &Document, at_work: &Transactions) -> bool {
+    let transaction = format!("{:?}", [command.get("lsid"), command.get("txnNumber")]);
+    if name.starts_with("commitTransaction") || name.starts_with("abortTransaction") {
+        return !at_work.lock().unwrap().contains(&transaction);
+    }
+    name.contains("dispono_leases") || name.starts_with("killSessions") || {
+        at_work.lock().unwrap().insert(transaction);
+        false
+    }
 }
 
 fn skewed(mut reply: Vec<u8>, skew: i64) -> Vec<u8> {

@@ -105,6 +105,11 @@ impl Site {
         self.age_marks(7 * 24 + 1);
     }
 
+    pub fn end_leases(&self) {
+        let over = doc! { "$set": { "until": super::date("2020-01-01") } };
+        self.db.try_update("dispono_leases", doc! { "kind": "worker" }, over).unwrap();
+    }
+
     pub fn end_quarantine(&self) {
         let over = doc! { "$set": { "tombstone.until": super::date("2020-01-01") } };
         self.db.update("objects", doc! { "tombstone": { "$exists": true } }, over);

@@ -31,6 +31,9 @@ pub fn entry(entry: &Value) -> String {
         kind @ ("unfinished" | "finding") => (kind, format!("{id}{}", text("reason"))),
         "run_started" => ("run started", format!("{}  under {}{actor}", text("run"), text("policy_hash"))),
         "run_finished" => ("run finished", format!("{}  {}", text("run"), nonzero_counts(entry))),
+        "run_stopped" => {
+            ("run stopped", format!("{}: {}", text("reason"), listed_counts(entry, "nothing was done")))
+        }
         "brake_latched" => {
             ("brake latched", format!("The records to mark were more than {}", entry["max_disposals"]))
         }
@@ -102,8 +105,16 @@ pub fn bag(bag: &Value) -> String {
 }
 
 fn nonzero_counts(tally: &Value) -> String {
-    let counts = tally.as_object().into_iter().flatten().filter(|(name, _)| *name != "format");
-    listed(counts.filter_map(|(name, count)| Some((count.as_u64()?, name.as_str()))), "nothing was due")
+    listed_counts(tally, "nothing was due")
+}
+
+fn listed_counts(tally: &Value, none: &str) -> String {
+    let counts = tally
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(name, _)| !["format", "position"].contains(&name.as_str()));
+    listed(counts.filter_map(|(name, count)| Some((count.as_u64()?, name.as_str()))), none)
 }
 
 fn listed<'a>(counts: impl IntoIterator<Item = (u64, &'a str)>, none: &str) -> String {

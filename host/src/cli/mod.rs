@@ -1,6 +1,7 @@
 //! The command line. Each command has a file: parse, call the library, print.
 
 mod certificate;
+mod completions;
 mod demo;
 mod describe;
 mod doctor;
@@ -22,6 +23,7 @@ mod run;
 mod schedule;
 mod session;
 mod show;
+mod status;
 
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
@@ -69,6 +71,7 @@ enum Command {
     Load(load::Load),
     Plan(plan::Plan),
     Run(run::Run),
+    Status(status::Status),
     Show(show::Show),
     #[command(subcommand)]
     Log(log::Log),
@@ -85,6 +88,7 @@ enum Command {
     Doctor(doctor::Doctor),
     Certificate(certificate::Certificate),
     Report(report::Report),
+    Completions(completions::Completions),
     #[command(subcommand)]
     Key(key::Key),
 }
@@ -98,6 +102,13 @@ enum Exit {
 }
 
 impl Exit {
+    fn after(error: &Error) -> Self {
+        match error.remedy {
+            Remedy::FixInput => Self::BadInput,
+            Remedy::RunAgain => Self::Unfinished,
+        }
+    }
+
     fn done(needs_a_person: bool) -> Self {
         if needs_a_person { Self::NeedsAPerson } else { Self::Done }
     }
@@ -113,10 +124,7 @@ pub fn main() -> ExitCode {
         runtime.map(ManuallyDrop::new).and_then(|runtime| runtime.block_on(command.execute(&session)));
     let exit = result.and_then(|exit| session.output.finish().map(|()| exit)).unwrap_or_else(|error| {
         session.output.problem("error", &error);
-        match error.remedy {
-            Remedy::FixInput => Exit::BadInput,
-            Remedy::RunAgain => Exit::Unfinished,
-        }
+        Exit::after(&error)
     });
     ExitCode::from(exit as u8)
 }
@@ -148,6 +156,8 @@ impl Command {
             Self::Load(command) => command.execute(session).await,
             Self::Plan(command) => command.execute(session).await,
             Self::Run(command) => command.execute(session).await,
+            Self::Status(command) => command.execute(session).await,
+            Self::Completions(command) => Ok(command.execute(session)),
             Self::Show(command) => command.execute(session).await,
             Self::Log(command) => command.execute(session).await,
             Self::Policy(command) => command.execute(session).await,

@@ -107,6 +107,9 @@ impl Output {
         let (file, line) = (place.map(|place| place.source.name()), place.map(|place| place.line));
         self.data(kind, json!({ "message": error.message, "hint": error.hint, "file": file, "line": line }));
         self.finish().ok();
+        if kind == "error" && tracing::enabled!(tracing::Level::ERROR) {
+            return tracing::error!(hint = error.hint, file, line, "{}", printable(&error.message));
+        }
         let mut text =
             place.map_or_else(|| format!("{kind}: {error}"), |place| format!("{kind}: {place}: {error}"));
         if place.is_some_and(|place| place.span.is_some()) {
@@ -135,13 +138,16 @@ impl Output {
     }
 }
 
-/// A line on standard error.
+/// A line on standard error, in the form of the others if those are structured.
 pub fn note(line: &str) {
+    if tracing::enabled!(tracing::Level::WARN) {
+        return tracing::warn!("{}", printable(line));
+    }
     writeln!(io::stderr(), "{}", printable(line)).ok();
 }
 
 /// Spells out what would move the cursor, break the line or turn the text around.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let is_command =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut safe = String::with_capacity(text.len());

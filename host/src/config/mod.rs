@@ -1,15 +1,16 @@
 //! `dispono.toml`.
 
 mod derived;
-mod duration;
+pub mod duration;
 mod location;
 mod roles;
+mod run;
 mod written;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 pub use roles::{ReviewSettings, same_role};
+pub use run::RunSettings;
 
 use crate::content::Location;
 use crate::error::{Error, Result};
@@ -31,24 +32,8 @@ pub struct Config {
     pub archive: Option<Location>,
     pub layouts: Vec<Layout>,
     pub run: RunSettings,
+    pub metrics_file: Option<PathBuf>,
     pub review: ReviewSettings,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct RunSettings {
-    pub grace: Duration,
-    pub quarantine: Duration,
-    /// How often every stamp is checked.
-    pub recheck: Duration,
-    pub max_disposals: u64,
-}
-
-impl Default for RunSettings {
-    fn default() -> Self {
-        const DAY: Duration = Duration::from_hours(24);
-        // No signed URL of S3 lives longer than seven days.
-        Self { grace: 7 * DAY, quarantine: DAY, recheck: 7 * DAY, max_disposals: 10_000 }
-    }
 }
 
 /// Whether `DISPONO_STORE_URL` has its say.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::location::{Context, Place};
-use super::{Config, ReviewSettings, RunSettings, derived, duration};
+use super::{Config, ReviewSettings, derived, duration, run};
 use crate::error::{Error, Result};
 use crate::log::bundles;
 use crate::log::notary::LogSettings;
@@ -20,10 +20,9 @@ pub const URL_VARIABLE: &str = "DISPONO_STORE_URL";
 
 const HINT: &str = "the config takes `policies`, `policy_hash`, `[store]` (url, database, tenant), `[content]`, \
     `[archive]` and `[checkpoints]` (url, scratch, endpoint, region, timeout), `[[derived]]` (name, collection, \
-    field, as_text, prefix), `[run]` (grace, max_disposals, quarantine, recheck), `[log]` (key), `[stub]` (keep), \
+    field, as_text, prefix), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
+    max_rate, metrics_file), `[log]` (key), `[stub]` (keep), \
     `[review]` (valid_for) and `[roles]` (a list of users for each). Text goes in double quotes";
-/// A worker has a fraction of the quarantine in which to delete. Less than this leaves it no time.
-const MIN_QUARANTINE: Duration = Duration::from_secs(60);
 
 pub type Text = Spanned<String>;
 
@@ -41,7 +40,7 @@ struct Written {
     #[serde(default)]
     derived: Vec<Spanned<derived::Written>>,
     #[serde(default)]
-    run: Run,
+    run: run::Written,
     #[serde(default)]
     stub: Stub,
     #[serde(default)]
@@ -56,15 +55,6 @@ struct Store {
     url: Option<Text>,
     database: Option<String>,
     tenant: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Run {
-    grace: Option<Text>,
-    quarantine: Option<Text>,
-    recheck: Option<Text>,
-    max_disposals: Option<u64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -131,6 +121,7 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
         content,
         archive,
         layouts: vec![layout],
+        metrics_file: written.run.metrics_file.as_ref().map(|path| folder.join(path)),
         run: written.run.settings(source)?,
         review: ReviewSettings {
             valid_for: length(
@@ -150,18 +141,6 @@ fn without_passwords(error: Error) -> Error {
         (false, _) => error,
         (true, Some((_, wanted))) => Error { message: format!("found a URL, expected{wanted}"), ..error },
         (true, None) => Error { message: "found a URL where none belongs".into(), ..error },
-    }
-}
-
-impl Run {
-    fn settings(self, source: &Source) -> Result<RunSettings> {
-        let default = RunSettings::default();
-        Ok(RunSettings {
-            grace: length(source, self.grace, default.grace, Duration::ZERO)?,
-            quarantine: length(source, self.quarantine, default.quarantine, MIN_QUARANTINE)?,
-            recheck: length(source, self.recheck, default.recheck, Duration::ZERO)?,
-            max_disposals: self.max_disposals.unwrap_or(default.max_disposals),
-        })
     }
 }
 

@@ -1,6 +1,8 @@
 //! The only way to ask for a deletion.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
+
+use tokio::time::Instant;
 
 use crate::store::Committed;
 

@@ -1,6 +1,5 @@
 //! Working through records in batches, so that one bad record never stops the others.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use bson::{Bson, Document};
@@ -31,6 +30,10 @@ pub enum Settled<T> {
 impl Batch {
     pub fn of(ids: Vec<Bson>) -> Self {
         Self(if ids.is_empty() { Vec::new() } else { vec![ids] })
+    }
+
+    pub fn into_ids(self) -> Vec<Bson> {
+        self.0.into_iter().flatten().collect()
     }
 
     /// Settles the next part by `attempt`, halving it for as long as that may help.
@@ -71,8 +74,10 @@ async fn despite_conflicts<T>(
             attempt(ids).await
         };
         let Err(conflict @ StoreError::Conflict(_)) = result else { return result };
-        if pass.job.stop.load(Ordering::Relaxed) {
-            return Err(stopped());
+        tracing::info!(records = ids.len(), cause = %conflict, "batch conflicts");
+        // A stop must not strand a batch over a passing conflict, nor wait out a lasting one.
+        if retry.failures >= CONFLICTS_BEFORE_HALVING {
+            pass.may_go_on()?;
         }
         if ids.len() > 1 && (retry.failures >= CONFLICTS_BEFORE_HALVING || retry.started.elapsed() > SLOW) {
             return Err(StoreError::TooLarge);
@@ -89,21 +94,17 @@ pub async fn for_each(
     work: impl AsyncFn(Batch) -> Result<()>,
 ) -> Result<()> {
     let one = async |rows: Vec<StoreResult<Document>>| {
-        if pass.job.stop.load(Ordering::Relaxed) {
-            return Err(stopped().into());
-        }
+        pass.pace.wait_for(rows.len()).await;
+        pass.may_go_on()?;
         let ids = rows.into_iter().map(|row| Ok(row?.remove("_id").unwrap_or(Bson::Null)));
         work(Batch::of(ids.collect::<StoreResult<_>>()?)).await
     };
-    let batches = rows.chunks(BATCH_RECORDS).take_while(|_| std::future::ready(!pass.failed.get()));
+    let batches =
+        rows.chunks(pass.pace.batch_records()).take_while(|_| std::future::ready(!pass.failed.get()));
     let results = batches.map(one).buffer_unordered(BATCHES_AT_ONCE);
     let keep_first = async |first: Option<Error>, result: Result<()>| {
         pass.failed.set(first.is_some() || result.is_err());
         first.or(result.err())
     };
     results.fold(None, keep_first).await.map_or(Ok(()), Err)
-}
-
-fn stopped() -> StoreError {
-    StoreError::Unavailable("stopped by a signal".into())
 }

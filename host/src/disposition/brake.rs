@@ -7,6 +7,8 @@ use futures_util::{StreamExt, TryStreamExt};
 
 use super::batch::{self, Settled};
 use super::journal::Journal;
+use super::lease::roster::Roster;
+use super::lease::share::Share;
 use super::pass::Pass;
 use super::setup::META;
 use super::{fence, find, mark};
@@ -16,50 +18,47 @@ use crate::store::{FORMAT, Query, Read, StoreResult, Transaction, Write, atomica
 
 const LATCH: &str = "brake";
 
-/// How many more records this run may mark.
+/// How many records may be marked, by all the workers whose runs overlap.
 pub struct Allowance {
-    limit: u64,
-    used: Cell<u64>,
+    pub limit: u64,
+    /// The count of all marks from which the limit runs.
+    since: u64,
 }
-
-/// A share of the allowance, which returns to it unless its transaction commits.
-pub struct Reserved<'a>(&'a Allowance, u64);
 
 impl Allowance {
-    pub fn of(limit: u64) -> Self {
-        Self { limit, used: Cell::new(0) }
-    }
-
-    /// `None` if the brake holds. This catches the records that came due after [`set`] had counted.
-    pub async fn reserve(
-        &self,
-        pass: &Pass<'_>,
-        tx: &dyn Transaction,
-        journal: &mut Journal,
-        records: u64,
-    ) -> StoreResult<Option<Reserved<'_>>> {
-        if is_latched(tx).await? {
-            return Ok(None);
+    /// A worker counts from the start of those that it joins, and shares what a person has allowed them.
+    pub fn among(roster: &Roster, given: Option<u64>, configured: u64) -> Self {
+        let allowed = roster.workers.iter().filter_map(|worker| worker.allowed).max();
+        let is_allowed = given.is_some() || allowed.is_some();
+        let joined = roster.workers.iter().filter(|worker| worker.allowed.is_some() == is_allowed);
+        Self {
+            limit: given.unwrap_or(configured.max(allowed.unwrap_or(0))),
+            since: joined.map(|worker| worker.marked_before).min().unwrap_or(roster.marked()),
         }
-        if self.used.get() + records > self.limit {
-            latch(pass, tx, journal, self.limit).await?;
-            return Ok(None);
-        }
-        self.used.update(|used| used + records);
-        Ok(Some(Reserved(self, records)))
     }
 }
 
-impl Reserved<'_> {
-    pub fn spend(mut self) {
-        self.1 = 0;
+/// Whether the brake lets `share` mark so many records. This catches those that came due after [`set`] had counted.
+pub async fn admits(
+    pass: &Pass<'_>,
+    tx: &dyn Transaction,
+    share: &Share,
+    journal: &mut Journal,
+    records: u64,
+) -> StoreResult<bool> {
+    if records == 0 || is_latched(tx).await? {
+        return Ok(records == 0);
     }
-}
-
-impl Drop for Reserved<'_> {
-    fn drop(&mut self) {
-        self.0.used.update(|used| used - self.1);
+    let (Allowance { limit, since }, roster) = (&pass.lease()?.allowance, Roster::read(tx).await?);
+    let room = since.saturating_add(*limit).saturating_sub(roster.marked());
+    if records > room {
+        return latch(pass, tx, journal, *limit).await.map(|()| false);
     }
+    // Batches do not see each other's marks. Near the limit, they must go one after another.
+    if records + share.claims_of_others(&roster) > room {
+        fence::all_batches(tx).await?;
+    }
+    share.count_marks(tx, records).await.map(|()| true)
 }
 
 pub async fn is_latched(reader: &dyn Read) -> StoreResult<bool> {

@@ -5,17 +5,18 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use bson::{Bson, Document, doc};
-use futures_util::{Stream, TryStreamExt, stream};
+use futures_util::{Stream, TryStreamExt};
 
 use super::approval::{self, Purpose};
 use super::case::{self, Case, Reopened};
 use super::destroy::{self, Sentence};
 use super::journal::{self, Journal};
+use super::lease::share::{self, Task};
 use super::pass::Pass;
 use super::record::{self, Disposition, Stage};
 use super::sharing::{Scope, Sharing};
 use super::transfer::{self, Receipt, Receipts};
-use super::{brake, fence, find, restore, vet};
+use super::{brake, fence, find, restore, resume, vet};
 use crate::error::Result;
 use crate::log::{Event, Step};
 use crate::record::{Id, Layout};
@@ -35,18 +36,17 @@ pub async fn all_marked(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     let marks = find::at_stage(pass, layout, Stage::Marked).await?.try_filter(needs_a_look);
     let unbagged = RefCell::new(HashSet::new());
     settle(pass, layout, marks, &Receipts::new(), &unbagged).await?;
+    let left = share::left_by_others(pass, Task::Destroy, layout).await?;
+    if !left.is_empty() {
+        resume::spare_the_held(pass, layout).await?;
+        resume::finish(pass, layout, share::rows(&left)).await?;
+        settle(pass, layout, share::rows(&left), &Receipts::new(), &unbagged).await?;
+    }
     // Afterwards, so that an archive that is slow or down holds up no other record.
     let keys: Vec<Bson> = unbagged.take().into_iter().map(Into::into).collect();
     for keys in keys.chunks(TRANSFERS_AT_ONCE) {
         let receipts = transfer::write_bags(pass, layout, keys).await?;
-        settle(
-            pass,
-            layout,
-            stream::iter(keys.iter().map(|key| Ok(doc! { "_id": key }))),
-            &receipts,
-            &unbagged,
-        )
-        .await?;
+        settle(pass, layout, share::rows(keys), &receipts, &unbagged).await?;
     }
     pass.tally.borrow_mut().waiting += unbagged.take().len() as u64;
     Ok(())

@@ -6,16 +6,17 @@ use std::time::Duration;
 use bson::{Bson, Document};
 use futures_util::Stream;
 
-use super::batch::{self, Batch, Settled};
+use super::batch::{Batch, Settled};
 use super::derived::{self, Tolls};
 use super::journal::Journal;
+use super::lease::share::{self, Share, Task};
 use super::pass::Pass;
 use super::sharing::Verdicts;
 use super::{fence, finalize, pairing};
 use crate::content::{Condemns, Deadline, Removal, Warrant};
 use crate::error::{Error, Result};
 use crate::record::{CopyOutcome, Layout, Moment};
-use crate::store::{self, Committed, StoreResult, Transaction};
+use crate::store::{Committed, StoreResult, Transaction};
 
 /// No lock can stop a worker that wakes up late. So it deletes only within this fraction of the
 /// quarantine after its check, long before the same content may be uploaded again.
@@ -94,28 +95,33 @@ pub async fn each_sentence(
     judge: impl AsyncFn(&dyn Transaction, &[Bson], Sentence) -> StoreResult<Sentence>,
     refused: impl AsyncFn(Bson, String) -> Result<()>,
 ) -> Result<()> {
-    let attempt = async |keys: &[Bson]| {
-        fence::give_way(pass).await?;
-        let sentence = Sentence::begin(pass);
-        store::attempt(&*pass.job.store, async |tx| judge(tx, keys, sentence).await).await
-    };
-    let one_batch = async |mut batch: Batch| loop {
+    let one_batch = async |mut batch: Batch, share: &Share| loop {
+        let attempt = async |keys: &[Bson]| {
+            fence::give_way(pass).await?;
+            let sentence = Sentence::begin(pass);
+            share.attempt(pass, async |tx| judge(tx, keys, sentence).await).await
+        };
         pairing::check(pass.job).await?;
         // A flat document goes inside its claim, so it is its mark that must be published.
         if layout.lifecycle.is_none() {
             pass.seal(&[]).await?;
         }
         match batch.next(pass, &attempt).await? {
-            Some(Settled::Done(sentence)) => carry_out(pass, layout, sentence).await?,
+            Some(Settled::Done(sentence)) => carry_out(pass, layout, share, sentence).await?,
             Some(Settled::Failed(key, cause)) => refused(key, cause).await?,
             None => return Ok(()),
         }
     };
-    batch::for_each(pass, rows, one_batch).await
+    share::for_each(pass, (Task::Destroy, layout), rows, one_batch).await
 }
 
 /// Destroys, then finalizes.
-async fn carry_out(pass: &Pass<'_>, layout: &Layout, sentence: Committed<Sentence>) -> Result<()> {
+async fn carry_out(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    share: &Share,
+    sentence: Committed<Sentence>,
+) -> Result<()> {
     sentence.journal.tell(pass);
     if !sentence.records.is_empty() {
         pass.seal(&sentence.journal.pages).await?;
@@ -124,6 +130,7 @@ async fn carry_out(pass: &Pass<'_>, layout: &Layout, sentence: Committed<Sentenc
     if !sentence.condemned.is_empty() {
         // Afterwards too: in a folder that was unmounted meanwhile, everything looked absent.
         pairing::require(pass.job).await?;
+        pass.check_lease()?;
         removals = pass.job.content.destroy(Warrant::of(&sentence)).await?;
         pairing::require(pass.job).await?;
     }
@@ -149,5 +156,5 @@ async fn carry_out(pass: &Pass<'_>, layout: &Layout, sentence: Committed<Sentenc
         None => derived::destroy(pass, layout, &records, &mut tolls).await,
     };
     // Even after an outage, since only this run knows what it has deleted.
-    finalize::records(pass, layout, records, &fates, &tolls).await.and(result)
+    finalize::records(pass, layout, share, records, &fates, &tolls).await.and(result)
 }

@@ -70,9 +70,7 @@ pub async fn ahead_of_all_batches<T>(
 /// Waits, before a batch, for as long as someone is trying to get [`ahead_of_all_batches`].
 pub async fn give_way(pass: &Pass<'_>) -> StoreResult<()> {
     let wanted = || Query::by_id([GIVE_WAY]).and("until", Test::After(pass.stamp()));
-    while !pass.job.stop.load(Ordering::Relaxed)
-        && !pass.job.store.find(REGISTER, &wanted()).await?.is_empty()
-    {
+    while pass.may_go_on().is_ok() && !pass.job.store.find(REGISTER, &wanted()).await?.is_empty() {
         tokio::time::sleep(RIGHT_OF_WAY / 100).await;
     }
     Ok(())

@@ -8,6 +8,7 @@ use super::batch::{Batch, Settled};
 use super::derived::Tolls;
 use super::destroy::Fates;
 use super::journal::{self, Journal};
+use super::lease::share::Share;
 use super::pass::Pass;
 use super::record::{Disposition, Stage};
 use super::{case, restore, resume, survivors, tombstone, vet};
@@ -15,18 +16,18 @@ use crate::error::Result;
 use crate::log::{Destruction, Event, LoggedCopy, Subject};
 use crate::record::holds::Holds;
 use crate::record::{CopyOutcome, Id, Layout, Version};
-use crate::store::{self, StoreError, StoreResult, Transaction, Write};
+use crate::store::{StoreError, StoreResult, Transaction, Write};
 
 pub async fn records(
     pass: &Pass<'_>,
     layout: &Layout,
+    share: &Share,
     keys: Vec<Bson>,
     fates: &Fates,
     tolls: &Tolls,
 ) -> Result<()> {
     let attempt = async |keys: &[Bson]| {
-        store::attempt(&*pass.job.store, async |tx| finalize(pass, layout, tx, keys, fates, tolls).await)
-            .await
+        share.attempt(pass, async |tx| finalize(pass, layout, tx, keys, fates, tolls).await).await
     };
     let mut batch = Batch::of(keys);
     while let Some(settled) = batch.next(pass, &attempt).await? {

@@ -73,7 +73,7 @@ impl Journal {
     /// The last write of every transaction that logs.
     pub async fn written(mut self, pass: &Pass<'_>, tx: &dyn Transaction) -> StoreResult<Self> {
         self.pages = pages::append(tx, &pass.author, pass.stamp(), &self.logged).await?;
-        Ok(self)
+        pass.check_lease().map(|()| self)
     }
 
     pub fn tell(&self, pass: &Pass) {
@@ -94,8 +94,10 @@ pub async fn log_alone(pass: &Pass<'_>, event: Event) -> StoreResult<()> {
 
 pub async fn log_together(pass: &Pass<'_>, events: Vec<Event>) -> StoreResult<()> {
     for events in events.chunks(BATCH_RECORDS) {
-        atomically(&*pass.job.store, async |tx| pages::append(tx, &pass.author, pass.stamp(), events).await)
-            .await?;
+        let append = async |tx: &dyn Transaction| {
+            pages::append(tx, &pass.author, pass.stamp(), events).await.and(pass.check_lease())
+        };
+        atomically(&*pass.job.store, append).await?;
         events.iter().for_each(|event| pass.tell(event));
     }
     Ok(())

@@ -3,52 +3,50 @@
 use bson::{Bson, Document, doc};
 
 use super::approval::{self, Purpose};
-use super::batch::{self, Batch, Settled};
-use super::brake::{Allowance, Reserved};
+use super::batch::{Batch, Settled};
 use super::case::{self, Case};
 use super::journal::{self, Journal};
+use super::lease::share::{self, Share, Task};
 use super::pass::Pass;
 use super::record::{self, ContentCopy, Disposition, Stage};
 use super::sharing::Scope;
-use super::{fence, find, stamp, vet};
+use super::{brake, fence, find, stamp, vet};
 use crate::error::Result;
 use crate::log::Step;
 use crate::record::{CopyOutcome, DISPOSING, Id, Layout, field};
-use crate::store::{self, Change, FORMAT, Read, StoreResult, Transaction, Write};
+use crate::store::{Change, FORMAT, Read, StoreResult, Transaction, Write};
 
-pub async fn all_due(pass: &Pass<'_>, layout: &Layout, allowance: &Allowance) -> Result<()> {
-    let attempt = async |ids: &[Bson]| {
-        fence::give_way(pass).await?;
-        store::attempt(&*pass.job.store, async |tx| mark(pass, layout, tx, ids, allowance).await).await
-    };
-    let one_batch = async |mut batch: Batch| {
+pub async fn all_due(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
+    let one_batch = async |mut batch: Batch, share: &Share| {
+        let attempt = async |ids: &[Bson]| {
+            fence::give_way(pass).await?;
+            share.attempt(pass, async |tx| mark(pass, layout, tx, ids, share).await).await
+        };
         while let Some(settled) = batch.next(pass, &attempt).await? {
             match settled {
-                Settled::Done(committed) => {
-                    let (journal, reserved) = committed.into_inner();
-                    reserved.into_iter().for_each(Reserved::spend);
-                    journal.tell(pass);
-                }
+                Settled::Done(journal) => journal.tell(pass),
                 Settled::Failed(id, cause) => journal::log_failure(pass, layout, Id::new(id), &cause).await?,
             }
         }
         Ok(())
     };
-    batch::for_each(pass, find::due(pass, layout).await?, one_batch).await
+    share::for_each(pass, (Task::Mark, layout), find::due(pass, layout).await?, &one_batch).await?;
+    let left = share::left_by_others(pass, Task::Mark, layout).await?;
+    share::for_each(pass, (Task::Mark, layout), share::rows(&left), &one_batch).await
 }
 
-async fn mark<'a>(
+async fn mark(
     pass: &Pass<'_>,
     layout: &Layout,
     tx: &dyn Transaction,
     ids: &[Bson],
-    allowance: &'a Allowance,
-) -> StoreResult<(Journal, Option<Reserved<'a>>)> {
+    share: &Share,
+) -> StoreResult<Journal> {
     let cases = assess(pass, layout, tx, ids).await?;
     let going: Vec<&Case> = cases.iter().filter(|case| case.goes()).collect();
     let mut journal = Journal::default();
-    let reserved = allowance.reserve(pass, tx, &mut journal, going.len() as u64).await?;
-    if reserved.is_some() {
+    let is_admitted = brake::admits(pass, tx, share, &mut journal, going.len() as u64).await?;
+    if is_admitted {
         fence::holds(layout, tx, &going).await?;
         tx.write(&layout.documents, marking(layout, case::ids(going.iter().copied()))).await?;
         let earlier = match layout.lifecycle {
@@ -62,8 +60,8 @@ async fn mark<'a>(
         tx.write(&layout.dispositions, Write::Insert(going.iter().map(row).collect::<Result<_, _>>()?))
             .await?;
     }
-    journal.decisions(pass, layout, tx, &cases, |case| step(case, reserved.is_none())).await?;
-    Ok((journal.written(pass, tx).await?, reserved))
+    journal.decisions(pass, layout, tx, &cases, |case| step(case, !is_admitted)).await?;
+    journal.written(pass, tx).await
 }
 
 pub fn step(case: &Case, braked: bool) -> Step {

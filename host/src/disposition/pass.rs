@@ -2,17 +2,20 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
-use std::time::Instant;
+use std::sync::atomic::Ordering;
 
 use tokio::sync::RwLock;
+use tokio::time::Instant;
 
+use super::lease::Lease;
+use super::pace::Pace;
 use super::register::Register;
 use super::{Job, Watcher};
 use crate::error::{Error, Result};
 use crate::log::notary::Notary;
 use crate::log::{Author, Event, Tally};
 use crate::record::{Id, Moment};
-use crate::store::StoreResult;
+use crate::store::{StoreError, StoreResult};
 
 pub struct Pass<'a> {
     pub job: &'a Job,
@@ -36,6 +39,9 @@ pub struct Pass<'a> {
     pub register: Register,
     /// Only a run has one, and nothing is destroyed without it.
     pub notary: Option<Notary>,
+    /// Only a run has one, and nothing is marked without it.
+    pub lease: Option<Lease>,
+    pub pace: Pace,
 }
 
 impl<'a> Pass<'a> {
@@ -56,6 +62,8 @@ impl<'a> Pass<'a> {
             turns: RwLock::new(()),
             register: Register::default(),
             notary: None,
+            lease: None,
+            pace: Pace::free(),
         })
     }
 
@@ -78,6 +86,25 @@ impl<'a> Pass<'a> {
     pub async fn seal(&self, own: &[String]) -> Result<()> {
         let notary = self.notary.as_ref().ok_or_else(|| Error::unfinished("the log cannot be sealed"))?;
         notary.seal(&*self.job.store, own).await.map(drop)
+    }
+
+    pub fn lease(&self) -> StoreResult<&Lease> {
+        self.lease.as_ref().ok_or_else(|| StoreError::Unavailable("there is no lease".into()))
+    }
+
+    pub fn check_lease(&self) -> StoreResult<()> {
+        self.lease.as_ref().map_or(Ok(()), Lease::check)
+    }
+
+    /// Whether another batch may begin.
+    pub fn may_go_on(&self) -> StoreResult<()> {
+        if self.job.stop.load(Ordering::Relaxed) {
+            return Err(StoreError::Unavailable("stopped by a signal".into()));
+        }
+        if self.pace.is_out_of_time() {
+            return Err(StoreError::Unavailable("stopped at the end of its time budget".into()));
+        }
+        self.check_lease()
     }
 
     pub fn tell(&self, event: &Event) {

@@ -6,7 +6,8 @@ use std::cell::RefCell;
 use bson::{Bson, Document, doc};
 use futures_util::{Stream, StreamExt};
 
-use super::batch::{self, Batch, Settled};
+use super::batch::{Batch, Settled};
+use super::lease::share::{self, Share, Task};
 use super::pass::Pass;
 use super::setup::META;
 use super::stamp::{self, Stamps};
@@ -16,7 +17,7 @@ use crate::log::{Effect, Event, bundles};
 use crate::policy::sha256;
 use crate::record::{Id, Layout, Moment};
 use crate::schedule::Due;
-use crate::store::{self, Change, FORMAT, Query, Read, StoreResult, Write, atomically};
+use crate::store::{Change, FORMAT, Query, Read, StoreResult, Write, atomically};
 
 /// Says which schedules the stamps in the store came from, and when all were last checked.
 const ROW: &str = "stamps";
@@ -123,10 +124,10 @@ async fn stamp_each(
     effect: &RefCell<Effect>,
 ) -> Result<Option<Event>> {
     let (store, refusals) = (&*pass.job.store, RefCell::new(Vec::new()));
-    let attempt = async |ids: &[Bson]| match mode {
+    let attempt = async |ids: &[Bson], share: &Share| match mode {
         Mode::Preview => Ok(compare(pass, layout, store, ids).await?.0),
         Mode::Write => {
-            let stamping = store::attempt(store, async |tx| {
+            let stamping = share.attempt(pass, async |tx| {
                 let (effect, write) = compare(pass, layout, tx, ids).await?;
                 tx.write(&layout.documents, write).await.map(|()| effect)
             });
@@ -134,9 +135,9 @@ async fn stamp_each(
         }
     };
     let goes_on = || (refusals.borrow().len() as u64) < MAX_REFUSALS;
-    let one_batch = async |mut batch: Batch| {
+    let one_batch = async |mut batch: Batch, share: &Share| {
         while goes_on()
-            && let Some(settled) = batch.next(pass, &attempt).await?
+            && let Some(settled) = batch.next(pass, async |ids| attempt(ids, share).await).await?
         {
             match settled {
                 Settled::Done(part) => {
@@ -148,7 +149,10 @@ async fn stamp_each(
         }
         Ok(())
     };
-    batch::for_each(pass, rows.take_while(|_| std::future::ready(goes_on())), one_batch).await?;
+    let rows = rows.take_while(|_| std::future::ready(goes_on()));
+    share::for_each(pass, (Task::Stamp, layout), rows, &one_batch).await?;
+    let left = share::left_by_others(pass, Task::Stamp, layout).await?;
+    share::for_each(pass, (Task::Stamp, layout), share::rows(&left), &one_batch).await?;
     Ok(refusals.into_inner().into_iter().next().map(|(id, cause)| {
         let path = Stamps::of(layout).map(|stamps| stamps.path).unwrap_or_default();
         let reason = format!(

@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use bson::Bson;
-use futures_util::TryStreamExt;
+use bson::{Bson, Document};
+use futures_util::{Stream, TryStreamExt};
 
 use super::batch::{self, Batch, Settled};
 use super::case::{self, Case};
@@ -83,7 +83,15 @@ fn spare(pass: &Pass, held: &Disposition) {
 }
 
 pub async fn all_claimed(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
-    let claimed = find::at_stage(pass, layout, Stage::Claimed).await?;
+    finish(pass, layout, find::at_stage(pass, layout, Stage::Claimed).await?).await
+}
+
+/// Passes over those of the disposition records that are not claimed.
+pub async fn finish(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    claimed: impl Stream<Item = StoreResult<Document>>,
+) -> Result<()> {
     let judge = async |tx: &dyn Transaction, keys: &[Bson], sentence| {
         check_again(pass, layout, tx, keys, sentence).await
     };

@@ -1,6 +1,7 @@
 //! The collections and indexes that Dispono needs.
 
 use super::journal::LAST_DECISIONS;
+use super::lease::roster::LEASES;
 use super::record::RECORD_ID;
 use super::setup::META;
 use super::sharing::KEPT_KEYS;
@@ -53,6 +54,7 @@ pub fn since_format_2() -> Schema {
         (approval::REVIEWS.into(), Vec::new()),
         (pages::COLLECTION.into(), pages::indexes()),
         (tree::COLLECTION.into(), Vec::new()),
+        (LEASES.into(), Vec::new()),
     ]
 }
 

@@ -17,6 +17,12 @@ pub async fn check(pass: &Pass<'_>, layout: &Layout, cases: &mut [Case]) -> Stor
         return Ok(());
     };
     let constraints = store.describe(&layout.documents).await?.unwrap_or_default();
+    if !constraints.shard_key.iter().all(|path| lifecycle.stub_preserves(path)) {
+        let advice =
+            advice(lifecycle, &constraints.shard_key, "shard by fields that disposal does not change");
+        let reason = format!("Its stub would lose the shard key of `{}`: {advice}", layout.documents);
+        cases.iter_mut().filter(|case| case.goes()).for_each(|case| case.decision.fail("stub", &reason));
+    }
     if constraints.validator.is_none() && constraints.unique.is_empty() {
         return Ok(());
     }

@@ -40,6 +40,12 @@ pub enum Event {
         location: String,
     },
     RunFinished(Tally),
+    /// By a signal, or by its time budget.
+    RunStopped {
+        reason: String,
+        #[serde(flatten)]
+        tally: Tally,
+    },
     #[serde(rename = "event")]
     Happened(Happening),
     /// Never logged.

@@ -1,10 +1,12 @@
 //! What a run did, in numbers.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::{Event, Step};
-use crate::policy::Outcome;
-use crate::record::CopyOutcome;
+use crate::policy::{Decision, Outcome};
+use crate::record::{CopyOutcome, Moment};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Tally {
@@ -36,6 +38,9 @@ pub struct Tally {
     pub findings: u64,
     /// Of the records disposed of, and the refusals of the unfinished ones.
     pub copies: Copies,
+    /// By decision, the earliest due date that has passed for a record that stays unmarked.
+    #[serde(skip)]
+    pub oldest_due: BTreeMap<&'static str, Moment>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -51,6 +56,9 @@ impl Tally {
         match event {
             Event::Decision(decided) => {
                 self.count_decision(decided.step, decided.decision.outcome);
+                if matches!(decided.step, Some(Step::Keep | Step::Brake | Step::Restore | Step::Pause)) {
+                    self.note_overdue(&decided.decision, decided.as_of);
+                }
                 self.past_deadline +=
                     u64::from(decided.past_deadline && decided.decision.outcome != Outcome::Blocked);
             }
@@ -86,6 +94,13 @@ impl Tally {
             Outcome::Retain => self.retain += 1,
             Outcome::Error => self.error += 1,
             Outcome::Blocked => self.blocked += 1,
+        }
+    }
+
+    pub fn note_overdue(&mut self, decision: &Decision, now: Moment) {
+        if let Some(due) = decision.due.filter(|due| *due <= now) {
+            let oldest = self.oldest_due.entry(decision.outcome.name()).or_insert(due);
+            *oldest = due.min(*oldest);
         }
     }
 

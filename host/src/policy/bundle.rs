@@ -18,9 +18,9 @@ pub struct Bundle {
     pub hash: Arc<str>,
     pub files: Vec<BundleFile>,
     pub vocabulary: Vocabulary,
-    cedar: CedarRules,
-    guests: Guests,
-    threads: &'static rayon::ThreadPool,
+    pub(super) cedar: CedarRules,
+    pub(super) guests: Guests,
+    pub(super) threads: &'static rayon::ThreadPool,
 }
 
 impl Bundle {

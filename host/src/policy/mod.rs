@@ -5,6 +5,8 @@ mod cedar;
 mod decision;
 mod files;
 mod floor;
+#[cfg(any(test, feature = "lab"))]
+mod lab;
 mod manifest;
 mod reading;
 mod threads;

@@ -14,10 +14,12 @@ mod conformance;
 pub mod scratch;
 
 use async_trait::async_trait;
-use bson::Document;
+use bson::{Bson, Document};
 use futures_util::stream::BoxStream;
 
 pub use address::{Access, Address};
+#[cfg(any(test, feature = "lab"))]
+pub use embedded::in_memory;
 pub use error::{StoreError, StoreResult};
 pub use fill::fill;
 pub use query::{Change, Index, Kind, Query, Test, Write};
@@ -48,6 +50,19 @@ pub trait Store: Read + Send {
 
     /// The authenticated user, and the database that knows them.
     async fn user(&self) -> StoreResult<Option<(String, String)>>;
+
+    /// Whether other processes can be using it too.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// What another process needs to abort this one's transactions.
+    async fn sessions(&self) -> StoreResult<Vec<Bson>> {
+        Ok(Vec::new())
+    }
+
+    /// Aborts another process's transactions, if the store allows it. Otherwise they time out.
+    async fn end_sessions(&self, _sessions: &[Bson]) {}
 
     /// Makes a collection ready for use in transactions. Safe to repeat.
     async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()>;
@@ -106,6 +121,8 @@ pub struct Constraints {
     /// Only where it is enforced.
     pub validator: Option<Document>,
     pub unique: Vec<UniqueIndex>,
+    /// Empty where it is not sharded, or the user may not ask.
+    pub shard_key: Vec<String>,
     /// The names of its TTL indexes.
     pub expiring: Vec<String>,
     /// For change streams.

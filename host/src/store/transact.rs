@@ -1,7 +1,9 @@
 //! Running a piece of work as a transaction.
 
 use std::ops::Deref;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::{Store, StoreError, StoreResult, Transaction};
 

@@ -3,7 +3,6 @@
 mod bag;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::atomic::Ordering;
 
 use bson::Bson;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -84,7 +83,7 @@ pub async fn write_bags(pass: &Pass<'_>, layout: &Layout, keys: &[Bson]) -> Resu
             Ok((case.id.clone(), receipt))
         };
         let pairs = cases.iter().filter_map(|case| Some((case, records.get(&case.id)?)));
-        let pairs = pairs.take_while(|_| !job.stop.load(Ordering::Relaxed));
+        let pairs = pairs.take_while(|_| pass.may_go_on().is_ok());
         receipts.extend(
             stream::iter(pairs).map(one).buffer_unordered(BAGS_AT_ONCE).try_collect::<Vec<_>>().await?,
         );

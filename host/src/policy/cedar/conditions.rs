@@ -76,10 +76,11 @@ impl Conditions {
         let threads = threads::pool()?;
         threads.install(|| {
             let checker = Checker::new(vocabulary)?;
-            let (mut fitting, mut unfit) = (PolicySet::new(), Vec::new());
+            let (mut fitting, mut unfit, mut names) = (PolicySet::new(), Vec::new(), Names::new(vocabulary)?);
             for (number, (hold, condition)) in given.iter().enumerate() {
                 let cause = match compile(&condition.text, &checker) {
                     Ok((checked, policy)) if checked.condition == *condition => {
+                        names.used.extend(checked.reads);
                         fitting
                             .add(policy.new_id(PolicyId::new(number.to_string())))
                             .map_err(Error::input)?;
@@ -90,7 +91,7 @@ impl Conditions {
                 };
                 unfit.push((hold.clone(), format!("no longer fits the bundle: {cause}")));
             }
-            Ok(Self { given, fitting, unfit, names: Names::new(vocabulary)?, threads })
+            Ok(Self { given, fitting, unfit, names, threads })
         })
     }
 

@@ -8,14 +8,15 @@ use crate::record::{Facts, Moment};
 
 impl CedarRules {
     pub fn rulings(&self, facts: &Facts, now: Moment) -> Vec<Ruling> {
-        if self.is_empty() {
+        let mut sets = self.index.sets_for(facts).peekable();
+        if sets.peek().is_none() {
             return Vec::new();
         }
         let Ok((request, entities)) = self.names.request(facts, now) else {
             return vec![Ruling::by_host("unreadable", Verdict::Fail, "Cedar cannot hold its facts")];
         };
         let mut rulings = Vec::new();
-        for set in [&self.permits, &self.forbids] {
+        for set in sets {
             let response = Authorizer::new().is_authorized(&request, set, &entities);
             for id in response.diagnostics().reason() {
                 rulings.extend_from_slice(&self.rulings[id]);

@@ -1,7 +1,7 @@
 //! Facts as Cedar values. They are built typed, never from JSON, in which a record's own text could
 //! pose as an entity reference.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::error::Error as StdError;
 
 use cedar_policy::{
@@ -20,6 +20,8 @@ pub struct Names {
     action: EntityUid,
     record_type: EntityTypeName,
     events: Vec<String>,
+    /// Cedar is slow to make a date, so it is given only the facts that some rule reads.
+    pub used: BTreeSet<String>,
 }
 
 impl Names {
@@ -30,6 +32,7 @@ impl Names {
             action: uid(type_name("Action")?, schema::ACTION),
             record_type: type_name(schema::RECORD_TYPE)?,
             events: vocabulary.events.clone(),
+            used: BTreeSet::new(),
         })
     }
 
@@ -37,26 +40,30 @@ impl Names {
         let attrs = facts.attrs.iter().map(|(name, value)| (name.clone(), attribute(value)));
         let events =
             (self.events.iter()).filter_map(|name| Some((name.clone(), datetime(*facts.events.get(name)?))));
-        let events: HashMap<_, _> = events.collect();
-        let fields = [
-            ("id", Some(text(&facts.id))),
-            ("collection", Some(text(&facts.collection))),
-            ("class", Some(text(&facts.class))),
-            ("state", Some(text(&facts.state))),
-            ("action", Some(text(&facts.action))),
-            ("holds", Some(texts(&facts.holds))),
-            ("attrs", Some(Expression::new_record(attrs)?)),
-            ("events", Some(Expression::new_record(events)?)),
-            ("tenant", facts.tenant.as_deref().map(text)),
-            ("created", facts.created.map(datetime)),
-            ("schedule", facts.schedule.as_deref().map(text)),
-            ("due", facts.due.map(datetime)),
-            ("dossier", facts.dossier.as_deref().map(text)),
-        ];
-        let fields = fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        let mut fields = HashMap::new();
+        for name in &self.used {
+            let value = match name.as_str() {
+                "id" => Some(text(&facts.id)),
+                "collection" => Some(text(&facts.collection)),
+                "class" => Some(text(&facts.class)),
+                "state" => Some(text(&facts.state)),
+                "action" => Some(text(&facts.action)),
+                "holds" => Some(texts(&facts.holds)),
+                "attrs" => Some(Expression::new_record(attrs.clone())?),
+                "events" => Some(Expression::new_record(events.clone().collect::<HashMap<_, _>>())?),
+                "tenant" => facts.tenant.as_deref().map(text),
+                "created" => facts.created.map(datetime),
+                "schedule" => facts.schedule.as_deref().map(text),
+                "due" => facts.due.map(datetime),
+                "dossier" => facts.dossier.as_deref().map(text),
+                _ => None,
+            };
+            fields.extend(value.map(|value| (name.clone(), value)));
+        }
         let record = uid(self.record_type.clone(), &facts.id);
-        let entity = Entity::new(record.clone(), fields.collect(), HashSet::new())?;
-        let context = Context::from_pairs([("now".to_owned(), datetime(now))])?;
+        let entity = Entity::new(record.clone(), fields, HashSet::new())?;
+        let context =
+            Context::from_pairs(self.used.contains("context").then(|| ("now".to_owned(), datetime(now))))?;
         let request = Request::new(self.host.clone(), self.action.clone(), record, context, None)?;
         Ok((request, Entities::from_entities([entity], None)?))
     }

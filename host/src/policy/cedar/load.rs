@@ -10,6 +10,7 @@ use miette::Diagnostic;
 use serde_json::{Value, json};
 
 use super::facts::Names;
+use super::index::Index;
 use super::schema::Shapes;
 use super::{CedarRules, Rule, annotations, has_check, lint, names_used};
 use crate::error::{Error, Result, did_you_mean};
@@ -27,10 +28,18 @@ const TYPE_HINT: &str = "attributes and events are declared in `bundle.toml`, wi
 
 impl CedarRules {
     pub fn load<'a>(files: impl Iterator<Item = &'a BundleFile>, vocabulary: &Vocabulary) -> Result<Self> {
+        Self::load_with(files, vocabulary, |rule| rule["conditions"].as_array().map_or(&[], Vec::as_slice))
+    }
+
+    /// `indexed_by` picks from a rule's JSON form what the index gets to see.
+    pub fn load_with<'a>(
+        files: impl Iterator<Item = &'a BundleFile>,
+        vocabulary: &Vocabulary,
+        indexed_by: fn(&Value) -> &[Value],
+    ) -> Result<Self> {
         let checker = Checker::new(vocabulary)?;
         let mut rules = Self {
-            permits: PolicySet::new(),
-            forbids: PolicySet::new(),
+            index: Index::default(),
             rulings: HashMap::new(),
             fingerprints: HashMap::new(),
             names: Names::new(vocabulary)?,
@@ -50,25 +59,27 @@ impl CedarRules {
                 let room = MAX_WARNINGS - rules.warnings.len();
                 rules.warnings.extend(checker.check(&policy, &json, &text)?.into_iter().take(room));
                 json.sort_all_objects();
-                let fields = names_used::fields(&names_used::all(&json["conditions"]), vocabulary);
+                let names = names_used::all(&json["conditions"]);
+                let fields = names_used::fields(&names, vocabulary);
                 rules.fingerprints.insert(id.clone(), sha256(json!([json, fields]).to_string().as_bytes()));
                 let (is_permit, condition) = (policy.effect() == Effect::Permit, text.condition());
                 rules.rules.push(Rule { id: id.clone(), file: file.name.clone(), is_permit, condition });
-                rules.add(policy, &id, &text)?;
+                rules.add(&policy, &id, &text)?;
+                rules.names.used.extend(names);
+                rules.index.add(&policy, indexed_by(&json))?;
             }
         }
         Ok(rules)
     }
 
-    fn add(&mut self, policy: Policy, id: &str, text: &RuleText) -> Result<()> {
-        let rulings = annotations::rulings(&policy, id);
+    fn add(&mut self, policy: &Policy, id: &str, text: &RuleText) -> Result<()> {
+        let rulings = annotations::rulings(policy, id);
         let rulings = rulings.map_err(|(word, error)| text.at(&word, error))?;
         if self.rulings.insert(policy.id().clone(), rulings).is_some() {
             let error = Error::input(format!("two rules have the id `{id}`"));
             return Err(text.at("@id", error.hint("the log names rules by id: give each its own")));
         }
-        let set = if policy.effect() == Effect::Permit { &mut self.permits } else { &mut self.forbids };
-        set.add(policy).map_err(Error::input)
+        Ok(())
     }
 }
 

@@ -5,6 +5,9 @@ mod conditions;
 mod evaluate;
 mod facts;
 mod has_check;
+mod index;
+#[cfg(test)]
+mod index_tests;
 mod lint;
 mod load;
 mod names_used;
@@ -12,7 +15,7 @@ mod schema;
 
 use std::collections::HashMap;
 
-use cedar_policy::{PolicyId, PolicySet};
+use cedar_policy::PolicyId;
 
 pub use conditions::{Condition, Conditions};
 
@@ -20,10 +23,7 @@ use super::decision::Ruling;
 use crate::error::Error;
 
 pub struct CedarRules {
-    // Apart, because Cedar names no matching `permit` once a `forbid` matches, and a `forbid` that
-    // asks for approval still needs one.
-    permits: PolicySet,
-    forbids: PolicySet,
+    index: index::Index,
     /// What each rule says when it matches.
     rulings: HashMap<PolicyId, Vec<Ruling>>,
     /// By id, a digest of each rule that no comment, layout or position changes.
@@ -43,6 +43,14 @@ pub struct Rule {
 }
 
 impl CedarRules {
+    #[cfg(any(test, feature = "lab"))]
+    pub fn with_every_fact(mut self) -> Self {
+        let facts =
+            "context id collection class state action holds attrs events tenant created schedule due dossier";
+        self.names.used.extend(facts.split(' ').map(String::from));
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rulings.is_empty()
     }

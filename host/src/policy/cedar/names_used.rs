@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use crate::policy::Vocabulary;
 
-/// Every name that follows a `.` or a `has`.
+/// Every variable, and every name that follows a `.` or a `has`.
 pub fn all(expression: &Value) -> BTreeSet<String> {
     match expression {
         Value::Array(items) => items.iter().flat_map(all).collect(),
         Value::Object(fields) => {
-            let own = &expression["attr"];
+            let own = fields.get("Var").unwrap_or(&expression["attr"]);
             let path = own.as_array().map_or(std::slice::from_ref(own), Vec::as_slice);
             path.iter()
                 .filter_map(Value::as_str)

@@ -4,6 +4,8 @@ mod cache;
 mod evaluate;
 mod facts;
 mod load;
+#[cfg(feature = "lab")]
+mod reused;
 mod sandbox;
 
 pub use sandbox::Limits;

@@ -96,6 +96,14 @@ impl Embedded {
     }
 }
 
+#[cfg(any(test, feature = "lab"))]
+pub fn in_memory() -> Result<Box<dyn Store>> {
+    let database = Database::builder().create_with_backend(redb::backends::InMemoryBackend::new());
+    let store = Embedded { file: File::Writable(database.map_err(Error::unfinished)?), turn: Arc::default() };
+    store.format()?;
+    Ok(Box::new(store))
+}
+
 #[async_trait]
 impl Read for Embedded {
     async fn find(&self, collection: &str, query: &Query) -> StoreResult<Vec<Document>> {

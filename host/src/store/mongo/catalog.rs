@@ -64,6 +64,7 @@ pub async fn describe(database: &Database, collection: &str) -> StoreResult<Opti
     let Some(options) = options(database, collection).await? else { return Ok(None) };
     let validator = options.get_document("validator").ok().filter(|_| is_enforced(&options));
     let mut constraints = Constraints { validator: validator.cloned(), ..Constraints::default() };
+    constraints.shard_key = shard_key(database, collection).await?;
     let pre_images = options.get_document("changeStreamPreAndPostImages");
     constraints.keeps_pre_images = pre_images.is_ok_and(|it| is_set(it, "enabled"));
     // A clustered collection keeps its TTL here, and not on an index.
@@ -85,6 +86,22 @@ pub async fn describe(database: &Database, collection: &str) -> StoreResult<Opti
         }
     }
     Ok(Some(constraints))
+}
+
+async fn shard_key(database: &Database, collection: &str) -> StoreResult<Vec<String>> {
+    if database.run_command(doc! { "hello": 1 }).await?.get_str("msg").ok() != Some("isdbgrid") {
+        return Ok(Vec::new());
+    }
+    let catalog = database.client().database("config").collection::<Document>("collections");
+    match catalog.find_one(doc! { "_id": format!("{}.{collection}", database.name()) }).await {
+        Err(cause) if code_of(&cause) == Some(code::UNAUTHORIZED) => Ok(Vec::new()),
+        found => Ok(found?
+            .iter()
+            .flat_map(|it| it.get_document("key"))
+            .flat_map(Document::keys)
+            .cloned()
+            .collect()),
+    }
 }
 
 pub async fn meet(

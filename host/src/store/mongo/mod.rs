@@ -12,8 +12,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bson::{Bson, Document, RawDocumentBuf, doc};
 use futures_util::{Stream, StreamExt, TryStreamExt};
-use mongodb::Database;
 use mongodb::action::Find;
+use mongodb::{ClientSession, Database};
 use tokio::sync::Mutex;
 
 pub use connect::MongoAddress;
@@ -21,23 +21,34 @@ pub use connect::MongoAddress;
 use super::{
     Constraints, Index, MAX_READ_BYTES, Query, Read, Rows, Store, StoreError, StoreResult, Transaction,
 };
-use crate::record::Moment;
+use crate::record::{Id, Moment};
 
 /// A cursor dies after ten idle minutes, so a page is no more than a slow run uses up in that time.
 const SCAN_PAGE: u32 = 1000;
 /// The server's default first page of 101 rows would cost every batch another round trip.
 const FIND_PAGE: u32 = 100_000;
 
+/// More than a run has open at once.
+const SESSIONS_AHEAD: usize = 16;
+
 #[derive(Clone)]
 pub struct Mongo {
     database: Database,
     /// Collections whose validator has refused a fence's scratch field.
     strict: Arc<Mutex<HashSet<String>>>,
+    /// Those in which transactions have run, or will.
+    sessions: Arc<Mutex<HashSet<Id>>>,
 }
 
 impl Mongo {
     fn on(database: Database) -> Self {
-        Self { database, strict: Arc::default() }
+        Self { database, strict: Arc::default(), sessions: Arc::default() }
+    }
+
+    async fn session(&self) -> StoreResult<ClientSession> {
+        let session = self.database.client().start_session().await?;
+        self.sessions.lock().await.insert(Id::new(session.id()));
+        Ok(session)
     }
 
     fn rows(&self, collection: &str) -> mongodb::Collection<RawDocumentBuf> {
@@ -101,6 +112,26 @@ impl Store for Mongo {
         let users = status.get_document("authInfo")?.get_array("authenticatedUsers")?;
         let Some(user) = users.first().and_then(Bson::as_document) else { return Ok(None) };
         Ok(Some((user.get_str("user")?.to_owned(), user.get_str("db")?.to_owned())))
+    }
+
+    fn is_shared(&self) -> bool {
+        true
+    }
+
+    async fn sessions(&self) -> StoreResult<Vec<Bson>> {
+        // The driver takes them from its pool, so these are the ones that it will use.
+        let mut ahead = Vec::new();
+        while self.sessions.lock().await.len() < SESSIONS_AHEAD {
+            ahead.push(self.session().await?);
+        }
+        Ok(self.sessions.lock().await.iter().cloned().map(Into::into).collect())
+    }
+
+    async fn end_sessions(&self, sessions: &[Bson]) {
+        // An empty list would mean all of this user's.
+        if !sessions.is_empty() {
+            self.database.run_command(doc! { "killSessions": sessions }).await.ok();
+        }
     }
 
     async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()> {

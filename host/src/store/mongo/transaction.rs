@@ -42,7 +42,7 @@ struct Refusal {
 
 impl MongoTransaction {
     pub async fn begin(store: Mongo) -> StoreResult<Self> {
-        let mut session = store.database.client().start_session().await?;
+        let mut session = store.session().await?;
         let mut majority = WriteConcern::majority();
         majority.w_timeout = Some(COMMIT_TIMEOUT);
         session.start_transaction().read_concern(ReadConcern::snapshot()).write_concern(majority).await?;

@@ -1,0 +1,29 @@
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+
+use super::session::Session;
+use super::{Arguments, Exit};
+
+/// Print the script that completes commands and flags in a shell
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  dispono completions bash > ~/.local/share/bash-completion/completions/dispono
+  dispono completions zsh > ~/.zfunc/_dispono
+  dispono completions fish > ~/.config/fish/completions/dispono.fish")]
+pub struct Completions {
+    shell: Shell,
+}
+
+impl Completions {
+    pub fn execute(self, session: &Session) -> Exit {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Arguments::command(), "dispono", &mut script);
+        let script = String::from_utf8_lossy(&script);
+        session.output.data("completions", serde_json::json!({ "script": script }));
+        if !session.output.json {
+            session.output.write(script.trim_end());
+        }
+        Exit::Done
+    }
+}

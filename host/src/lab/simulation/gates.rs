@@ -1,0 +1,233 @@
+//! A worker's way to the store and to the content. It stops at a gate around each commit and each
+//! deletion, until the scheduler lets it through, and perhaps makes that step fail.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use async_trait::async_trait;
+use bson::Document;
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use crate::content::{Chunks, ContentStore, Removal, Revision, Warrant};
+use crate::error::{Error, Result};
+use crate::record::Moment;
+use crate::store::{
+    Constraints, Index, Query, Read, Rows, Store, StoreError, StoreResult, Transaction, Write,
+};
+
+/// In the past, so that the store's clock is the earlier one, and decides.
+const EPOCH: i64 = 1_600_000_000_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fault {
+    None,
+    /// A conflict, or a refusal to delete.
+    Refusal,
+    /// Nothing is done.
+    Outage,
+    /// It is done, and the worker is told of an outage.
+    LostReply,
+}
+
+pub struct Waiting {
+    pub worker: usize,
+    pub pass: oneshot::Sender<Fault>,
+}
+
+/// What the workers and the scheduler both reach.
+pub struct Stage {
+    pub store: Box<dyn Store>,
+    started: Instant,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub waiting: Vec<Waiting>,
+    /// While the set-up runs.
+    pub is_open: bool,
+    pub files: BTreeSet<String>,
+    pub is_unmounted: bool,
+    marker: Option<String>,
+    /// Since the model last looked.
+    pub deleted: Vec<String>,
+    pub has_committed: bool,
+}
+
+#[derive(Clone)]
+pub struct Gates {
+    pub stage: Arc<Stage>,
+    pub worker: usize,
+}
+
+struct Gated {
+    inner: Box<dyn Transaction>,
+    gates: Gates,
+    fault: Fault,
+}
+
+impl Stage {
+    pub fn new(store: Box<dyn Store>) -> Arc<Self> {
+        Arc::new(Self { store, started: Instant::now(), state: Mutex::default() })
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn now(&self) -> Moment {
+        Moment::from_millis(EPOCH).plus(self.started.elapsed())
+    }
+}
+
+impl Gates {
+    async fn pass(&self) -> Fault {
+        if self.stage.state().is_open {
+            return Fault::None;
+        }
+        let (pass, fault) = oneshot::channel();
+        self.stage.state().waiting.push(Waiting { worker: self.worker, pass });
+        fault.await.unwrap_or(Fault::Outage)
+    }
+}
+
+fn outage() -> StoreError {
+    StoreError::Unavailable("simulated".into())
+}
+
+#[async_trait]
+impl Read for Gates {
+    async fn find(&self, collection: &str, query: &Query) -> StoreResult<Vec<Document>> {
+        self.stage.store.find(collection, query).await
+    }
+}
+
+#[async_trait]
+impl Store for Gates {
+    async fn begin(&self) -> StoreResult<Box<dyn Transaction>> {
+        match self.pass().await {
+            Fault::Outage => Err(outage()),
+            fault => {
+                Ok(Box::new(Gated { inner: self.stage.store.begin().await?, gates: self.clone(), fault }))
+            }
+        }
+    }
+
+    async fn scan(&self, collection: &str, query: Query) -> StoreResult<Rows<'_>> {
+        self.stage.store.scan(collection, query).await
+    }
+
+    async fn now(&self) -> StoreResult<Moment> {
+        Ok(self.stage.now())
+    }
+
+    async fn user(&self) -> StoreResult<Option<(String, String)>> {
+        Ok(Some(("job".into(), "simulation".into())))
+    }
+
+    fn is_shared(&self) -> bool {
+        true
+    }
+
+    async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()> {
+        self.stage.store.prepare(collection, indexes).await
+    }
+
+    async fn lacks(&self, collection: &str, indexes: &[Index]) -> StoreResult<Vec<String>> {
+        self.stage.store.lacks(collection, indexes).await
+    }
+
+    async fn describe(&self, collection: &str) -> StoreResult<Option<Constraints>> {
+        self.stage.store.describe(collection).await
+    }
+
+    async fn meet(&self, condition: &Document, documents: &[Document]) -> StoreResult<Vec<bool>> {
+        self.stage.store.meet(condition, documents).await
+    }
+
+    async fn enforce(&self, collection: &str, condition: Document) -> StoreResult<()> {
+        self.stage.store.enforce(collection, condition).await
+    }
+}
+
+#[async_trait]
+impl Read for Gated {
+    async fn find(&self, collection: &str, query: &Query) -> StoreResult<Vec<Document>> {
+        self.inner.find(collection, query).await
+    }
+}
+
+#[async_trait]
+impl Transaction for Gated {
+    async fn write(&self, collection: &str, write: Write) -> StoreResult<()> {
+        self.inner.write(collection, write).await
+    }
+
+    async fn commit(self: Box<Self>) -> StoreResult<()> {
+        let Self { inner, gates, fault } = *self;
+        if fault == Fault::Refusal {
+            return Err(StoreError::Conflict("simulated".into()));
+        }
+        inner.commit().await?;
+        gates.stage.state().has_committed = true;
+        gates.pass().await;
+        if fault == Fault::LostReply { Err(outage()) } else { Ok(()) }
+    }
+
+    async fn abort(self: Box<Self>) {}
+}
+
+#[async_trait]
+impl ContentStore for Gates {
+    fn location(&self) -> String {
+        "the simulated content".into()
+    }
+
+    async fn marker(&self) -> Result<Option<String>> {
+        let state = self.stage.state();
+        Ok(state.marker.clone().filter(|_| !state.is_unmounted))
+    }
+
+    async fn leave_marker(&self, text: &str) -> Result<()> {
+        self.stage.state().marker = Some(text.to_owned());
+        Ok(())
+    }
+
+    async fn contains(&self, key: &str) -> Result<bool> {
+        let state = self.stage.state();
+        Ok(state.files.contains(key) && !state.is_unmounted)
+    }
+
+    async fn revisions(&self, _: &str) -> Result<Vec<Revision>> {
+        Err(Error::unfinished("no record is transferred"))
+    }
+
+    async fn read<'a>(&'a self, _: &str, _: &Revision) -> Result<Chunks<'a>> {
+        Err(Error::unfinished("no record is transferred"))
+    }
+
+    async fn under(&self, _: &[String]) -> Result<Vec<Result<Vec<String>, String>>> {
+        Err(Error::unfinished("no record has derived copies"))
+    }
+
+    async fn destroy(&self, warrant: Warrant) -> Result<Vec<Removal>> {
+        let mut removals = Vec::new();
+        for key in warrant.keys() {
+            let fault = self.pass().await;
+            let mut state = self.stage.state();
+            removals.push(match fault {
+                _ if !warrant.is_valid() => Removal::TooLate,
+                Fault::Refusal => Removal::Refused("simulated".into()),
+                Fault::Outage => Removal::Failed("simulated".into()),
+                _ if state.is_unmounted || !state.files.remove(key) => Removal::Absent,
+                _ => {
+                    state.deleted.push(key.clone());
+                    if fault == Fault::None { Removal::Deleted } else { Removal::Failed("simulated".into()) }
+                }
+            });
+        }
+        self.pass().await;
+        Ok(removals)
+    }
+}

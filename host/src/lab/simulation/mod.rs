@@ -1,0 +1,76 @@
+//! Seeded histories of the real phases on the embedded store, in simulated time. One worker moves at a time,
+//! from gate to gate. Between any two steps the platform may act, and a worker may start, stall or die.
+
+mod gates;
+mod history;
+mod judge;
+mod model;
+mod platform;
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tokio::task::{JoinHandle, LocalSet};
+
+use self::history::History;
+use crate::policy::Bundle;
+
+/// What the histories came to, which shows that they reach what they are meant to.
+#[derive(Debug, Default)]
+pub struct Counts {
+    pub histories: u64,
+    pub steps: u64,
+    pub runs: u64,
+    pub rivals: u64,
+    pub crashes: u64,
+    pub stalls: u64,
+    pub faults: u64,
+    pub brakes: u64,
+    pub restored: u64,
+    pub disposed: u64,
+    pub deleted: u64,
+}
+
+struct Worker {
+    task: JoinHandle<bool>,
+    policy: usize,
+    grace: i64,
+    limit: u64,
+    first_step: u64,
+    /// Set once it has its lease.
+    marks_before: Rc<Cell<Option<u64>>>,
+    /// It takes no step before this time.
+    stalled_until: i64,
+    /// It has been stalled for longer than its lease.
+    is_late: bool,
+}
+
+/// Fails with the first seed whose history breaks a promise, after printing how.
+pub fn run(seeds: impl Iterator<Item = u64>) -> Result<Counts, u64> {
+    let bundles = model::POLICIES.map(|(rules, _)| {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("rules.cedar"), rules).unwrap();
+        Arc::new(Bundle::load(folder.path()).unwrap())
+    });
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let mut counts = Counts::default();
+    for seed in seeds {
+        let history = async { History::new(seed, &bundles, &mut counts).await.play().await };
+        catch_unwind(AssertUnwindSafe(|| LocalSet::new().block_on(&runtime, history))).map_err(|_| seed)?;
+    }
+    Ok(counts)
+}
+
+#[test]
+fn the_promises_hold_in_random_histories() {
+    let seeds = std::env::var("SEEDS").map_or(160, |count| count.parse().unwrap());
+    let counts = run(0..seeds).expect("this seed fails");
+    let Counts { rivals, crashes, stalls, faults, brakes, restored, disposed, deleted, .. } = counts;
+    assert!(
+        [rivals, crashes, stalls, faults, brakes, restored, disposed, deleted].iter().all(|it| *it >= 10),
+        "{counts:?}"
+    );
+}
