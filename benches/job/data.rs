@@ -35,7 +35,10 @@ pub fn site(records: usize, add: impl Fn(&Site, Vec<Record>)) -> Site {
 
 /// With real files, and set up.
 pub fn site_with_files(records: usize) -> Site {
-    let site = site(records, |site, records| site.add(records));
+    let site = site(records, |site, records| {
+        site.add(records);
+        site.forget_what_was_added();
+    });
     site.dispono("init").exits(0);
     site
 }
@@ -49,6 +52,10 @@ pub fn keys(record: usize) -> [String; 2] {
 pub fn rate(count: usize, work: impl FnOnce()) -> f64 {
     wait(Mongod::shared().client("").database("admin").run_command(doc! { "fsync": 1 })).unwrap();
     Command::new("sync").status().unwrap();
+    rate_at_once(count, work)
+}
+
+pub fn rate_at_once(count: usize, work: impl FnOnce()) -> f64 {
     let started = Instant::now();
     work();
     count as f64 / started.elapsed().as_secs_f64()

@@ -9,9 +9,13 @@
 
 mod data;
 mod log;
+mod one_by_one;
 mod people;
 mod phases;
+mod policies;
+mod profile;
 mod s3;
+mod scale;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -20,19 +24,26 @@ mod support;
 type Part = (&'static str, [&'static str; 2], fn(usize) -> [f64; 2]);
 
 const PARTS: &[Part] = &[
+    ("cedar", ["through the index", "the whole set"], policies::cedar),
+    ("guest", ["a fresh instance", "a reused one"], policies::guest),
     ("phases", ["both phases", "the floor"], phases::against_the_floor),
+    ("each", ["both phases", "one by one"], one_by_one::against_batches),
+    ("ttl", ["both phases", "the TTL monitor"], phases::against_the_ttl_monitor),
+    ("scale", ["ten times as many", "both phases"], scale::tenfold),
+    ("idle", ["runs among 10 times", "runs among 1,000"], scale::nothing_due),
+    ("export", ["entries verified", "only hashed"], log::export),
+    ("log", ["entries verified", "only hashed"], log::store),
     ("holds", ["under 1,050 holds", "under none"], people::holds),
     ("approvals", ["importing a list", "exporting it"], people::approvals),
     ("s3", ["a run on a bucket", "the bare calls"], s3::against_bare_calls),
-    ("export", ["entries verified", "only hashed"], log::export),
-    ("log", ["entries verified", "only hashed"], log::store),
+    ("profile", ["while profiled", "the server's CPU alone"], profile::of_the_server),
 ];
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|it| it != "--bench").collect();
     let (numbers, names): (Vec<_>, Vec<_>) = arguments.iter().partition(|it| it.parse::<usize>().is_ok());
     let number = |position: usize, default| numbers.get(position).map_or(default, |it| it.parse().unwrap());
-    let (records, rounds) = (number(0, 100_000), number(1, 3));
+    let (records, rounds) = (number(0, 100_000), number(1, 1));
     let known = Vec::from_iter(PARTS.iter().map(|part| part.0));
     assert!(names.iter().all(|name| known.contains(&name.as_str())), "the parts are {known:?}");
     for (name, [measured, against], round) in PARTS {
@@ -40,12 +51,8 @@ fn main() {
             continue;
         }
         println!("\n{name}, per second, with {records} records\n{measured:>24} {against:>24} {:>8}", "ratio");
-        let mut ratios = Vec::new();
         for [measured, against] in (0..rounds).map(|_| round(records)) {
-            println!("{measured:>24.0} {against:>24.0} {:>8.2}", measured / against);
-            ratios.push(measured / against);
+            println!("{measured:>24.1} {against:>24.1} {:>8.2}", measured / against);
         }
-        ratios.sort_by(f64::total_cmp);
-        println!("{:>49} {:>8.2}", "median", ratios[rounds / 2]);
     }
 }

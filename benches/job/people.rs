@@ -1,12 +1,12 @@
 //! What holds cost a run, and how fast a reviewed list goes in.
 
 use crate::data::{self, rate, site_with_files};
-use crate::phases::both_phases;
+use crate::phases::{both_phases, plain_run};
 use crate::support::{ACTION, record};
 
 /// The held records come on top, so that both runs destroy as much. Every condition is evaluated to its end.
 pub fn holds(records: usize) -> [f64; 2] {
-    let under_none = both_phases(site_with_files(records), records);
+    let under_none = plain_run(records);
     let site = site_with_files(records);
     for n in 0..500 {
         let [alone, filed, dossier] = ["alone", "filed", "held"].map(|name| format!("{name}-{n}"));
@@ -22,7 +22,7 @@ pub fn holds(records: usize) -> [f64; 2] {
         );
         site.dispono(&format!("hold place condition-{n} --where '{condition}' --reason r")).exits(0);
     }
-    [both_phases(site, records), under_none]
+    [both_phases(&site, records), under_none]
 }
 
 pub fn approvals(records: usize) -> [f64; 2] {

@@ -1,20 +1,66 @@
 //! A whole run, against the least that any job would have to do.
 
+use std::process::Stdio;
+use std::sync::Mutex;
+use std::time::Duration;
+
 use bson::doc;
 
-use crate::data::{keys, rate, site_with_files};
-use crate::support::Site;
+use crate::data::{self, keys, rate, site_with_files};
+use crate::support::mongod::{Mongod, wait};
+use crate::support::{DUE, Ran, Site};
+
+/// The latest rate of a plain run, with which several parts compare.
+static PLAIN: Mutex<Option<f64>> = Mutex::new(None);
 
 pub fn against_the_floor(records: usize) -> [f64; 2] {
     let floor = bare_deletion(site_with_files(records), records);
-    [both_phases(site_with_files(records), records), floor]
+    PLAIN.lock().unwrap().take();
+    [plain_run(records), floor]
 }
 
-pub fn both_phases(site: Site, records: usize) -> f64 {
+pub fn plain_run(records: usize) -> f64 {
+    *PLAIN.lock().unwrap().get_or_insert_with(|| both_phases(&site_with_files(records), records))
+}
+
+pub fn both_phases(site: &Site, records: usize) -> f64 {
     rate(records, || {
-        let tally = site.run().exits(0).tally();
+        let (mut run, mut peak) =
+            (site.folder.command("run --json").stdout(Stdio::piped()).spawn().unwrap(), None);
+        while run.try_wait().unwrap().is_none() {
+            peak = peak.max(peak_kib(run.id()));
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        let tally = Ran::from(run.wait_with_output().unwrap()).exits(0).tally();
         assert_eq!([&tally["disposed"], &tally["copies"]["deleted"]], [records, 2 * records]);
+        peak.inspect(|kib| println!("  (a run over {records} records took {} MiB at its peak)", kib / 1024));
     })
+}
+
+/// It deletes only the documents, and is timed from its first deletion.
+pub fn against_the_ttl_monitor(records: usize) -> [f64; 2] {
+    let site = data::site(records, |site, records| {
+        site.db.insert("documents", records.into_iter().map(|it| it.document))
+    });
+    site.dispono("init").exits(0);
+    let monitor = |setting| wait(Mongod::shared().client("").database("admin").run_command(setting)).unwrap();
+    monitor(doc! { "setParameter": 1, "ttlMonitorEnabled": false });
+    site.db.index("documents", doc! { "name": "ttl", "key": { DUE: 1 }, "expireAfterSeconds": 0 });
+    monitor(doc! { "setParameter": 1, "ttlMonitorEnabled": true });
+    let until_fewer_than = |count: usize| {
+        while wait(site.db.rows("documents").estimated_document_count()).unwrap() >= count as u64 {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    };
+    until_fewer_than(records);
+    let expiring = data::rate_at_once(records, || until_fewer_than(1));
+    [plain_run(records), expiring]
+}
+
+/// Only Linux tells.
+fn peak_kib(process: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok())
 }
 
 fn bare_deletion(site: Site, records: usize) -> f64 {

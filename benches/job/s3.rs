@@ -12,9 +12,9 @@ use crate::support::seaweed::{Bucket, Kind, Seaweed};
 /// As many as a run has under way.
 const REQUESTS_AT_ONCE: usize = 48;
 
-/// On a tenth of the records. Dispono's side is a whole run, with all its work in the database.
+/// On a twentieth of the records. Dispono's side is a whole run, with all its work in the database.
 pub fn against_bare_calls(records: usize) -> [f64; 2] {
-    let records = records / 10;
+    let records = records / 20;
     let bucket = filled(records);
     let bare = rate(records, || wait(list_and_delete(&bucket, records)));
     assert_eq!(bucket.entries(), [""; 0]);
@@ -22,7 +22,7 @@ pub fn against_bare_calls(records: usize) -> [f64; 2] {
     let (site, bucket) = (data::site(records, |site, records| site.add_rows(&records)), filled(records));
     site.keep_content(&place(&bucket.name, "", Seaweed::shared().port));
     site.dispono("init").exits(0);
-    [both_phases(site, records), bare]
+    [both_phases(&site, records), bare]
 }
 
 fn filled(records: usize) -> Bucket {

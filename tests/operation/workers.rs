@@ -101,9 +101,11 @@ fn two_batches_that_would_each_fit_under_the_brake_do_not_both_go() {
     site.add([record("c"), record("d")]);
     drop(counted);
     drop(second.until(step::MARK_COMMITS));
-    let _committed = second.until(&["find"]);
+    let committed = second.until(&["find"]);
     drop(first_reads);
-    while first.next().is_some_and(|held| !held.name.starts_with("find dispono_tree")) {}
+    first.finish().exits(1);
+    drop(committed);
+    second.finish().exits(1);
     assert_eq!(count(&site, "closed"), 2);
     assert_eq!(site.log().of_kind("brake_latched").len(), 1);
 }

@@ -105,6 +105,11 @@ impl Site {
         self.age_marks(7 * 24 + 1);
     }
 
+    #[allow(dead_code, reason = "for the benchmark, which adds millions")]
+    pub fn forget_what_was_added(&self) {
+        self.added.take();
+    }
+
     pub fn end_leases(&self) {
         let over = doc! { "$set": { "until": super::date("2020-01-01") } };
         self.db.try_update("dispono_leases", doc! { "kind": "worker" }, over).unwrap();

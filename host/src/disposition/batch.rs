@@ -11,8 +11,6 @@ use crate::store::{Retry, StoreError, StoreResult};
 
 /// Large enough that round trips and commits hardly count, and small enough to take a fraction of a second.
 pub const BATCH_RECORDS: usize = 500;
-/// One batch is decided or deleted while the store works on another.
-const BATCHES_AT_ONCE: usize = 3;
 /// A batch that conflicts this often is halved, to get past a record that someone keeps writing.
 const CONFLICTS_BEFORE_HALVING: u32 = 6;
 /// A transaction lives a minute. One that failed after this long probably ran out of time.
@@ -101,7 +99,7 @@ pub async fn for_each(
     };
     let batches =
         rows.chunks(pass.pace.batch_records()).take_while(|_| std::future::ready(!pass.failed.get()));
-    let results = batches.map(one).buffer_unordered(BATCHES_AT_ONCE);
+    let results = batches.map(one).buffer_unordered(pass.pace.batches_at_once());
     let keep_first = async |first: Option<Error>, result: Result<()>| {
         pass.failed.set(first.is_some() || result.is_err());
         first.or(result.err())

@@ -151,6 +151,7 @@ pub async fn reopen(
     purpose: Purpose,
 ) -> StoreResult<Vec<Case>> {
     let marks = Disposition::read(reader, layout, keys, Stage::Marked).await?;
+    pass.pace.refund(keys.len().saturating_sub(marks.len()));
     let Reopened { mut cases, orphans, moved } = case::reopen(pass, layout, reader, marks).await?;
     for case in cases.iter_mut().filter(|case| moved.contains(&case.id)) {
         case.decision.keep("state-changed", "Its state was changed during grace");

@@ -98,6 +98,7 @@ pub async fn unmarked(
     let is_marked =
         |id| earlier.get(&id).is_some_and(|rows| rows.iter().any(|row| Stage::Marked.is_that_of(row)));
     documents.retain(|document| layout.is_candidate(document) && !is_marked(Id::of(document)));
+    pass.pace.refund(ids.len().saturating_sub(documents.len()));
     let vocabulary = &pass.job.bundle.vocabulary;
     if vocabulary.schedules.is_some() {
         // Found only for want of a stamp: a plan writes none, and a validator may refuse them.

@@ -8,6 +8,9 @@ use tokio::time::Instant;
 use super::batch::BATCH_RECORDS;
 use crate::config::RunSettings;
 
+/// One batch is decided or deleted while the store works on another.
+const BATCHES_AT_ONCE: usize = 3;
+
 pub struct Pace {
     /// Records a second.
     rate: Option<u32>,
@@ -29,6 +32,17 @@ impl Pace {
     /// No more than a second's worth, so that the load is even.
     pub fn batch_records(&self) -> usize {
         self.rate.map_or(BATCH_RECORDS, |rate| BATCH_RECORDS.min(rate as usize))
+    }
+
+    pub fn batches_at_once(&self) -> usize {
+        if self.rate.is_some() { 1 } else { BATCHES_AT_ONCE }
+    }
+
+    /// For records that another worker has dealt with. Otherwise this one would trail it for ever.
+    pub fn refund(&self, records: usize) {
+        let Some(rate) = self.rate else { return };
+        let earlier = self.next_batch.get().checked_sub(Duration::from_secs(records as u64) / rate);
+        self.next_batch.set(earlier.unwrap_or_else(Instant::now));
     }
 
     pub async fn wait_for(&self, records: usize) {

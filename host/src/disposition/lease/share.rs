@@ -52,10 +52,13 @@ pub async fn for_each(
     let one_batch = async |batch: Batch| {
         let Some(lease) = &pass.lease else { return work(batch, &Share(None)).await };
         let started = tokio::time::Instant::now();
-        let Some(taken) = take(pass, lease, task, layout, &batch.into_ids()).await? else { return Ok(()) };
-        let (id, records) = (taken.0, taken.1.len());
+        let ids = batch.into_ids();
+        let taken = take(pass, lease, task, layout, &ids).await?;
+        pass.pace.refund(ids.len() - taken.as_ref().map_or(0, |(_, free)| free.len()));
+        let Some((id, ids)) = taken else { return Ok(()) };
+        let records = ids.len();
         // After an error it stays, so that another worker takes it over.
-        work(Batch::of(taken.1), &Share(Some(id))).await?;
+        work(Batch::of(ids), &Share(Some(id))).await?;
         drop_those(pass, lease, |roster| roster.shares.iter().filter(|it| it.id == id).collect()).await?;
         let millis = started.elapsed().as_millis() as u64;
         tracing::info!(task = task.name(layout), records, millis, "batch done");

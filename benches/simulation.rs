@@ -1,0 +1,18 @@
+//! Many histories, on every core: `benches/simulate [COUNT [FIRST_SEED]]`.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let numbers: Vec<u64> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
+    let (count, first) = (numbers.first().map_or(100_000, |it| *it), numbers.get(1).map_or(0, |it| *it));
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let simulate = |core: usize| {
+        let result = dispono::lab::simulation::run((first..first + count).skip(core).step_by(cores));
+        result.inspect(|counts| println!("{counts:?}")).inspect_err(|seed| println!("Seed {seed} fails."))
+    };
+    let all_pass = std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..cores).map(|core| scope.spawn(move || simulate(core))));
+        threads.into_iter().all(|thread| thread.join().is_ok_and(|result| result.is_ok()))
+    });
+    if all_pass { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
