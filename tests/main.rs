@@ -30,6 +30,11 @@ mod evidence {
     mod tampering;
 }
 
+mod ttl {
+    mod audit;
+    mod dynamodb;
+}
+
 mod governance {
     mod approvals;
     mod holds;

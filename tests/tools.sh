@@ -48,15 +48,28 @@ need_wasm32() {
     GUEST_RUSTC=$tools/rust-wasm/bin/rustc
 }
 
+# make_venv NAME
+make_venv() {
+    python3 -m venv --clear "$tools/$1" 2>/dev/null && return
+    install_tool python3 'Put Python 3 with `venv` on the PATH' python
+    "$tools/python3/bin/python3" -m venv --clear "$tools/$1"
+}
+
 need_python_tools() {
     if [ ! -x "$tools/python/bin/bagit.py" ]; then
-        if ! python3 -m venv --clear "$tools/python" 2>/dev/null; then
-            install_tool python3 'Put Python 3 with `venv` on the PATH' python
-            "$tools/python3/bin/python3" -m venv --clear "$tools/python"
-        fi
+        make_venv python
         "$tools/python/bin/pip" install --quiet componentize-py==0.25.1 ruff==0.17.8 mypy==2.5.0 bagit==1.9.0
     fi
     PATH=$PATH:$tools/python/bin
+}
+
+need_moto() {
+    command -v moto_server >/dev/null && return
+    if [ ! -x "$tools/moto/bin/moto_server" ]; then
+        make_venv moto
+        "$tools/moto/bin/pip" install --quiet 'moto[server]==5.2.1'
+    fi
+    PATH=$PATH:$tools/moto/bin
 }
 
 need_jco() {

@@ -8,6 +8,7 @@ pub mod database;
 pub mod flaky_s3;
 pub mod guests;
 pub mod mongod;
+pub mod moto;
 pub mod platform;
 pub mod proxy;
 pub mod seaweed;

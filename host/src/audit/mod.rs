@@ -6,6 +6,7 @@ mod documents;
 mod leftovers;
 pub mod replay;
 mod set_up;
+pub mod ttl;
 mod versions;
 
 use bson::Document;

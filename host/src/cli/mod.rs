@@ -24,6 +24,7 @@ mod schedule;
 mod session;
 mod show;
 mod status;
+mod ttl;
 
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
@@ -91,6 +92,8 @@ enum Command {
     Completions(completions::Completions),
     #[command(subcommand)]
     Key(key::Key),
+    #[command(subcommand)]
+    Ttl(ttl::Ttl),
 }
 
 #[derive(Clone, Copy)]
@@ -150,6 +153,7 @@ impl Command {
         match self {
             Self::Certificate(command) => command.execute(session).await,
             Self::Report(command) => command.execute(session).await,
+            Self::Ttl(command) => command.execute(session).await,
             Self::Key(command) => command.execute(session).await,
             Self::Demo(command) => command.execute(session).await,
             Self::Init(command) => command.execute(session).await,

@@ -22,6 +22,7 @@ pub use address::{Access, Address};
 pub use embedded::in_memory;
 pub use error::{StoreError, StoreResult};
 pub use fill::fill;
+pub use mongo::MongoAddress;
 pub use query::{Change, Index, Kind, Query, Test, Write};
 pub use transact::{Committed, Retry, atomically, attempt, persistently};
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use bson::{Document, doc};
-use mongodb::Client;
 use mongodb::error::ErrorKind;
 use mongodb::options::{ClientOptions, ConnectionString, ReadPreference};
+use mongodb::{Client, Database};
 
 use super::Mongo;
 use crate::error::{Error, Result};
@@ -15,6 +15,9 @@ use crate::store::StoreError;
 const FIRST_CONTACT: Duration = Duration::from_secs(3);
 /// MongoDB 7.0.
 const MIN_WIRE_VERSION: i32 = 21;
+
+/// Whether a server will do, by its answer to `hello`.
+type ServerCheck = fn(&Document) -> Result<()>;
 
 pub struct MongoAddress {
     url: ConnectionString,
@@ -49,30 +52,38 @@ impl MongoAddress {
         let forbidden = ['/', '\\', '.', ' ', '"', '$', '\0'];
         match database.filter(|name| !name.is_empty() && !name.contains(forbidden)) {
             Some(database) => Ok(Self { url, database }),
-            None => {
-                Err(Error::input("the store names no valid database").hint("set `database` under `[store]`"))
-            }
+            None => Err(Error::input("the store names no valid database")
+                .hint("write the URL like `mongodb://HOST/DATABASE`, or set `database` under `[store]`")),
         }
     }
-}
 
-impl Mongo {
-    pub async fn connect(address: &MongoAddress) -> Result<Self> {
-        let mut options = ClientOptions::parse(address.url.clone()).await.map_err(|cause| {
+    /// The plain database, on any server: a standalone too.
+    pub async fn open(&self) -> Result<Database> {
+        self.open_if(|_| Ok(())).await
+    }
+
+    async fn open_if(&self, check: ServerCheck) -> Result<Database> {
+        let mut options = ClientOptions::parse(self.url.clone()).await.map_err(|cause| {
             Error::unfinished(format!("cannot look up the store's hosts: {}", cause.kind))
         })?;
         options.app_name.get_or_insert_with(|| "dispono".into());
         // A secondary's holds can be stale.
         options.selection_criteria = Some(ReadPreference::Primary.into());
         match hello(options.clone()).await {
-            Ok(hello) => check_server(&hello)?,
+            Ok(hello) => check(&hello)?,
             Err(cause) if matches!(*cause.kind, ErrorKind::ServerSelection { .. }) => {
-                return Err(why_no_primary(&options).await);
+                return Err(why_no_primary(&options, check).await);
             }
             Err(cause) => return Err(refused(cause)),
         }
         let client = Client::with_options(options).map_err(refused)?;
-        Ok(Self::on(client.database(&address.database)))
+        Ok(client.database(&self.database))
+    }
+}
+
+impl Mongo {
+    pub async fn connect(address: &MongoAddress) -> Result<Self> {
+        Ok(Self::on(address.open_if(check_server).await?))
     }
 }
 
@@ -110,7 +121,7 @@ fn check_server(hello: &Document) -> Result<()> {
 
 /// The driver drops a server that is not what the URL says, and does not tell why. Asked directly,
 /// the server does.
-async fn why_no_primary(options: &ClientOptions) -> Error {
+async fn why_no_primary(options: &ClientOptions, check: ServerCheck) -> Error {
     let ask = |host: &mongodb::options::ServerAddress| {
         let mut direct = options.clone();
         direct.hosts = vec![host.clone()];
@@ -125,13 +136,17 @@ async fn why_no_primary(options: &ClientOptions) -> Error {
         return Error::unfinished(format!("cannot reach MongoDB at {hosts}: {}", cause.unwrap_or_default()))
             .hint("check that the server is up, and the host, port and TLS options in the store's URL");
     };
-    if let Err(unsuitable) = check_server(hello) {
+    if let Err(unsuitable) = check(hello) {
         return unsuitable;
     }
     match (hello.get_str("setName"), &options.repl_set_name) {
         (Ok(actual), Some(named)) if actual != named => {
             Error::input(format!("the replica set at {hosts} is `{actual}`, not `{named}`"))
                 .hint("correct `replicaSet` in the store's URL")
+        }
+        (Err(_), Some(_)) if !hello.contains_key("isreplicaset") => {
+            Error::input(format!("the server at {hosts} is no member of a replica set"))
+                .hint("take `replicaSet` out of the store's URL")
         }
         _ => Error::unfinished(format!("the replica set at {hosts} has no primary within reach"))
             .hint("it may be holding an election, never have been initiated, or list its members under names that this machine cannot reach"),

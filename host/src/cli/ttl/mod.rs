@@ -1,0 +1,21 @@
+mod audit;
+
+use clap::Subcommand;
+
+use super::Exit;
+use super::session::Session;
+use crate::error::Result;
+
+/// Look into the TTL that a database has today
+#[derive(Subcommand)]
+pub enum Ttl {
+    Audit(audit::Audit),
+}
+
+impl Ttl {
+    pub async fn execute(self, session: &Session) -> Result<Exit> {
+        match self {
+            Self::Audit(command) => command.execute(session).await,
+        }
+    }
+}
