@@ -30,7 +30,17 @@ mod evidence {
     mod tampering;
 }
 
+mod mapping {
+    mod config;
+    mod dates;
+    mod downstream;
+    mod examples;
+    mod flat;
+    mod renamed;
+}
+
 mod ttl {
+    mod adopt;
     mod audit;
     mod dynamodb;
 }

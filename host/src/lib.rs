@@ -3,6 +3,7 @@
 //! The stable interface is the `dispono` command: its flags, config keys, JSON fields and exit
 //! codes. [`main`] runs it.
 
+mod adoption;
 mod audit;
 mod authoring;
 mod cli;

@@ -7,6 +7,7 @@ pub mod command;
 pub mod database;
 pub mod flaky_s3;
 pub mod guests;
+pub mod mapped;
 pub mod mongod;
 pub mod moto;
 pub mod platform;
@@ -17,6 +18,7 @@ pub mod site;
 
 pub use authoring::{bundle, export};
 pub use command::{Folder, Ran, project};
+pub use mapped::{days_ago, minutes_ago};
 pub use platform::{ACTION, DUE, HOLDS, SCHEDULE, STATE, date, record, unscheduled};
 pub use proxy::step;
 pub use site::{PERMIT_ALL, Site};

@@ -246,10 +246,7 @@ fn held_documents_that_will_go_are_found() {
     shop.db.insert("files", [doc! { "_id": "outside", "at": at, "holds": [1] }, doc! { "_id": "undated" }]);
 
     assert_eq!(shop.found(""), json!({ "held": ["listed", "nested", "list of null"] }));
-    assert_eq!(
-        shop.found("--hold-field legal --hold-field parts.hold"),
-        json!({ "held": ["false", "in a part"] })
-    );
+    assert_eq!(shop.found("--hold-field legal --hold-field parts.hold"), json!({ "held": ["in a part"] }));
     let ran = shop.audit("").exits(1).says(r#"where {"state":"TMP"}"#).says("held: 3");
     ran.says("Earliest expiry: 2100-01-01T01:00:00Z").says("Such as: listed, nested").says("Remedy: ");
 }

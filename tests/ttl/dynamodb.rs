@@ -111,7 +111,7 @@ fn held_items_that_can_go_are_found() {
     let expected = json!({ "held": ["dotted", "listed", "nested", "zero"], "zero_value": ["zero"] });
     assert_eq!(found(&audit(&table, "--json").exits(1)), expected);
     let ran = audit(&table, "--json --hold-field legal --hold-field case");
-    assert_eq!(found(&ran), json!({ "held": ["false", "named"], "zero_value": ["zero"] }));
+    assert_eq!(found(&ran), json!({ "held": ["named"], "zero_value": ["zero"] }));
     assert_eq!(finding(&ran, "held")["earliest"], "2100-01-01T00:00:00Z");
 }
 

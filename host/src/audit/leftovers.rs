@@ -20,7 +20,7 @@ pub async fn stuck(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     each_page(pass, &layout.dispositions, open, async |rows| {
         for row in rows {
             let disposition = Disposition::parse(layout, row)?;
-            let end_of_grace = Moment::from(disposition.at).plus(pass.job.settings.grace);
+            let end_of_grace = Moment::from(disposition.at).plus(pass.grace(layout));
             let reason = match disposition.claimed_at {
                 Some(at) => format!("It was claimed on {}, and is not finished", Moment::from(at)),
                 None if end_of_grace.plus(OVERDUE) > pass.now() => continue,

@@ -10,7 +10,7 @@ use crate::error::{Remedy, Result};
 use crate::log::bundles;
 use crate::log::search::{Logged, Search};
 use crate::policy::{Bundle, Decision, Outcome, is_circumstantial};
-use crate::record::{Facts, Moment};
+use crate::record::{Facts, Layout, Moment};
 use crate::store::Store;
 use crate::table::folded;
 
@@ -43,8 +43,14 @@ struct Recorded {
     approvals: Vec<serde_json::Value>,
 }
 
-pub async fn each(store: &dyn Store, search: Search, mut visit: impl FnMut(&Logged, Replayed)) -> Result<()> {
+pub async fn each(
+    store: &dyn Store,
+    layouts: &[Layout],
+    search: Search,
+    mut visit: impl FnMut(&Logged, Replayed),
+) -> Result<()> {
     let mut loaded: HashMap<String, Result<Bundle, String>> = HashMap::new();
+    let standard = Layout::standard(None, &[]);
     let mut entries = search.with("kind", ["decision"]).read(store).await?;
     while let Some(logged) = entries.try_next().await? {
         if logged.entry["facts"].is_null() || logged.entry.get("withheld").is_some() {
@@ -63,13 +69,14 @@ pub async fn each(store: &dyn Store, search: Search, mut visit: impl FnMut(&Logg
                 };
             loaded.insert(hash.to_owned(), bundle);
         }
-        let replayed = loaded[hash].as_ref().map_err(String::clone).and_then(|bundle| one(bundle, &logged));
+        let layout = layouts.iter().find(|it| it.documents == logged.text("collection")).unwrap_or(&standard);
+        let replayed = loaded[hash].as_ref().map_err(String::clone).and_then(|it| one(it, layout, &logged));
         visit(&logged, replayed.unwrap_or_else(|problem| Replayed::Failed { problem }));
     }
     Ok(())
 }
 
-fn one(bundle: &Bundle, logged: &Logged) -> Result<Replayed, String> {
+fn one(bundle: &Bundle, layout: &Layout, logged: &Logged) -> Result<Replayed, String> {
     let unreadable = || "the entry cannot be read".to_owned();
     let recorded = Recorded::deserialize(&logged.entry).map_err(|_| unreadable())?;
     let (id, vocabulary) = (logged.id().ok_or_else(unreadable)?, &bundle.vocabulary);
@@ -78,7 +85,7 @@ fn one(bundle: &Bundle, logged: &Logged) -> Result<Replayed, String> {
     // The platform may have asked for a review, which the stricter action hides.
     let hides_a_review =
         facts.action == "transfer" && recorded.rules.iter().any(|rule| rule == "dispono:approval");
-    let reading = vocabulary.reread(facts, logged.entry["has_archive"] == true);
+    let reading = vocabulary.reread(facts, layout, logged.entry["has_archive"] == true);
     let replayed = bundle.decide_openly(&reading, Moment::parse(logged.text("as_of"), &TimeZone::UTC)?).0;
 
     let was_weighed = hides_a_review

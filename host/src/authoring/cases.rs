@@ -1,13 +1,16 @@
 //! A bundle's test cases, as an author writes them under `tests/`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use bson::{Bson, Document, doc};
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 use walkdir::WalkDir;
 
+use crate::config::Config;
 use crate::error::{Error, Result, did_you_mean};
 use crate::policy::{Outcome, Vocabulary};
 use crate::record::{Layout, Moment, field};
@@ -16,9 +19,10 @@ use crate::table::same_name;
 
 /// Ten thousand cases fit.
 const MAX_FILE_MIB: u64 = 4;
-const HINT: &str = "a `[[case]]` has `name`, `as_of`, `record` and `expect`, and may have `rule`, `due`, `roles` and `archive`. \
+const HINT: &str = "a `[[case]]` has `name`, `as_of`, `record` and `expect`, and may have `rule`, `due`, `roles`, `past_deadline` and `archive`. \
     A record has `class`, and may have `created`, `events`, `attrs`, `schedule`, `due`, `action`, `holds`, `state`, \
-    `tenant`, `dossier` and `id`";
+    `tenant`, `dossier` and `id`. In place of `record`, a case can have a `collection` and a `document`, which the \
+    file's `config` maps";
 
 pub struct Case {
     pub file: String,
@@ -26,11 +30,12 @@ pub struct Case {
     pub name: String,
     pub as_of: Moment,
     pub document: Document,
+    pub layout: Rc<Layout>,
     pub expect: Outcome,
     pub rule: Option<String>,
     pub due: Option<ExpectedDue>,
     pub roles: Option<Vec<String>>,
-    pub has_archive: bool,
+    pub past_deadline: Option<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +51,8 @@ pub enum ExpectedDue {
 struct File {
     /// For the cases that have none.
     as_of: Option<Spanned<Value>>,
+    /// Has the mappings for the cases that give a `document`. It starts at this file.
+    config: Option<PathBuf>,
     #[serde(default)]
     case: Vec<Written>,
 }
@@ -55,13 +62,16 @@ struct File {
 struct Written {
     name: Spanned<String>,
     as_of: Option<Spanned<Value>>,
-    record: Record,
+    record: Option<Record>,
+    collection: Option<String>,
+    document: Option<toml::Table>,
     expect: Spanned<String>,
     rule: Option<String>,
     due: Option<Spanned<Value>>,
     roles: Option<Vec<String>>,
     #[serde(default)]
     archive: bool,
+    past_deadline: Option<bool>,
 }
 
 /// In the words that rules use, wherever a layout keeps them.
@@ -96,7 +106,7 @@ pub fn read(bundle: &Path, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
         let entry = entry.map_err(Error::input)?;
         let name = entry.file_name().to_string_lossy().to_lowercase();
         if name.ends_with(".toml") {
-            cases.extend(parse(&Source::read(entry.path(), MAX_FILE_MIB)?, vocabulary)?);
+            cases.extend(parse(entry.path(), vocabulary)?);
         } else if name.contains(".toml") {
             return Err(Error::file(entry.path(), "these cases would not be read")
                 .hint("rename the file to end in `.toml`"));
@@ -105,8 +115,12 @@ pub fn read(bundle: &Path, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-fn parse(source: &Source, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
+fn parse(path: &Path, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
+    let source = &Source::read(path, MAX_FILE_MIB)?;
     let file: File = source.toml(HINT)?;
+    let standard =
+        [false, true].map(|has_archive| Rc::new(Layout { has_archive, ..Layout::standard(None, &[]) }));
+    let mut mapped = BTreeMap::<String, Rc<Layout>>::new();
     let moment = |value: &Spanned<Value>| {
         Moment::read(&bson(value.get_ref().clone()), &vocabulary.zone).map_err(|cause| {
             source
@@ -135,6 +149,31 @@ fn parse(source: &Source, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
             Bson::String(time) if time.contains(':') => moment(due).map(ExpectedDue::At),
             _ => moment(due).map(ExpectedDue::On),
         });
+        let (document, layout) = match (
+            written.record,
+            written.collection.zip(written.document),
+            &file.config,
+        ) {
+            (Some(record), None, _) => {
+                (record.document(source, vocabulary)?, standard[usize::from(written.archive)].clone())
+            }
+            (None, Some((collection, fields)), Some(config)) => {
+                if !mapped.contains_key(&collection) {
+                    let layout = Config::layout_in(&path.with_file_name(config), &collection)?;
+                    mapped.insert(collection.clone(), Rc::new(layout));
+                }
+                let mut document = doc! { "_id": "test" };
+                document
+                    .extend(fields.into_iter().map(|(name, value)| (name, stored(value, &vocabulary.zone))));
+                (document, mapped[&collection].clone())
+            }
+            _ => {
+                let error =
+                    Error::input("the case needs a `record`, or else a `collection` and a `document`");
+                let hint = "for a `document`, start the file with the config that maps it: config = \"../dispono.toml\"";
+                return Err(source.at(written.name.span(), error.hint(hint)));
+            }
+        };
         let start = written.name.span().start.max(counted);
         line += crate::source::line_breaks(&source.text[std::mem::replace(&mut counted, start)..start]);
         Ok(Case {
@@ -142,12 +181,13 @@ fn parse(source: &Source, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
             line,
             name: written.name.into_inner(),
             as_of: moment(as_of)?,
-            document: written.record.document(source, vocabulary)?,
+            document,
+            layout,
             expect,
             rule: written.rule,
             due: due.transpose()?,
             roles: written.roles,
-            has_archive: written.archive,
+            past_deadline: written.past_deadline,
         })
     };
     file.case.into_iter().map(one).collect()
@@ -164,7 +204,7 @@ impl Record {
             (layout.schedule, self.schedule),
             (layout.created, self.created),
             (Some(layout.due), self.due),
-            (layout.holds, self.holds),
+            (layout.holds.into_iter().next(), self.holds),
             (layout.tenant, self.tenant),
             (layout.dossiers.map(|dossiers| dossiers.reference), self.dossier),
         ];
@@ -200,15 +240,24 @@ impl Record {
 
 /// Dates become text, which is read in the bundle's time zone as a stored one is.
 fn bson(value: Value) -> Bson {
+    converted(value, &Bson::from)
+}
+
+/// Dates become dates, since a mapping tells them from text.
+fn stored(value: Value, zone: &TimeZone) -> Bson {
+    converted(value, &|date| Moment::parse(&date, zone).map_or(date.into(), Bson::from))
+}
+
+fn converted(value: Value, date: &impl Fn(String) -> Bson) -> Bson {
     match value {
         Value::String(text) => text.into(),
         Value::Integer(number) => number.into(),
         Value::Float(number) => number.into(),
         Value::Boolean(flag) => flag.into(),
-        Value::Datetime(date) => date.to_string().into(),
-        Value::Array(items) => items.into_iter().map(bson).collect(),
+        Value::Datetime(written) => date(written.to_string()),
+        Value::Array(items) => items.into_iter().map(|item| converted(item, date)).collect(),
         Value::Table(fields) => {
-            Document::from_iter(fields.into_iter().map(|(name, it)| (name, bson(it)))).into()
+            Document::from_iter(fields.into_iter().map(|(name, it)| (name, converted(it, date)))).into()
         }
     }
 }

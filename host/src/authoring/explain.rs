@@ -71,7 +71,12 @@ fn dating(bundle: &Bundle, facts: &Facts, terms: &Terms, now: Moment) -> Vec<Str
         Some(due) => format!("{latest} is not due until {}.", due.in_words(zone)),
         None => "It has no due date.".into(),
     });
-    sentences.extend(terms.deadline.map(|at| format!("Keeping it past {} is a breach.", at.in_words(zone))));
+    sentences.extend(
+        terms
+            .deadline
+            .or(terms.end_of_window)
+            .map(|at| format!("Keeping it past {} is a breach.", at.in_words(zone))),
+    );
     sentences
 }
 
@@ -130,6 +135,7 @@ fn obstacle(bundle: &Bundle, ruling: &Ruling, reading: &Reading) -> Option<Strin
         (_, Some("unresolved"), _) => {
             "Its schedule must get a period, and lose the status `unresolved`.".into()
         }
+        (_, Some("never-due"), _) => "It must have a date, and match `only` in its mapping.".into(),
         (_, Some("state"), _) => "Its state must be `registered` or `closed`.".into(),
         (_, Some(_), _) => {
             "Its action must be `destroy` or `review`, in the record and in its schedules.".into()

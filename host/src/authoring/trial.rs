@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::cases::{Case, ExpectedDue};
 use crate::policy::{Bundle, Decision};
-use crate::record::{Layout, holds};
+use crate::record::holds;
 
 pub struct Trial {
     pub results: Vec<Tried>,
@@ -36,17 +36,13 @@ pub struct Mismatch {
 
 impl Trial {
     pub fn of(bundle: &Bundle, cases: Vec<Case>) -> Self {
-        let mut layout = Layout::standard(None, &[]);
         let (mut results, mut decisive, mut schedules) = (Vec::new(), HashSet::new(), HashSet::new());
         for case in cases {
-            layout.has_archive = case.has_archive;
-            let reading = bundle.vocabulary.read(
-                &case.document,
-                &layout,
-                &holds::none_on_dossier(&layout, &case.document),
-            );
+            let dossiers = holds::none_on_dossier(&case.layout, &case.document);
+            let reading = bundle.vocabulary.read(&case.document, &case.layout, &dossiers);
             let (actual, rulings) = bundle.decide_openly(&reading, case.as_of);
-            let mismatches = mismatches(bundle, &case, &actual);
+            let mismatches =
+                mismatches(bundle, &case, &actual, reading.is_late(actual.is_dispose(), case.as_of));
             if mismatches.is_empty() {
                 let spoke = rulings.into_iter().filter(|ruling| actual.rules.contains(&ruling.rule));
                 decisive.extend(spoke.map(|ruling| ruling.guest.unwrap_or(ruling.rule)));
@@ -73,7 +69,7 @@ impl Trial {
     }
 }
 
-fn mismatches(bundle: &Bundle, case: &Case, actual: &Decision) -> Vec<Mismatch> {
+fn mismatches(bundle: &Bundle, case: &Case, actual: &Decision, is_late: bool) -> Vec<Mismatch> {
     let zone = &bundle.vocabulary.zone;
     let mut mismatches = Vec::new();
     let mut check = |what, holds: bool, expected: String, actual: String| {
@@ -86,6 +82,10 @@ fn mismatches(bundle: &Bundle, case: &Case, actual: &Decision) -> Vec<Mismatch> 
     if let Some(roles) = &case.roles {
         let is_same = HashSet::<&String>::from_iter(roles) == HashSet::from_iter(&actual.roles);
         check("roles", is_same, roles.join(", "), actual.roles.join(", "));
+    }
+    if let Some(expected) = case.past_deadline {
+        let words = |is_late| if is_late { "missed" } else { "not missed" }.to_owned();
+        check("deadline", expected == is_late, words(expected), words(is_late));
     }
     if let Some(expected) = case.due {
         let day = |at: crate::record::Moment| at.local(zone).date();

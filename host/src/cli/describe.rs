@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::quoted;
-use crate::log::{Actor, Tally};
+use crate::log::{Actor, Subject, Tally};
 use crate::record::Id;
 
 pub fn entry(entry: &Value) -> String {
     let text = |name: &str| entry[name].as_str().unwrap_or_default();
     let id_under = |name: &str| Some(Id::new(Bson::try_from(entry.get(name)?.clone()).ok()?));
-    let id = id_under("id").map(|id| format!("{id}  ")).unwrap_or_default();
+    let subject = id_under("id").map(|id| Subject { collection: text("collection").into(), id });
+    let id = subject.map(|subject| format!("{subject}  ")).unwrap_or_default();
     let actor = Actor::deserialize(&entry["actor"]).map(|actor| format!(" by {actor}")).unwrap_or_default();
     let why = entry["reason"].as_str().map(|reason| format!(": {reason}")).unwrap_or_default();
     let (label, rest) = match text("kind") {

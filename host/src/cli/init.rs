@@ -12,6 +12,7 @@ use crate::disposition::Pairing;
 use crate::error::{Error, Result};
 use crate::log::key::Key;
 use crate::policy::Bundle;
+use crate::record::Layout;
 use crate::store::{Access, Address};
 
 /// Set up: a starter config and bundle where there are none, indexes, the log's key, and the pairing
@@ -93,6 +94,7 @@ impl Init {
         }
         output.say(match examined.pairing {
             Pairing::Paired => format!("`{}` is paired with the store. Next: `dispono plan`", job.content.location()),
+            Pairing::Deferred if !job.layouts.iter().any(Layout::has_content) => "Next: `dispono plan`".into(),
             Pairing::Deferred if has_config => "The store names no content yet. The first run that finds some makes the pairing.".into(),
             Pairing::Deferred => format!("Next: `dispono load COLLECTION FILE` for each export, copy the files into `{}`, then `dispono plan`", job.content.location()),
         });

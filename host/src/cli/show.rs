@@ -42,7 +42,7 @@ impl Show {
 
 pub fn print_status(output: &Output, status: &Status) {
     let number = status.registration_number.as_ref().map(|number| format!(" ({number})")).unwrap_or_default();
-    output.say(format!("Record {}{number}: {}", status.subject.id, headline(status)));
+    output.say(format!("Record {}{number}: {}", status.subject, headline(status)));
     let line = |name: &str, value: Option<String>| {
         value.filter(|value| !value.is_empty()).inspect(|value| output.say(format!("  {name:<9} {value}")));
     };
@@ -64,7 +64,8 @@ pub fn print_status(output: &Output, status: &Status) {
 }
 
 fn headline(status: &Status) -> String {
-    let state = status.state.as_deref().unwrap_or("not in the store");
+    let state =
+        status.state.as_deref().unwrap_or(if status.stored { "in the store" } else { "not in the store" });
     let Some(progress) = &status.disposition else { return state.to_owned() };
     let schedule = progress.schedule.as_ref().map(|id| format!(", under schedule {id}")).unwrap_or_default();
     match (progress.stage, progress.disposed_at) {

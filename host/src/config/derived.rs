@@ -3,9 +3,10 @@
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::error::{Error, Result};
+use super::is_ordinary;
+use crate::error::{Error, Result, quoted};
 use crate::record::derived::{Derived, Kind, Template};
-use crate::record::field;
+use crate::record::{Layout, field};
 use crate::source::Source;
 
 const HINT: &str = "give `collection` and `field`, or a `prefix` such as \"cache/{id}/\"";
@@ -18,24 +19,48 @@ pub struct Written {
     field: Option<String>,
     as_text: Option<bool>,
     prefix: Option<String>,
+    /// The collection of the records.
+    of: Option<String>,
 }
 
-/// `governed` are the collections that hold records or their content.
-pub fn all(source: &Source, tables: Vec<Spanned<Written>>, governed: &[String]) -> Result<Vec<Derived>> {
-    let mut all: Vec<Derived> = Vec::new();
+pub fn add_all(source: &Source, tables: Vec<Spanned<Written>>, layouts: &mut [Layout]) -> Result<()> {
     for table in tables {
         let span = table.span();
-        let derived = table.into_inner().checked(governed).map_err(|error| source.at(span.clone(), error))?;
-        if all.iter().any(|other| other.name == derived.name) {
-            let error = Error::input(format!("two derived copies are called `{}`", derived.name));
-            return Err(source.at(span, error.hint("give each a `name` of its own")));
-        }
-        all.push(derived);
+        table.into_inner().add_to(layouts).map_err(|error| source.at(span, error))?;
     }
-    Ok(all)
+    Ok(())
 }
 
 impl Written {
+    fn add_to(self, layouts: &mut [Layout]) -> Result<()> {
+        let names = Vec::from_iter(layouts.iter().map(|layout| layout.documents.as_str()));
+        let owner = match &self.of {
+            None if names.len() == 1 => 0,
+            of => names.iter().position(|name| Some(*name) == of.as_deref()).ok_or_else(|| {
+                Error::input("`of` must name the collection from which this is derived")
+                    .hint(format!("the job governs {}", quoted(&names)))
+            })?,
+        };
+        let derived = self.checked(&Vec::from_iter(layouts.iter().flat_map(Layout::collections).cloned()))?;
+        for (position, layout) in layouts.iter().enumerate() {
+            if layout.derived.iter().any(|other| other.name == derived.name) {
+                return Err(Error::input(format!("two derived copies are called `{}`", derived.name))
+                    .hint("give each a `name` of its own"));
+            }
+            if position != owner && layout.derived.iter().any(|other| other.may_overlap(&derived)) {
+                return Err(Error::input(format!(
+                    "`{}` has derived copies in the same place",
+                    layout.documents
+                ))
+                .hint(
+                    "two collections can have the same id, so each needs a collection or a prefix of its own",
+                ));
+            }
+        }
+        layouts[owner].derived.push(derived);
+        Ok(())
+    }
+
     fn checked(self, governed: &[String]) -> Result<Derived> {
         let (place, kind) = match (self.collection, self.field, self.prefix) {
             (None, None, Some(prefix)) if self.as_text.is_none() => (
@@ -43,20 +68,12 @@ impl Written {
                 Kind::Files(Template::parse(&prefix).map_err(|cause| Error::input(cause).hint(HINT))?),
             ),
             (Some(collection), Some(path), None) => {
-                let is_reserved = ["dispono_", "system."].iter().any(|start| collection.starts_with(start));
-                // A GridFS file's row is the only way to its chunks.
-                let is_gridfs = [".files", ".chunks"].iter().any(|end| collection.ends_with(end));
-                if is_gridfs
-                    || is_reserved
-                    || governed.contains(&collection)
-                    || collection.is_empty()
-                    || collection.contains(['$', '\0'])
-                {
+                if !is_ordinary(&collection) || governed.contains(&collection) {
                     return Err(Error::input(format!(
                         "`{collection}` cannot be a collection of derived copies"
                     )));
                 }
-                if !field::is_path(&path) || path.split('.').any(|name| name.parse::<u64>().is_ok()) {
+                if !field::is_path_of_names(&path) {
                     return Err(Error::input(format!("`{path}` is not the path of a field"))
                         .hint("write it like `documentId`"));
                 }

@@ -2,18 +2,23 @@
 
 mod derived;
 pub mod duration;
+mod fields;
+mod layouts;
 mod location;
+mod mapping;
+mod parts;
 mod roles;
 mod run;
 mod written;
 
 use std::path::{Path, PathBuf};
 
+pub use layouts::is_ordinary;
 pub use roles::{ReviewSettings, same_role};
 pub use run::RunSettings;
 
 use crate::content::Location;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, did_you_mean};
 use crate::log::notary::LogSettings;
 use crate::record::Layout;
 use crate::source::Source;
@@ -45,10 +50,17 @@ pub enum Environment {
 
 impl Config {
     pub fn load(path: &Path, environment: Environment) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(|cause| {
-            Error::file(path, cause).hint("name a config with `--config`, or make one with `dispono init`")
-        })?;
-        Self::parse(path, &bytes, environment)
+        Self::parse(path, &read(path)?, environment)
+    }
+
+    /// The layout of one collection in the config at `path`, whose store and places are not looked at.
+    pub fn layout_in(path: &Path, collection: &str) -> Result<Layout> {
+        let layouts = written::parse_layouts(&Source::new(path, &read(path)?)?.secret())?;
+        let known = Vec::from_iter(layouts.iter().map(|layout| layout.documents.as_str()));
+        layouts.iter().find(|layout| layout.documents == collection).cloned().ok_or_else(|| {
+            Error::file(path, format!("it governs no collection `{collection}`"))
+                .hint(did_you_mean(collection, &known))
+        })
     }
 
     pub fn parse(path: &Path, bytes: &[u8], environment: Environment) -> Result<Self> {
@@ -57,4 +69,10 @@ impl Config {
         let folder = path.parent().unwrap_or(Path::new(""));
         written::parse(&Source::new(path, bytes)?.secret(), folder, url)
     }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|cause| {
+        Error::file(path, cause).hint("name a config with `--config`, or make one with `dispono init`")
+    })
 }

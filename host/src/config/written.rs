@@ -1,18 +1,22 @@
 //! The config as it is written, and the checks that turn it into a [`Config`].
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::fields::Field;
 use super::location::{Context, Place};
-use super::{Config, ReviewSettings, derived, duration, run};
+use super::mapping::Mapping;
+use super::{Config, ReviewSettings, derived, duration, layouts, run};
+use crate::content::Location;
 use crate::error::{Error, Result};
 use crate::log::bundles;
 use crate::log::notary::LogSettings;
-use crate::record::{Layout, field};
+use crate::record::Layout;
 use crate::source::Source;
 use crate::store::Address;
 
@@ -20,7 +24,7 @@ pub const URL_VARIABLE: &str = "DISPONO_STORE_URL";
 
 const HINT: &str = "the config takes `policies`, `policy_hash`, `[store]` (url, database, tenant), `[content]`, \
     `[archive]` and `[checkpoints]` (url, scratch, endpoint, region, timeout), `[[derived]]` (name, collection, \
-    field, as_text, prefix), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
+    field, as_text, prefix, of), `[collections.NAME]` (date, unit, after, holds, keys and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
     max_rate, metrics_file), `[log]` (key), `[stub]` (keep), \
     `[review]` (valid_for) and `[roles]` (a list of users for each). Text goes in double quotes";
 
@@ -35,7 +39,9 @@ struct Written {
     #[serde(default)]
     log: Log,
     checkpoints: Option<Place>,
-    content: Place,
+    content: Option<Place>,
+    #[serde(default)]
+    collections: BTreeMap<String, Spanned<Mapping>>,
     archive: Option<Place>,
     #[serde(default)]
     derived: Vec<Spanned<derived::Written>>,
@@ -61,7 +67,7 @@ struct Store {
 #[serde(deny_unknown_fields)]
 struct Stub {
     #[serde(default)]
-    keep: Vec<Text>,
+    keep: Vec<Field>,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,8 +82,25 @@ struct Log {
     key: Option<PathBuf>,
 }
 
+/// Only where the records are, for commands that need no store.
+pub fn parse_layouts(source: &Source) -> Result<Vec<Layout>> {
+    source.toml::<Written>(HINT).map_err(without_passwords)?.take_layouts(source)
+}
+
+impl Written {
+    fn take_layouts(&mut self, source: &Source) -> Result<Vec<Layout>> {
+        let also_in_stub = Vec::from_iter(take(&mut self.stub.keep).into_iter().map(String::from));
+        let standard = Layout::standard(self.store.get_ref().tenant.clone(), &also_in_stub);
+        let mut layouts = layouts::all(source, take(&mut self.collections), standard)?;
+        derived::add_all(source, take(&mut self.derived), &mut layouts)?;
+        layouts.iter_mut().for_each(|layout| layout.has_archive = self.archive.is_some());
+        Ok(layouts)
+    }
+}
+
 pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Result<Config> {
-    let written: Written = source.toml(HINT).map_err(without_passwords)?;
+    let mut written: Written = source.toml(HINT).map_err(without_passwords)?;
+    let layouts = written.take_layouts(source)?;
     let (table, store) = (written.store.span(), written.store.into_inner());
     let address = match (url_override, &store.url) {
         (Some(url), _) => Address::parse(&url, store.database, folder)
@@ -90,12 +113,17 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
         }
     }?;
     let context = Context { source, folder, is_a_rehearsal: matches!(address, Address::Embedded(_)) };
-    let content = written.content.content(&context)?;
+    let content = match (written.content, layouts.iter().find(|layout| layout.has_content())) {
+        (Some(place), _) => place.content(&context)?,
+        (None, None) => Location::Nowhere,
+        (None, Some(layout)) => {
+            let error =
+                Error::input(format!("`{}` has content, but there is no `[content]`", layout.documents));
+            return Err(source.at(0..0, error.hint("add that table, with the `url` of the files")));
+        }
+    };
     let archive = written.archive.map(|place| place.archive(&context)).transpose()?;
-    let mut layout = Layout::standard(store.tenant, &written.stub.paths(source)?);
-    let governed: Vec<String> = layout.collections().cloned().collect();
-    layout.derived = derived::all(source, written.derived, &governed)?;
-    if layout.derived.iter().any(|it| it.template().is_some())
+    if layouts.iter().flat_map(|layout| &layout.derived).any(|it| it.template().is_some())
         && archive.as_ref().is_some_and(|it| it.lies_in(&content))
     {
         return Err(Error::input(
@@ -103,7 +131,6 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
         )
         .hint("give `[archive]` a folder or a prefix of its own"));
     }
-    layout.has_archive = archive.is_some();
     let log = LogSettings {
         key_is_named: written.log.key.is_some(),
         key: folder.join(written.log.key.unwrap_or_else(|| format!("{}.key", address.name()).into())),
@@ -120,7 +147,7 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
         store: address,
         content,
         archive,
-        layouts: vec![layout],
+        layouts,
         metrics_file: written.run.metrics_file.as_ref().map(|path| folder.join(path)),
         run: written.run.settings(source)?,
         review: ReviewSettings {
@@ -152,19 +179,4 @@ pub fn length(source: &Source, text: Option<Text>, default: Duration, least: Dur
         Err(cause) => cause,
     };
     Err(source.at(text.span(), without_passwords(Error::input(cause)).hint(duration::HINT)))
-}
-
-impl Stub {
-    fn paths(self, source: &Source) -> Result<Vec<String>> {
-        let checked = |path: Text| {
-            // An index would take a number for a position in a list, and a stub for a name.
-            let has_position = path.get_ref().split('.').any(|name| name.parse::<u64>().is_ok());
-            if field::is_path(path.get_ref()) && !has_position {
-                return Ok(path.into_inner());
-            }
-            let error = Error::input(format!("`{}` is not the path of a field", path.get_ref()));
-            Err(source.at(path.span(), error.hint("write it like `title` or `metadata.department`")))
-        };
-        self.keep.into_iter().map(checked).collect()
-    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::folder::Folder;
 use super::gridfs::GridFs;
+use super::nowhere::Nowhere;
 use super::s3::Bucket;
 use super::{BucketAddress, ContentStore, Shelf};
 use crate::store::Store;
@@ -14,6 +15,7 @@ pub enum Location {
     Folder(PathBuf),
     Bucket(BucketAddress),
     GridFs(String),
+    Nowhere,
 }
 
 impl Location {
@@ -23,6 +25,7 @@ impl Location {
             Self::Folder(root) => Box::new(Folder::new(root.clone())),
             Self::Bucket(address) => Box::new(Bucket::new(address.clone())),
             Self::GridFs(bucket) => Box::new(GridFs::new(store.clone(), bucket)),
+            Self::Nowhere => Box::new(Nowhere),
         }
     }
 
@@ -31,7 +34,7 @@ impl Location {
         match self {
             Self::Folder(root) => Some(Box::new(Folder::new(root.clone()))),
             Self::Bucket(address) => Some(Box::new(Bucket::new(address.clone()))),
-            Self::GridFs(_) => None,
+            Self::GridFs(_) | Self::Nowhere => None,
         }
     }
 

@@ -3,6 +3,7 @@
 mod folder;
 mod gridfs;
 mod location;
+mod nowhere;
 mod s3;
 mod shelf;
 mod warrant;

@@ -29,7 +29,7 @@ pub async fn all_marked(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
     // What this very run marked has only just been decided.
     let needs_a_look = |mark: &Document| {
         let is_fresh = mark.get_str("runId").is_ok_and(|run| run == pass.author.run);
-        let waits = is_fresh && !pass.job.settings.grace.is_zero();
+        let waits = is_fresh && !pass.grace(layout).is_zero();
         pass.tally.borrow_mut().waiting += u64::from(waits);
         std::future::ready(!waits)
     };
@@ -91,7 +91,8 @@ pub async fn review(
     receipts: Option<&Receipts>,
 ) -> StoreResult<Review> {
     let waits = |case: &Case| {
-        let grace_is_over = case.disposition.as_ref().is_some_and(|mark| pass.grace_is_over(mark.at.into()));
+        let grace_is_over =
+            case.disposition.as_ref().is_some_and(|mark| pass.grace_is_over(layout, mark.at.into()));
         case.goes() && (braked || !grace_is_over)
     };
     let (waiting, mut cases): (_, Vec<Case>) =

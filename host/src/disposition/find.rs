@@ -6,17 +6,20 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::pass::Pass;
 use super::record::Stage;
 use super::stamp::Stamps;
-use crate::record::{Layout, Moment, field};
-use crate::store::{Index, Kind, Query, Rows, StoreResult, Test};
+use crate::record::Layout;
+use crate::record::dating::{Absent, Lists, Wanted};
+use crate::store::{Index, Kind, Query, Rows, Selection, StoreResult, Test};
 
 pub fn document_indexes(layout: &Layout) -> Vec<Index> {
     // An index on a field holds the items of a list, so lists need one of their own to be found.
     let lists = candidates(layout).and(&layout.due, Test::Is(Kind::List));
     let any_field = layout.lifecycle.as_ref().map_or(&layout.due, |lifecycle| &lifecycle.state);
-    vec![
-        Index::on("dispono_due", &layout.due).only(candidates(layout)),
-        Index::on("dispono_due_lists", any_field).only(lists),
-    ]
+    let mut indexes = vec![Index::on("dispono_due", &layout.due).only(candidates(layout))];
+    indexes.extend(
+        (layout.dating.lists == Lists::Error).then(|| Index::on("dispono_due_lists", any_field).only(lists)),
+    );
+    indexes.retain(|index| index.paths != ["_id"]);
+    indexes
 }
 
 pub fn disposition_index() -> Index {
@@ -24,7 +27,15 @@ pub fn disposition_index() -> Index {
 }
 
 pub fn candidates(layout: &Layout) -> Query {
-    layout.lifecycle.as_ref().map_or_else(Query::all, |it| Query::by(&it.state, &it.candidates))
+    let mut query =
+        layout.lifecycle.as_ref().map_or_else(Query::all, |it| Query::by(&it.state, &it.candidates));
+    for (path, wanted) in &layout.dating.only {
+        query = match wanted {
+            Wanted::Exists => query.and(path, Test::Exists),
+            Wanted::OneOf(values) => query.and_by(path, values),
+        };
+    }
+    if layout.dating.absent == Absent::Never { query.and(&layout.due, Test::Exists) } else { query }
 }
 
 /// The candidates whose due date is anything but a date in the future: past, missing or unreadable.
@@ -37,18 +48,38 @@ pub async fn due<'a>(pass: &Pass<'a>, layout: &'a Layout) -> StoreResult<Rows<'a
         } else {
             stamps.queries(schedules, now)
         };
-        let scans = stream::iter(queries).then(|query| store.scan(&layout.documents, query.ids_only()));
-        return Ok(scans.try_flatten().boxed());
+        return Ok(ids_of_all(pass, layout, queries));
     }
-    let not_later = candidates(layout).and(&layout.due, Test::After(now).negated()).ids_only();
-    let lists = candidates(layout).and(&layout.due, Test::Is(Kind::List)).reading([&layout.due]);
-    // The first query has the other lists.
-    let has_later_date = move |row: &Document| {
-        let later = |due: &&Bson| due.as_datetime().is_some_and(|due| Moment::from(*due) > now);
-        std::future::ready(field::reach(row, &layout.due).iter().any(later))
+    let (path, dating) = (&layout.due, &layout.dating);
+    let (later, past) = (Test::Over(dating.cutoff(now)), Test::UpTo(dating.cutoff(now)));
+    let mut not_later = candidates(layout).and(path, later.clone().negated());
+    let with_a_past_date = match dating.lists {
+        Lists::Error => None,
+        Lists::Earliest => Some(candidates(layout).and(path, past.clone())),
+        Lists::Latest => Some(not_later.clone().and(path, past.clone())),
     };
-    let lists = store.scan(&layout.documents, lists).await?.try_filter(has_later_date);
-    Ok(lists.chain(store.scan(&layout.documents, not_later).await?).boxed())
+    if with_a_past_date.is_some() {
+        not_later = not_later.and(path, past.clone().negated());
+    }
+    if dating.absent == Absent::Never {
+        not_later = not_later.and(path, Test::In(vec![Bson::Null]).negated());
+    }
+    let too_large = dating.greatest_number().map(|most| candidates(layout).and(path, Test::Over(most)));
+    let queries = Vec::from_iter(with_a_past_date.into_iter().chain([not_later]).chain(too_large));
+    if dating.lists != Lists::Error || path == "_id" {
+        return Ok(ids_of_all(pass, layout, queries));
+    }
+    let others = Vec::from_iter(queries.iter().map(Selection::of));
+    let is_left_out = move |row: &Document| std::future::ready(!others.iter().any(|it| it.passes(row)));
+    let paths = layout.fields([]);
+    let lists = candidates(layout).and(path, Test::Is(Kind::List)).reading(paths);
+    let lists = store.scan(&layout.documents, lists).await?.try_filter(is_left_out);
+    Ok(lists.chain(ids_of_all(pass, layout, queries)).boxed())
+}
+
+fn ids_of_all<'a>(pass: &Pass<'a>, layout: &'a Layout, queries: Vec<Query>) -> Rows<'a> {
+    let store = &pass.job.store;
+    stream::iter(queries).then(|query| store.scan(&layout.documents, query.ids_only())).try_flatten().boxed()
 }
 
 /// The disposition records at `stage`, with their `at` and `runId`.

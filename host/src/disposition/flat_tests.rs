@@ -38,7 +38,7 @@ impl Uploads {
             documents: "uploads".into(),
             dispositions: "dispositions".into(),
             due: "expiresAt".into(),
-            holds: Some("holds".into()),
+            holds: vec!["holds".into()],
             keys: vec!["file".into()],
             ..Layout::default()
         };
@@ -81,7 +81,7 @@ impl Uploads {
     }
 
     async fn rows(&self, collection: &str) -> Vec<Document> {
-        self.job.store.find(collection, &Query::all().ordered()).await.unwrap()
+        self.job.store.find(collection, &Query::all().ordered_by("_id")).await.unwrap()
     }
 
     fn has(&self, file: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use bson::{Bson, Document};
 use futures_util::TryStreamExt;
+use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::record::{self, Disposition, Stage};
@@ -12,7 +13,7 @@ use crate::log::search::Search;
 use crate::log::{Bag, LoggedCopy, Subject};
 use crate::policy::Vocabulary;
 use crate::record::derived::DerivedCopy;
-use crate::record::{DISPOSED, Id, Layout, Moment, field};
+use crate::record::{DISPOSED, Facts, Id, Layout, Moment, field};
 use crate::schedule::Due;
 use crate::store::{Query, Store};
 
@@ -21,6 +22,8 @@ use crate::store::{Query, Store};
 pub struct Status {
     #[serde(flatten)]
     pub subject: Subject,
+    /// Whether its document, or its stub, is there.
+    pub stored: bool,
     /// `None` where the document is gone, or has no state.
     pub state: Option<String>,
     pub class: Option<String>,
@@ -54,13 +57,15 @@ pub async fn identify<'a>(store: &dyn Store, layouts: &'a [Layout], text: &str) 
     let mut found = lookup::matches(store, layouts, &[text]).await?.pop().unwrap_or_default();
     // The log remembers a document that is gone.
     for (position, layout) in layouts.iter().enumerate() {
-        for subject in Id::readings(text).into_iter().map(|id| Subject::new(layout, id)) {
+        for subject in
+            lookup::spellings(layouts, layout, text).flat_map(Id::readings).map(|id| Subject::new(layout, id))
+        {
             if Search::about(&subject).read(store).await?.try_next().await?.is_some() {
                 found.insert((position, subject.id.clone()));
             }
         }
     }
-    lookup::only_record(text, found).map(|(position, id)| (&layouts[position], id))
+    lookup::only_record(layouts, text, found).map(|(position, id)| (&layouts[position], id))
 }
 
 /// Without a `vocabulary`, or where it cannot read the record, the due date is the one that is stored.
@@ -73,19 +78,21 @@ pub async fn status(
     let ids = [id.value().clone()];
     let document = store.find(&layout.documents, &Query::by_id(&ids)).await?.pop().unwrap_or_default();
     let latest = record::latest_about(store, layout, &ids).await?.remove(&id);
+    // A flat document that is there is never the one that was claimed.
+    let latest =
+        latest.filter(|it| it.stage == Stage::Marked || layout.lifecycle.is_some() || document.is_empty());
     let state = layout.lifecycle.as_ref().and_then(|lifecycle| lifecycle.state_of(&document));
     let text = |path: &Option<String>| Some(Id::new(value(&document, path.as_ref()?)?.clone()).to_string());
     let terms =
         vocabulary.and_then(|it| it.terms(&document, layout).ok()).filter(|_| state != Some(DISPOSED));
-    let stored = value(&document, &layout.due).and_then(|due| match vocabulary {
-        Some(vocabulary) => Moment::read(due, &vocabulary.zone).ok(),
-        None => due.as_datetime().map(|due| (*due).into()),
-    });
+    let zone = vocabulary.map_or(&TimeZone::UTC, |it| &it.zone).clone();
+    let stored = Facts::due_in(&document, layout, &zone).ok().flatten();
     let stored = stored.max(stamp::on(layout, &document).and_then(stamp::computed));
     let schedules = terms.as_ref().map(|terms| terms.schedules.join(", ")).filter(|ids| !ids.is_empty());
     let holds = holds_on(store, layout, &document, latest.as_ref(), vocabulary).await?;
     Ok(Status {
         subject: Subject::new(layout, id),
+        stored: !document.is_empty(),
         state: state.map(String::from),
         class: text(&layout.class),
         registration_number: text(&layout.registration_number),

@@ -57,7 +57,7 @@ impl Journal {
                 self.log(entry);
                 continue;
             }
-            let digest = digest(case);
+            let digest = digest(pass, case);
             if step != Step::Restore && last == Some(&digest) {
                 self.repeated += 1;
                 self.mention(entry);
@@ -82,9 +82,11 @@ impl Journal {
     }
 }
 
-fn digest(case: &Case) -> String {
+fn digest(pass: &Pass, case: &Case) -> String {
     let decided = serde_json::json!([case.reading.facts.as_ref().ok(), case.decision]);
-    sha256(decided.to_string().as_bytes())
+    // The end of a window is news, although the decision stays the same.
+    let late = if case.reading.is_late(true, pass.as_of) { "late" } else { "" };
+    sha256(format!("{decided}{late}").as_bytes())
 }
 
 /// Logs an event that goes with no other write.

@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use bson::Bson;
 use futures_util::TryStreamExt;
 
+use super::record::RECORD_ID;
 use crate::error::{Error, Result, quoted};
-use crate::record::{Id, Layout, field};
+use crate::record::{DOCUMENTS, Id, Layout, field};
 use crate::store::{Query, Store, StoreResult};
 
 /// Keeps each query far below the largest command.
@@ -25,37 +26,76 @@ pub async fn records(
 ) -> StoreResult<Vec<Result<Found>>> {
     let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
     let all = matches(store, layouts, &texts).await?;
-    Ok(texts.iter().zip(all).map(|(text, found)| only_record(text, found)).collect())
+    Ok(texts.iter().zip(all).map(|(text, found)| only_record(layouts, text, found)).collect())
 }
 
-pub async fn matches(
+pub async fn matches<'t>(
     store: &dyn Store,
     layouts: &[Layout],
-    texts: &[&str],
+    texts: &[&'t str],
 ) -> StoreResult<Vec<HashSet<Found>>> {
     let mut all = vec![HashSet::new(); texts.len()];
     for (position, layout) in layouts.iter().enumerate() {
-        for path in ["_id"].into_iter().chain(layout.registration_number.as_deref()) {
-            // Extended JSON is how to name one id exactly, so there a registration number is no rival.
-            let is_open =
-                |(text, found): &(&&str, &mut HashSet<Found>)| found.is_empty() || !Id::is_exact(text);
-            let (open, found): (Vec<&str>, Vec<_>) = texts.iter().zip(&mut all).filter(is_open).unzip();
-            for (found, groups) in
-                found.into_iter().zip(rows_with(store, &layout.documents, path, &open).await?)
-            {
-                found.extend(groups.into_values().flatten().map(|id| (position, id)));
-            }
+        let spellings =
+            |(n, text): (usize, &&'t str)| spellings(layouts, layout, text).map(move |it| (n, it));
+        let (numbers, texts): (Vec<usize>, Vec<&str>) = texts.iter().enumerate().flat_map(spellings).unzip();
+        for (number, ids) in numbers.into_iter().zip(matches_in(store, layout, &texts).await?) {
+            all[number].extend(ids.into_iter().map(|id| (position, id)));
         }
     }
     Ok(all)
 }
 
-pub fn only_record(text: &str, found: HashSet<Found>) -> Result<Found> {
+/// What `text` could say of a record in `layout`: all of it, and what follows `COLLECTION/`.
+pub fn spellings<'t>(
+    layouts: &[Layout],
+    layout: &Layout,
+    text: &'t str,
+) -> impl Iterator<Item = &'t str> + use<'t> {
+    let is_named = layouts.len() > 1 || layout.documents != DOCUMENTS;
+    let rest = text.strip_prefix(&layout.documents).and_then(|rest| rest.strip_prefix('/'));
+    [text].into_iter().chain(rest.filter(|_| is_named))
+}
+
+async fn matches_in(store: &dyn Store, layout: &Layout, texts: &[&str]) -> StoreResult<Vec<Vec<Id>>> {
+    let mut all = vec![Vec::new(); texts.len()];
+    for path in ["_id"].into_iter().chain(layout.registration_number.as_deref()) {
+        // Extended JSON is how to name one id exactly, so there a registration number is no rival.
+        let is_open = |(text, found): &(&&str, &mut Vec<Id>)| found.is_empty() || !Id::is_exact(text);
+        let (open, found): (Vec<&str>, Vec<_>) = texts.iter().zip(&mut all).filter(is_open).unzip();
+        for (found, groups) in found.into_iter().zip(rows_with(store, &layout.documents, path, &open).await?)
+        {
+            found.extend(groups.into_values().flatten());
+        }
+    }
+    if layout.lifecycle.is_none() {
+        // A flat document's stub is its disposition record.
+        let (open, found): (Vec<&str>, Vec<_>) =
+            texts.iter().zip(&mut all).filter(|it| it.1.is_empty()).unzip();
+        for (found, groups) in
+            found.into_iter().zip(rows_with(store, &layout.dispositions, RECORD_ID, &open).await?)
+        {
+            let is_own = |key: &Id| {
+                key.value()
+                    .as_document()
+                    .is_some_and(|key| key.get_str("collection").is_ok_and(|it| it == layout.documents))
+            };
+            found.extend(groups.into_iter().filter(|(_, keys)| keys.iter().any(is_own)).map(|(id, _)| id));
+        }
+    }
+    Ok(all)
+}
+
+pub fn only_record(layouts: &[Layout], text: &str, found: HashSet<Found>) -> Result<Found> {
     let none = || {
         Error::input(format!("no record has the id or registration number `{text}`"))
             .hint(r#"give an id as it is printed, or as Extended JSON such as '{"$oid":"..."}'"#)
     };
-    only(text, "record", found.into_iter().collect(), |(_, id)| id)?.ok_or_else(none)
+    let name = |(position, id): &Found| match layouts {
+        [_] => exact(id),
+        _ => format!("{}/{}", layouts[*position].documents, exact(id)),
+    };
+    only(text, "record", found.into_iter().collect(), name)?.ok_or_else(none)
 }
 
 /// The collection and the id of the one dossier that `text` means. It may be empty, or known only to its records.
@@ -68,7 +108,7 @@ pub async fn dossier(store: &dyn Store, layouts: &[Layout], text: &str) -> Resul
         }
         found.extend(rows.into_iter().flat_map(HashMap::into_keys).map(|id| (place.collection.clone(), id)));
     }
-    let dossier = only(text, "dossier", found.into_iter().collect(), |(_, id)| id)?;
+    let dossier = only(text, "dossier", found.into_iter().collect(), |(_, id)| exact(id))?;
     dossier.ok_or_else(|| Error::input(format!("there is no dossier `{text}`")))
 }
 
@@ -76,7 +116,7 @@ pub async fn dossier(store: &dyn Store, layouts: &[Layout], text: &str) -> Resul
 pub async fn members(store: &dyn Store, layout: &Layout, texts: &[&str]) -> Result<Vec<Result<Vec<Id>>>> {
     let place = layout.dossiers.as_ref().ok_or_else(|| Error::input("no collection has dossiers"))?;
     let one = |(text, found): (&&str, HashMap<Id, Vec<Id>>)| {
-        let dossier = only(text, "dossier", found.into_iter().collect(), |(id, _)| id)?;
+        let dossier = only(text, "dossier", found.into_iter().collect(), |(id, _)| exact(id))?;
         Ok(dossier.ok_or_else(|| Error::input(format!("no record is in a dossier `{text}`")))?.1)
     };
     Ok(texts
@@ -86,12 +126,15 @@ pub async fn members(store: &dyn Store, layout: &Layout, texts: &[&str]) -> Resu
         .collect())
 }
 
-fn only<T>(text: &str, what: &str, mut found: Vec<T>, id: impl Fn(&T) -> &Id) -> Result<Option<T>> {
+fn exact(id: &Id) -> String {
+    Bson::from(id.clone()).into_canonical_extjson().to_string()
+}
+
+fn only<T>(text: &str, what: &str, mut found: Vec<T>, name: impl Fn(&T) -> String) -> Result<Option<T>> {
     if found.len() <= 1 {
         return Ok(found.pop());
     }
-    let exact = |it| Bson::from(id(it).clone()).into_canonical_extjson().to_string();
-    let mut ids: Vec<String> = found.iter().map(exact).collect();
+    let mut ids: Vec<String> = found.iter().map(name).collect();
     ids.sort();
     Err(Error::input(format!("`{text}` matches more than one {what}"))
         .hint(format!("name one by its id: {}", quoted(ids.iter().take(MOST_LISTED)))))

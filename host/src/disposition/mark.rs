@@ -13,7 +13,7 @@ use super::sharing::Scope;
 use super::{brake, fence, find, stamp, vet};
 use crate::error::Result;
 use crate::log::Step;
-use crate::record::{CopyOutcome, DISPOSING, Id, Layout, field};
+use crate::record::{CopyOutcome, DISPOSING, Id, Layout, Lifecycle, field};
 use crate::store::{Change, FORMAT, Read, StoreResult, Transaction, Write};
 
 pub async fn all_due(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
@@ -48,9 +48,12 @@ async fn mark(
     let is_admitted = brake::admits(pass, tx, share, &mut journal, going.len() as u64).await?;
     if is_admitted {
         fence::holds(layout, tx, &going).await?;
-        tx.write(&layout.documents, marking(layout, case::ids(going.iter().copied()))).await?;
-        let earlier = match layout.lifecycle {
-            Some(_) => Default::default(),
+        let earlier = match &layout.lifecycle {
+            Some(lifecycle) => {
+                tx.write(&layout.documents, marking(lifecycle, case::ids(going.iter().copied()))).await?;
+                Default::default()
+            }
+            // A flat document needs no fence: its mark takes nothing from it, and its claim decides afresh.
             None => record::rows_about(tx, layout, ids).await?,
         };
         let row = |case: &&Case| {
@@ -116,8 +119,7 @@ pub async fn unmarked(
     Ok(cases)
 }
 
-fn marking(layout: &Layout, ids: Vec<Bson>) -> Write {
-    let Some(lifecycle) = &layout.lifecycle else { return Write::Fence(ids) };
+fn marking(lifecycle: &Lifecycle, ids: Vec<Bson>) -> Write {
     let change = Change {
         set: doc! { &lifecycle.state: DISPOSING },
         unset: lifecycle.pointers.clone(),

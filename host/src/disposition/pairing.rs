@@ -10,7 +10,7 @@ use super::setup::{self, META, STORE_ROW};
 use crate::content::{self, MARKER};
 use crate::error::{Error, Result};
 use crate::record::field;
-use crate::store::{Change, FORMAT, Query, Write, atomically};
+use crate::store::{Change, FORMAT, Kind, Query, Test, Write, atomically};
 
 /// How many rows are searched for one file that is there. A wrong location is refused in seconds.
 const MAX_ROWS_TRIED: usize = 100_000;
@@ -38,11 +38,14 @@ pub async fn examine(job: &Job, id: &str) -> Result<Pairing> {
         return Ok(Pairing::Paired);
     }
     let mut example = None;
-    for (collection, paths) in job.layouts.iter().map(|layout| layout.key_holders()) {
-        let query = Query::all().reading(&paths).at_most(if paths.is_empty() { 1 } else { MAX_ROWS_TRIED });
+    let holders = job.layouts.iter().map(|layout| layout.key_holders());
+    for (collection, path) in
+        holders.flat_map(|(rows, paths)| paths.into_iter().map(move |path| (rows, path)))
+    {
+        let query = Query::all().and(path, Test::Is(Kind::Text)).reading([path]).at_most(MAX_ROWS_TRIED);
         let mut pages = job.store.scan(collection, query).await?.try_chunks(ROWS_AT_ONCE);
         while let Some(rows) = pages.try_next().await.map_err(|failure| failure.1)? {
-            let keys = rows.iter().flat_map(|row| paths.iter().flat_map(|path| field::reach(row, path)));
+            let keys = rows.iter().flat_map(|row| field::reach(row, path));
             let keys: Vec<&str> = keys.filter_map(Bson::as_str).collect();
             if content::presence(&*job.content, &keys).await?.contains(&true) {
                 return Ok(Pairing::Paired);

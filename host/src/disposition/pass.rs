@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use tokio::sync::RwLock;
 use tokio::time::Instant;
@@ -14,7 +15,7 @@ use super::{Job, Watcher};
 use crate::error::{Error, Result};
 use crate::log::notary::Notary;
 use crate::log::{Author, Event, Tally};
-use crate::record::{Id, Moment};
+use crate::record::{Id, Layout, Moment};
 use crate::store::{StoreError, StoreResult};
 
 pub struct Pass<'a> {
@@ -77,8 +78,12 @@ impl<'a> Pass<'a> {
         self.as_of.plus(self.started.elapsed())
     }
 
-    pub fn grace_is_over(&self, marked_at: Moment) -> bool {
-        let grace = self.job.settings.grace;
+    pub fn grace(&self, layout: &Layout) -> Duration {
+        layout.grace.unwrap_or(self.job.settings.grace)
+    }
+
+    pub fn grace_is_over(&self, layout: &Layout, marked_at: Moment) -> bool {
+        let grace = self.grace(layout);
         grace.is_zero() || marked_at.plus(grace) <= self.now()
     }
 

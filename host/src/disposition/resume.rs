@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use bson::{Bson, Document};
+use bson::{Bson, Document, doc};
 use futures_util::{Stream, TryStreamExt};
 
 use super::batch::{self, Batch, Settled};
@@ -36,15 +36,35 @@ pub async fn review(
     keys: &[Bson],
 ) -> StoreResult<Leftovers> {
     let claimed = Disposition::read(reader, layout, keys, Stage::Claimed).await?;
-    // A flat document went with its claim. One that has its id now is another record.
     if layout.lifecycle.is_none() {
-        return Ok(Leftovers { held: Vec::new(), free: claimed });
+        return review_flat(pass, layout, reader, claimed).await;
     }
     let reopened = case::reopen(pass, layout, reader, claimed).await?;
     let (held, free): (_, Vec<Case>) =
         reopened.cases.into_iter().partition(|case| case.decision.outcome >= Outcome::Error);
     let free = free.into_iter().filter_map(|case| case.disposition).chain(reopened.orphans);
     Ok(Leftovers { held, free: free.collect() })
+}
+
+/// A flat document went with its claim, so only a hold that names its id can keep what is left.
+async fn review_flat(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    claimed: Vec<Disposition>,
+) -> StoreResult<Leftovers> {
+    let (bundle, mut leftovers) = (&pass.job.bundle, Leftovers { held: Vec::new(), free: Vec::new() });
+    let documents = Vec::from_iter(claimed.iter().map(|it| doc! { "_id": &it.record_id }));
+    let holds = pass.register.read(reader, layout, &bundle.vocabulary, &documents).await?;
+    for (disposition, document) in claimed.into_iter().zip(&documents) {
+        let Some(hold) = holds.naming(layout, document).into_iter().min() else {
+            leftovers.free.push(disposition);
+            continue;
+        };
+        let case = Case { decision: bundle.blocking(&hold), ..Case::failed(pass, disposition.id(), "") };
+        leftovers.held.push(Case { disposition: Some(disposition), ..case });
+    }
+    Ok(leftovers)
 }
 
 pub fn held_event(layout: &Layout, case: &Case) -> Option<Event> {

@@ -61,6 +61,11 @@ async fn phases(pass: &Pass<'_>, limit_given: bool) -> Result<()> {
         max_disposals: limit,
         max_disposals_given: limit_given,
         version: env!("CARGO_PKG_VERSION"),
+        collections: job
+            .layouts
+            .iter()
+            .filter_map(|it| Some((it.documents.clone(), it.mapping.clone()?)))
+            .collect(),
     };
     log_alone(pass, started).await?;
     tracing::info!(run = pass.author.run, policy_hash = &*job.bundle.hash, "run started");
@@ -71,6 +76,7 @@ async fn phases(pass: &Pass<'_>, limit_given: bool) -> Result<()> {
     for finding in job.set_up_findings().await? {
         log_alone(pass, finding).await?;
     }
+    setup::note_the_governed(job).await?;
     for layout in &job.layouts {
         resume::spare_the_held(pass, layout).await?;
     }

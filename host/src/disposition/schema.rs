@@ -68,6 +68,9 @@ fn of_layout(layout: &Layout) -> Schema {
     let mut documents = find::document_indexes(layout);
     documents.extend(unmarked::index(layout));
     documents.extend(layout.registration_number.iter().map(|path| Index::on("dispono_number", path)));
+    if layout.mapping.is_some() {
+        documents.iter_mut().for_each(Index::name_by_its_terms);
+    }
 
     let mut dispositions = vec![find::disposition_index()];
     dispositions.extend(layout.lifecycle.is_none().then(|| Index::on("dispono_record", RECORD_ID)));

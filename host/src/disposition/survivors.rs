@@ -28,7 +28,7 @@ pub struct Named {
     owners: Vec<Bson>,
 }
 
-/// `leaving` are the rows of `layout` that do not count: versions or, if it is flat, documents.
+/// `leaving` are the rows of `layout` that do not count: versions or, if it has none, documents.
 pub async fn naming(
     pass: &Pass<'_>,
     layout: &Layout,
@@ -39,9 +39,10 @@ pub async fn naming(
     let mut survivors = Survivors::new();
     for other in &pass.job.layouts {
         let (collection, paths) = other.key_holders();
-        let stays = |row: &Document| other.documents != layout.documents || !leaving.contains(&Id::of(row));
+        let is_own = other.documents == layout.documents;
+        let stays = |row: &Document| !is_own || !leaving.contains(&Id::of(row));
         for path in paths {
-            let counted = other.versions.as_ref().is_some_and(|versions| versions.key == path);
+            let counted = is_own && other.versions.as_ref().is_some_and(|versions| versions.key == path);
             let fields = [path].into_iter().chain(other.versions.iter().map(|it| it.document.as_str()));
             let mut limit = leaving.len() + PAGE_ROWS;
             let mut open = keys.clone();
@@ -57,7 +58,7 @@ pub async fn naming(
                         let named = survivors.entry(key.to_owned()).or_default();
                         named.references += i64::from(counted);
                         if let Some(place) =
-                            other.versions.as_ref().filter(|_| named.owners.len() < OWNERS_NOTED)
+                            other.versions.as_ref().filter(|_| is_own && named.owners.len() < OWNERS_NOTED)
                         {
                             let owner =
                                 field::get(row, &place.document).ok().flatten().filter(|id| Id::allows(id));
@@ -78,7 +79,9 @@ pub async fn naming(
 
 /// Reports the keys that are kept only for versions whose documents are gone. No run would ever free them.
 pub async fn orphaned(layout: &Layout, reader: &dyn Read, survivors: &Survivors) -> StoreResult<Vec<Event>> {
-    let Some(lifecycle) = &layout.lifecycle else { return Ok(Vec::new()) };
+    let Some(lifecycle) = layout.lifecycle.as_ref().filter(|_| layout.versions.is_some()) else {
+        return Ok(Vec::new());
+    };
     let query = Query::by_id(survivors.values().flat_map(|named| &named.owners)).reading([&lifecycle.state]);
     let documents = reader.find(&layout.documents, &query).await?;
     let living: HashSet<Id> =
@@ -92,33 +95,35 @@ pub async fn orphaned(layout: &Layout, reader: &dyn Read, survivors: &Survivors)
     Ok(survivors.iter().filter_map(finding).collect())
 }
 
-/// What the claimed owners of some version rows have given up.
+/// What the claimed owners of some versions, or of documents that have none, have given up.
 #[derive(Default)]
 struct Claimed {
-    owner_of_version: HashMap<Id, usize>,
+    owner_of_row: HashMap<Id, usize>,
     keys_of_owner: Vec<HashSet<String>>,
 }
 
 impl Claimed {
-    async fn among(layout: &Layout, reader: &dyn Read, versions: &[Document]) -> StoreResult<Self> {
+    async fn among(layout: &Layout, reader: &dyn Read, rows: &[Document]) -> StoreResult<Self> {
         let mut claimed = Self::default();
         // A flat document is deleted by its claim, so any that exists is a survivor.
-        let Some(place) = &layout.versions else { return Ok(claimed) };
-        let owners = versions.iter().filter_map(|row| field::get(row, &place.document).ok()?);
+        if layout.lifecycle.is_none() {
+            return Ok(claimed);
+        }
+        let path = layout.versions.as_ref().map_or("_id", |place| &place.document);
+        let owners = rows.iter().filter_map(|row| field::get(row, path).ok()?);
         let owners: HashSet<Id> = owners.filter(|id| Id::allows(id)).cloned().map(Id::new).collect();
         let owners: Vec<Bson> = owners.into_iter().map(Into::into).collect();
         for owner in Disposition::read(reader, layout, &owners, Stage::Claimed).await? {
             let number = claimed.keys_of_owner.len();
-            claimed.owner_of_version.extend(owner.versions.into_iter().map(|id| (Id::new(id), number)));
+            let own = if layout.versions.is_some() { owner.versions } else { vec![owner.record_id] };
+            claimed.owner_of_row.extend(own.into_iter().map(|id| (Id::new(id), number)));
             claimed.keys_of_owner.push(owner.objects.into_iter().map(|copy| copy.key).collect());
         }
         Ok(claimed)
     }
 
     /// A version or a rendition that was added after the claim is no part of it.
-    fn released(&self, version: &Document, key: &str) -> bool {
-        self.owner_of_version
-            .get(&Id::of(version))
-            .is_some_and(|owner| self.keys_of_owner[*owner].contains(key))
+    fn released(&self, row: &Document, key: &str) -> bool {
+        self.owner_of_row.get(&Id::of(row)).is_some_and(|owner| self.keys_of_owner[*owner].contains(key))
     }
 }

@@ -1,6 +1,6 @@
 //! Which records a hold covers today, and for which it came too late.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use bson::{Bson, Document, doc};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -104,9 +104,6 @@ fn stubs_can_answer(pass: &Pass, condition: &Condition) -> bool {
 impl Survey<'_> {
     async fn candidates<'s>(&'s self, layout: &'s Layout) -> StoreResult<Rows<'s>> {
         let store = &self.pass.job.store;
-        if !self.whole.conditions.given.is_empty() {
-            return store.scan(&layout.documents, Query::all().ids_only()).await;
-        }
         let (mut named, mut dossiers) = (HashSet::new(), HashSet::new());
         for scope in self.scopes {
             match scope {
@@ -122,6 +119,8 @@ impl Survey<'_> {
             |ids: &[Id]| Some(Query::by(&layout.dossiers.as_ref()?.reference, ids.to_vec()).ids_only());
         let queries: Vec<Query> = dossiers.chunks(DOSSIERS_AT_ONCE).filter_map(of_dossiers).collect();
         let records: Vec<_> = named.iter().map(|id| Ok(doc! { "_id": id.value() })).collect();
+        let queries =
+            if self.whole.conditions.given.is_empty() { queries } else { vec![Query::all().ids_only()] };
         let members = stream::iter(queries).then(|query| store.scan(&layout.documents, query)).try_flatten();
         let others = members.try_filter(move |row| std::future::ready(!named.contains(&Id::of(row))));
         Ok(stream::iter(records).chain(others).boxed())
@@ -135,6 +134,7 @@ impl Survey<'_> {
         let is_a_stub =
             |it: &Document| layout.lifecycle.as_ref().is_some_and(|life| life.state_of(it) == Some(DISPOSED));
         let (stubs, mut documents): (Vec<_>, Vec<_>) = documents.into_iter().partition(is_a_stub);
+        let deleted = self.among_the_deleted(layout, &documents, &dispositions);
         // A flat document that is there is never the one that was claimed.
         dispositions.retain(|_, it| it.stage == Stage::Marked || layout.lifecycle.is_some());
         for document in &mut documents {
@@ -147,7 +147,7 @@ impl Survey<'_> {
                 self.among_the_living(layout, document, reading, dispositions.get(&Id::of(document)))
             })
             .collect();
-        members.extend(self.among_stubs(layout, &stubs));
+        members.extend(self.among_stubs(layout, &stubs).into_iter().chain(deleted));
         Ok(members)
     }
 
@@ -175,6 +175,24 @@ impl Survey<'_> {
             mark: mark.filter(|mark| mark.stage == Stage::Marked).map(|mark| mark.key.clone()),
             ..self.member(layout, Id::of(document), cover)
         })
+    }
+
+    /// Of a flat document that was claimed, only the id is known.
+    fn among_the_deleted(
+        &self,
+        layout: &Layout,
+        present: &[Document],
+        latest: &HashMap<Id, Disposition>,
+    ) -> Vec<Member> {
+        let present: HashSet<Id> = present.iter().map(Id::of).collect();
+        let is_deleted = |(id, it): &(&Id, &Disposition)| {
+            layout.lifecycle.is_none() && it.stage != Stage::Marked && !present.contains(id)
+        };
+        let member = |(id, it): (&Id, &Disposition)| {
+            let cover = if self.whole.names(layout, id) { Cover::TooLate } else { Cover::Unknown };
+            Member { disposed_at: it.disposed_at.map(Into::into), ..self.member(layout, id.clone(), cover) }
+        };
+        latest.iter().filter(is_deleted).map(member).collect()
     }
 
     fn among_stubs(&self, layout: &Layout, stubs: &[Document]) -> Vec<Member> {

@@ -78,10 +78,9 @@ pub async fn record(job: &Job, events: &Resolved, options: &Options, watcher: Wa
 }
 
 fn layout(job: &Job) -> Result<&Layout> {
-    job.layouts
-        .iter()
-        .find(|layout| layout.events.is_some())
-        .ok_or_else(|| Error::input("no collection has events"))
+    // The config allows no second one.
+    let layout = job.layouts.iter().find(|layout| layout.events.is_some());
+    layout.ok_or_else(|| Error::input("no collection has events"))
 }
 
 async fn write(

@@ -16,13 +16,14 @@ pub async fn each(
     mut visit: impl FnMut(String, Scope),
 ) -> StoreResult<()> {
     for layout in layouts {
-        let documents = layout.holds.as_ref().map(|path| (&layout.documents, path));
+        let documents = layout.holds.iter().map(|path| (&layout.documents, path));
         let dossiers = layout.dossiers.as_ref().map(|place| (&place.collection, &place.holds));
-        for (collection, path) in documents.into_iter().chain(dossiers) {
+        for (collection, path) in documents.chain(dossiers) {
             let query = Query::all().and(path, Test::Exists).and(path, Test::Is(Kind::EmptyList).negated());
             let mut rows = store.scan(collection, query.reading([path])).await?;
             while let Some(row) = rows.try_next().await? {
-                let mut names = holds::named_at(&row, path).unwrap_or_else(|_| vec![UNREADABLE.to_owned()]);
+                let mut names =
+                    holds::named_at(layout, &row, path).unwrap_or_else(|_| vec![UNREADABLE.to_owned()]);
                 names.sort();
                 names.dedup();
                 let scope = match (collection.clone(), Id::of(&row).into()) {

@@ -27,6 +27,8 @@ pub enum Verdict {
 pub struct Reply {
     /// In the list, if it came from one.
     pub line: Option<usize>,
+    /// Likewise.
+    pub collection: Option<String>,
     /// As typed.
     pub id: String,
     pub verdict: Verdict,
@@ -52,7 +54,11 @@ pub async fn resolve<'a>(
     replies: &'a [Reply],
     in_doubt: &[&str],
 ) -> Result<(Resolved<'a>, Vec<(&'a Reply, Fate)>)> {
-    let texts: Vec<&str> = replies.iter().map(|reply| reply.id.as_str()).collect();
+    let text = |reply: &Reply| match &reply.collection {
+        Some(collection) if job.layouts.len() > 1 => format!("{collection}/{}", reply.id),
+        _ => reply.id.clone(),
+    };
+    let texts: Vec<String> = replies.iter().map(text).collect();
     let (mut by_record, mut settled) = (HashMap::<Found, Vec<&Reply>>::new(), Vec::new());
     for (reply, found) in replies.iter().zip(lookup::records(&*job.store, &job.layouts, &texts).await?) {
         match found {

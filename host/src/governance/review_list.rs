@@ -17,6 +17,7 @@ const DECISION: &str = "decision";
 const REASON: &str = "reason";
 const ASK_AGAIN: &str = "ask again";
 const ID: &str = "id";
+const COLLECTION: &str = "collection";
 const CHECK: &str = "check";
 /// The list's format version. With a letter first, no spreadsheet takes a check for a number.
 const CHECK_PREFIX: &str = "v1-";
@@ -51,7 +52,7 @@ impl<W: Write> Writer<W> {
         // Without the mark, Excel reads the file in the system's code page.
         file.write_all("\u{feff}".as_bytes())?;
         let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(file);
-        let known = ["collection", ID, "number", "class", "schedule", "due", "days waiting", "roles", "why"];
+        let known = [COLLECTION, ID, "number", "class", "schedule", "due", "days waiting", "roles", "why"];
         let fields = fields.iter().map(|path| shown(&format!("field {path}")));
         let answer = [DECISION, REASON, ASK_AGAIN, CHECK].map(String::from);
         writer.write_record(known.map(String::from).into_iter().chain(fields).chain(answer))?;
@@ -125,6 +126,7 @@ pub fn read(path: &Path, sheet: Option<&str>, given: &Given, zone: &TimeZone) ->
     let (ids, checks) = (table.required(ID, hint)?, table.required(CHECK, hint)?);
     let decisions = table.required(DECISION, hint)?;
     let (reasons, dates) = (table.column(REASON)?, table.column(ASK_AGAIN)?);
+    let collections = table.column(COLLECTION)?;
     let is_blank = table.rows.iter().all(|row| row.cell(decisions).is_empty());
     let approves_all = is_blank && given.verdict == Some(Verdict::Approve);
     if approves_all && table::is_a_workbook(path) {
@@ -161,7 +163,15 @@ pub fn read(path: &Path, sheet: Option<&str>, given: &Given, zone: &TimeZone) ->
             Verdict::Approve => None,
         };
         let (id, check) = (row.cell(ids).to_owned(), Some(row.cell(checks).to_owned()));
-        Ok(Some(Reply { line: Some(row.line), id, verdict, reason, until, check }))
+        Ok(Some(Reply {
+            line: Some(row.line),
+            collection: filled(collections).map(String::from),
+            id,
+            verdict,
+            reason,
+            until,
+            check,
+        }))
     };
     let mut list = List { replies: Vec::new(), bad_rows: Vec::new(), left_alone: 0 };
     for row in &table.rows {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Effect, Tally};
 use crate::policy::{Decision, Reading, Vocabulary};
 use crate::record::derived::DerivedCopy;
-use crate::record::{CopyOutcome, Facts, Id, Layout, Moment};
+use crate::record::{CopyOutcome, DOCUMENTS, Facts, Id, Layout, Moment};
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -21,6 +21,9 @@ pub enum Event {
         /// Whether a person gave `--max-disposals`.
         max_disposals_given: bool,
         version: &'static str,
+        /// The config's mappings, which decide what is due and are no part of the policy hash.
+        #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
+        collections: serde_json::Map<String, serde_json::Value>,
     },
     Decision(Box<Decided>),
     Disposed(Destruction),
@@ -132,7 +135,7 @@ pub struct Decided {
     pub decision: Decision,
     /// The time that the policies were given.
     pub as_of: Moment,
-    /// It is kept, although its schedule says that keeping it longer is a breach.
+    /// It is still there, although its schedule or its mapping says that this is a breach.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub past_deadline: bool,
     /// Its action is `transfer`, and there was an archive.
@@ -289,6 +292,18 @@ impl Subject {
     pub fn new(layout: &Layout, id: Id) -> Self {
         Self { collection: layout.documents.clone(), id }
     }
+
+    /// Some spelling of its `id`, after its collection unless that is the usual one.
+    pub fn named(&self, id: &str) -> String {
+        if self.collection == DOCUMENTS { id.to_owned() } else { format!("{}/{id}", self.collection) }
+    }
+}
+
+/// As commands take it back.
+impl Display for Subject {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.named(&self.id.to_string()))
+    }
 }
 
 impl Decided {
@@ -306,8 +321,7 @@ impl Decided {
             .flat_map(|facts| facts.attrs.extract_if(.., |name, _| private(name)))
             .map(|(name, _)| name)
             .collect();
-        let deadline = reading.terms.as_ref().and_then(|terms| terms.deadline);
-        let past_deadline = !decision.is_dispose() && deadline.is_some_and(|deadline| deadline <= as_of);
+        let past_deadline = reading.is_late(decision.is_dispose(), as_of);
         let has_archive =
             reading.has_archive && facts.as_ref().is_some_and(|facts| facts.action == "transfer");
         Self { step: None, subject, decision, as_of, past_deadline, has_archive, facts, withheld, mark: None }

@@ -22,6 +22,8 @@ pub const POSITION: &str = "position";
 pub const PENDING: &str = "pending";
 /// One record's history reads whole pages, so they stay small.
 const PAGE_BYTES: usize = 256 << 10;
+/// No entry is shorter than 64 bytes.
+pub const MOST_ENTRIES: u64 = PAGE_BYTES as u64 / 64;
 const SALT_BYTES: usize = 12;
 
 pub fn indexes() -> Vec<Index> {

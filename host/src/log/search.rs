@@ -1,6 +1,7 @@
 //! Reading entries back.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use bson::{Bson, Document};
 use futures_util::{Stream, TryStreamExt, stream};
@@ -30,6 +31,9 @@ pub struct Search {
     pub since: Option<Moment>,
     /// Not included.
     pub until: Option<Moment>,
+    /// With these, entries come in the order of their positions.
+    pub positions: Option<Range<u64>>,
+    pub past_deadline: bool,
     /// Fields of an entry, each with the values that it may have.
     pub fields: Vec<(&'static str, Vec<String>)>,
 }
@@ -74,12 +78,21 @@ impl Search {
         let before = |at: Moment| Test::After(Moment::from_millis(at.millis() - 1));
         query.tests.extend(self.since.map(|at| ("at".into(), before(at))));
         query.tests.extend(self.until.map(|at| ("at".into(), before(at).negated())));
+        if let Some(Range { start, end }) = self.positions {
+            let first_page = start.saturating_sub(pages::MOST_ENTRIES);
+            query = query.and(POSITION, Test::AtLeast(first_page as i64));
+            query = query.and(POSITION, Test::UpTo(Bson::Int64(end as i64 - 1)));
+        }
+        let by_position = self.positions.is_some();
         // Sorted here, since the store would sort whole pages in its memory, or else read every one.
-        let ids = store.scan(COLLECTION, query.ids_only()).await?.map_ok(|page| Id::of(&page));
-        let mut ids: Vec<Id> = ids.try_collect().await?;
-        ids.sort_by(|a, b| a.bytes().cmp(b.bytes()));
-        let queries: Vec<StoreResult<Query>> =
-            ids.chunks(PAGES_AT_ONCE).map(|ids| Ok(Query::by_id(ids.to_vec()).ordered())).collect();
+        let place = |page: Document| (pages::position(&page), Id::of(&page));
+        let found = store.scan(COLLECTION, query.reading(by_position.then_some(POSITION))).await?;
+        let mut found: Vec<(Option<u64>, Id)> = found.map_ok(place).try_collect().await?;
+        found.sort_by(|a, b| (a.0, a.1.bytes()).cmp(&(b.0, b.1.bytes())));
+        let order = if by_position { POSITION } else { "_id" };
+        let queries: Vec<StoreResult<Query>> = (found.chunks(PAGES_AT_ONCE))
+            .map(|pages| Ok(Query::by_id(pages.iter().map(|page| page.1.clone())).ordered_by(order)))
+            .collect();
         let pages = stream::iter(queries)
             .and_then(|query| store.scan(COLLECTION, query.reading(["format", "entries", POSITION])));
         let entries = pages.try_flatten().and_then(move |page| std::future::ready(self.pick(&page)));
@@ -102,7 +115,12 @@ impl Search {
             let has = |(field, values): &(&str, Vec<String>)| {
                 values.iter().any(|value| value == logged.text(field))
             };
-            if self.records.as_ref().is_none_or(is_about) && self.fields.iter().all(has) {
+            let is_within = |range: &Range<u64>| position.is_some_and(|it| range.contains(&it));
+            if self.records.as_ref().is_none_or(is_about)
+                && self.positions.as_ref().is_none_or(is_within)
+                && (!self.past_deadline || logged.entry["past_deadline"] == true)
+                && self.fields.iter().all(has)
+            {
                 picked.push(logged);
             }
         }

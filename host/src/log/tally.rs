@@ -32,7 +32,7 @@ pub struct Tally {
     pub error: u64,
     /// Decisions that only repeat a record's last one, and so have no entry of their own.
     pub repeated: u64,
-    /// Kept past their schedule's deadline, other than by a hold.
+    /// Kept past their deadline, other than by a hold.
     pub past_deadline: u64,
     pub stamped: u64,
     pub findings: u64,
@@ -59,8 +59,10 @@ impl Tally {
                 if matches!(decided.step, Some(Step::Keep | Step::Brake | Step::Restore | Step::Pause)) {
                     self.note_overdue(&decided.decision, decided.as_of);
                 }
-                self.past_deadline +=
-                    u64::from(decided.past_deadline && decided.decision.outcome != Outcome::Blocked);
+                // One that is marked counts at its claim.
+                let is_counted =
+                    decided.decision.outcome != Outcome::Blocked && decided.step != Some(Step::Mark);
+                self.past_deadline += u64::from(decided.past_deadline && is_counted);
             }
             Event::Disposed(destruction) => {
                 self.disposed += 1;
@@ -106,7 +108,7 @@ impl Tally {
 
     pub fn missed_deadlines(&self) -> Option<Event> {
         let reason = format!(
-            "Records kept past a deadline of their schedule, with no hold: {}. `dispono plan` lists them",
+            "Records kept past a deadline, with no hold: {}. `dispono log show --past-deadline` lists them",
             self.past_deadline
         );
         (self.past_deadline > 0).then(|| Event::finding("deadline", None, reason))

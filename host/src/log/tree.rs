@@ -35,6 +35,14 @@ impl Head {
         Ok(Some(bson::deserialize_from_document(row)?))
     }
 
+    /// The number of entries whose positions can no longer change. The signature is not checked.
+    pub async fn settled_size(reader: &dyn Read) -> StoreResult<u64> {
+        let head = reader.find(COLLECTION, &Query { is_durable: true, ..Query::by_id([HEAD]) }).await?.pop();
+        let size = |row: Document| row.get_str("checkpoint").ok()?.lines().nth(1)?.parse().ok();
+        head.map_or(Some(0), size)
+            .ok_or_else(|| StoreError::Unsuitable("the log's checkpoint is damaged".into()))
+    }
+
     pub fn row(&self) -> StoreResult<Document> {
         let mut row = doc! { "_id": HEAD, "format": FORMAT };
         row.extend(bson::serialize_to_document(self)?);

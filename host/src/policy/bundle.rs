@@ -79,6 +79,11 @@ impl Bundle {
         self.by_host(Ruling::by_host(rule, Verdict::Retain, reason))
     }
 
+    /// The decision on a record of which nothing is left to read but a hold.
+    pub fn blocking(&self, hold: &str) -> Decision {
+        self.by_host(floor::hold(hold))
+    }
+
     fn by_host(&self, ruling: Ruling) -> Decision {
         Decision::of(vec![ruling], None, self.hash.clone())
     }

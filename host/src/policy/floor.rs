@@ -6,7 +6,7 @@ use crate::record::Moment;
 use crate::schedule::{Due, Terms};
 
 /// The host's rules that follow from the facts and the time alone.
-const PURE_RULES: [&str; 13] = [
+const PURE_RULES: [&str; 14] = [
     "hold",
     "state",
     "permanent",
@@ -16,6 +16,7 @@ const PURE_RULES: [&str; 13] = [
     "transfer",
     "unknown-action",
     "not-due",
+    "never-due",
     "undated",
     "awaiting-event",
     "unresolved",
@@ -28,10 +29,7 @@ pub fn is_circumstantial(rule: &str) -> bool {
 }
 
 pub fn rulings(reading: &Reading, now: Moment) -> Vec<Ruling> {
-    let hold = |name: &String| {
-        Ruling::by_host("hold", Verdict::Hold(name.clone()), format!("Under the hold `{name}`"))
-    };
-    let mut rulings: Vec<Ruling> = reading.holds.iter().map(hold).collect();
+    let mut rulings: Vec<Ruling> = reading.holds.iter().map(|name| hold(name)).collect();
     for (name, cause) in reading.doubtful_holds.iter().filter(|_| reading.facts.is_ok()) {
         let reason = format!("The hold `{name}` may cover it: its condition {cause}");
         rulings.push(Ruling::by_host("hold-condition", Verdict::Fail, reason));
@@ -44,6 +42,10 @@ pub fn rulings(reading: &Reading, now: Moment) -> Vec<Ruling> {
         (Ok(facts), _) if facts.action == "permanent" => {
             rulings.push(Ruling::by_host("permanent", Verdict::Retain, "A permanent record"));
         }
+        (Ok(facts), _) if facts.never_due => {
+            let reason = "Never due: it has no date, or is not among those that expire";
+            rulings.push(Ruling::by_host("never-due", Verdict::Retain, reason));
+        }
         (Ok(_), Some(terms)) => {
             rulings.extend(on_action(terms, reading.has_archive).into_iter().chain(on_date(terms, now)));
             rulings.extend(terms.roles.iter().map(|role| approval(terms, role)));
@@ -54,6 +56,10 @@ pub fn rulings(reading: &Reading, now: Moment) -> Vec<Ruling> {
         }
     }
     rulings
+}
+
+pub fn hold(name: &str) -> Ruling {
+    Ruling::by_host("hold", Verdict::Hold(name.into()), format!("Under the hold `{name}`"))
 }
 
 fn approval(terms: &Terms, role: &str) -> Ruling {

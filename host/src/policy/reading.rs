@@ -66,9 +66,8 @@ impl Vocabulary {
     }
 
     /// From facts as the log has them. The terms are worked out again.
-    pub fn reread(&self, facts: Facts, has_archive: bool) -> Reading {
-        let is_candidate =
-            Layout::standard(None, &[]).lifecycle.is_some_and(|it| it.candidates.contains(&facts.state));
+    pub fn reread(&self, facts: Facts, layout: &Layout, has_archive: bool) -> Reading {
+        let is_candidate = layout.lifecycle.as_ref().is_none_or(|it| it.candidates.contains(&facts.state));
         let (holds, terms) = (facts.holds.clone(), Terms::of(&facts, self.schedules.as_deref()));
         let facts = terms.as_ref().map(|_| facts).map_err(String::clone);
         Reading { facts, terms: terms.ok(), holds, doubtful_holds: Vec::new(), is_candidate, has_archive }
@@ -86,7 +85,9 @@ impl Vocabulary {
     fn scheduled(&self, document: &Document, layout: &Layout) -> Result<(Facts, Terms), Unreadable> {
         let mut stored = Facts::stored_in(document, layout, &self.zone)?;
         self.schedules.iter().for_each(|schedules| schedules.align(&mut stored.events));
-        let terms = Terms::of(&stored, self.schedules.as_deref())?;
+        let mut terms = Terms::of(&stored, self.schedules.as_deref())?;
+        terms.end_of_window =
+            terms.due.date().zip(layout.dating.window).map(|(due, window)| due.plus(window));
         match &layout.action {
             Some(path) if terms.action.is_empty() && self.schedules.is_some() => Err(format!(
                 "no schedule applies to its class `{:.80}`, and {}",
@@ -135,6 +136,12 @@ impl Reading {
 
     pub fn may_be_held(&self) -> bool {
         !self.holds.is_empty() || !self.doubtful_holds.is_empty()
+    }
+
+    /// Whether the record has outlived a deadline, given that it `goes` or stays.
+    pub fn is_late(&self, goes: bool, now: Moment) -> bool {
+        let Some(terms) = &self.terms else { return false };
+        [terms.deadline.filter(|_| !goes), terms.end_of_window].into_iter().flatten().any(|end| end <= now)
     }
 
     pub fn due(&self) -> Option<Moment> {

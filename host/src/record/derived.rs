@@ -47,6 +47,17 @@ pub struct DerivedCopy {
 }
 
 impl Derived {
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        match (&self.kind, &other.kind) {
+            (Kind::Rows { collection, .. }, Kind::Rows { collection: other, .. }) => collection == other,
+            (Kind::Files(one), Kind::Files(other)) => {
+                let [one, other] = [one, other].map(|it| it.head.split(TENANT).next().unwrap_or_default());
+                one.starts_with(other) || other.starts_with(one)
+            }
+            _ => false,
+        }
+    }
+
     pub fn copy_of(&self, layout: &Layout, document: &Document) -> Result<DerivedCopy, Unreadable> {
         let spelt = |what: &str, value: Option<&Bson>| {
             value

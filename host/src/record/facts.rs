@@ -31,6 +31,9 @@ pub struct Facts {
     pub schedules: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub due: Option<Moment>,
+    /// By its collection's mapping, whatever a schedule says.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub never_due: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dossier: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

@@ -45,6 +45,12 @@ pub fn reach<'a>(document: &'a Document, path: &str) -> Vec<&'a Bson> {
     }
 }
 
+/// As MongoDB's `$exists` sees it, which a null and an empty list pass too.
+pub fn exists(document: &Document, path: &str) -> bool {
+    let Some((parent, name)) = path.rsplit_once('.') else { return document.contains_key(path) };
+    reach(document, parent).into_iter().filter_map(Bson::as_document).any(|inner| inner.contains_key(name))
+}
+
 /// Sets `path`, making a document of each parent that is not one.
 pub fn set(document: &mut Document, path: &str, value: Bson) {
     let Some((name, rest)) = path.split_once('.') else {
@@ -122,6 +128,14 @@ pub fn whole(value: &Bson) -> Option<i64> {
     }
 }
 
+pub fn number(value: &Bson) -> Option<f64> {
+    match value {
+        Bson::Double(n) => Some(*n),
+        Bson::Decimal128(n) => n.to_string().parse().ok(),
+        other => whole(other).map(|n| n as f64),
+    }
+}
+
 /// A decimal numeral times ten to the `places`, if that is exactly a whole number.
 pub fn scaled(numeral: &str, places: i32) -> Option<i64> {
     let (mantissa, exponent) = numeral.split_once('E').unwrap_or((numeral, "0"));
@@ -146,9 +160,18 @@ pub fn within(path: &str, parent: &str) -> bool {
     path.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
+pub fn overlap(path: &str, other: &str) -> bool {
+    within(path, other) || within(other, path)
+}
+
 /// Whether a path that a user typed is one that MongoDB reads as plain field names.
 pub fn is_path(path: &str) -> bool {
     path.split('.').all(|name| !name.is_empty() && !name.starts_with('$') && !name.contains('\0'))
+}
+
+/// Like [`is_path`]. An index would take a number for a position in a list, and Dispono for a name.
+pub fn is_path_of_names(path: &str) -> bool {
+    is_path(path) && !path.split('.').any(|name| name.parse::<u64>().is_ok())
 }
 
 pub fn missing(path: &str) -> Unreadable {

@@ -17,9 +17,9 @@ pub struct Holds {
 
 impl Holds {
     pub fn on(layout: &Layout, document: &Document, dossiers: &DossiersById) -> Self {
-        let own = layout.holds.as_ref().map_or(Ok(Vec::new()), |path| named_at(document, path));
+        let own = layout.holds.iter().map(|path| named_at(layout, document, path));
         let mut holds = Self::default();
-        for found in [own, on_dossier(layout, document, dossiers)] {
+        for found in own.chain([on_dossier(layout, document, dossiers)]) {
             match found {
                 Ok(names) => holds.names.extend(names),
                 Err(cause) => holds.doubt = holds.doubt.or(Some(cause)),
@@ -67,12 +67,15 @@ fn on_dossier(
         return Ok(Vec::new());
     };
     let dossier = dossiers.get(&id).ok_or_else(|| format!("its dossier `{id}` does not exist"))?;
-    named_at(dossier, &place.holds).map_err(|cause| format!("in its dossier `{id}`, {cause}"))
+    named_at(layout, dossier, &place.holds).map_err(|cause| format!("in its dossier `{id}`, {cause}"))
 }
 
-pub fn named_at(document: &Document, path: &str) -> Result<Vec<String>, Unreadable> {
+pub fn named_at(layout: &Layout, document: &Document, path: &str) -> Result<Vec<String>, Unreadable> {
     match field::get(document, path)? {
         Some(Bson::String(name)) if !name.is_empty() => Ok(vec![name.clone()]),
+        Some(Bson::Boolean(is_set)) if layout.has_hold_flags => {
+            Ok(Vec::from_iter(is_set.then(|| path.into())))
+        }
         _ => Ok(field::list(document, path)?.iter().map(name_of).collect()),
     }
 }

@@ -1,26 +1,35 @@
 //! Where a record's parts are. The phases know no collection or field but through a layout.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use bson::{Bson, Document};
 
+use super::dating::Dating;
 use super::derived::Derived;
 use super::{Moment, Unreadable, field};
 
+pub const DOCUMENTS: &str = "documents";
 pub const DISPOSING: &str = "disposing";
 pub const DISPOSED: &str = "disposed";
 
-/// Fields are dotted paths. A *flat* layout has no `lifecycle`, `dossiers` or `versions`.
+const STUB: [&str; 6] = ["tenant", "class", "registrationNumber", "dossier", "recordVersion", "lifecycle"];
+
+/// Fields are dotted paths. A *flat* layout has no `lifecycle` or `versions`.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     pub documents: String,
     pub dispositions: String,
     pub due: String,
-    pub holds: Option<String>,
+    pub dating: Dating,
+    pub holds: Vec<String>,
+    /// Whether a hold can be a plain `true`, and no hold `false`.
+    pub has_hold_flags: bool,
     /// Without it, the class is the collection's name.
     pub class: Option<String>,
-    /// Without it, the action is `destroy`.
     pub action: Option<String>,
+    /// The action where no field gives one, if it is not `destroy`.
+    pub on_expiry: Option<&'static str>,
     pub schedule: Option<String>,
     pub created: Option<String>,
     pub events: Option<String>,
@@ -36,6 +45,10 @@ pub struct Layout {
     pub derived: Vec<Derived>,
     /// Whether there is a place to transfer records to.
     pub has_archive: bool,
+    /// In place of the job's.
+    pub grace: Option<Duration>,
+    /// Its table in the config, for the log.
+    pub mapping: Option<serde_json::Value>,
 }
 
 /// A document with a lifecycle carries its own mark, and leaves a stub. One without is deleted.
@@ -81,14 +94,12 @@ pub struct Objects {
 impl Layout {
     pub fn standard(default_tenant: Option<String>, also_in_stub: &[String]) -> Self {
         let names = |names: &[&str]| names.iter().map(ToString::to_string).collect::<Vec<_>>();
-        let mut stub = names(&["_id", "tenant", "class", "registrationNumber", "dossier"]);
-        stub.extend(names(&["recordVersion", "lifecycle"]));
-        stub.extend_from_slice(also_in_stub);
+        let stub = [names(&["_id"]), names(&STUB), also_in_stub.to_vec()].concat();
         Self {
-            documents: "documents".into(),
+            documents: DOCUMENTS.into(),
             dispositions: "dispositions".into(),
             due: "lifecycle.retention.dispositionDue".into(),
-            holds: Some("lifecycle.holds".into()),
+            holds: names(&["lifecycle.holds"]),
             class: Some("class".into()),
             action: Some("lifecycle.retention.action".into()),
             schedule: Some("lifecycle.retention.scheduleId".into()),
@@ -139,6 +150,30 @@ impl Layout {
             .chain(self.objects.iter().map(|objects| &objects.collection))
     }
 
+    /// The paths that decisions rest on, and that Dispono never changes.
+    pub fn facts(&self) -> impl Iterator<Item = &String> {
+        let optional = [&self.class, &self.action, &self.schedule, &self.events, &self.tenant];
+        (optional.into_iter().flatten().chain(&self.registration_number))
+            .chain([&self.due].into_iter().chain(&self.holds))
+            .chain(self.dossiers.iter().map(|dossiers| &dossiers.reference))
+    }
+
+    /// After fields were renamed: the stub keeps those, and not whatever now has a default name.
+    pub fn fit_the_stub(&mut self) {
+        let mut needed: Vec<String> = self.facts().cloned().collect();
+        let Some(lifecycle) = &mut self.lifecycle else { return };
+        needed.extend([&lifecycle.state, &lifecycle.record_version, &lifecycle.stamp].map(String::clone));
+        let is_unused = |kept: &String| {
+            STUB.contains(&kept.as_str()) && !needed.iter().any(|path| field::within(path, kept))
+        };
+        lifecycle.stub.retain(|kept| !is_unused(kept));
+        lifecycle.stub.extend(needed);
+    }
+
+    pub fn has_content(&self) -> bool {
+        !self.key_holders().1.is_empty() || self.derived.iter().any(|it| it.template().is_some())
+    }
+
     /// The collection whose rows say which content a record needs, and their paths to its keys.
     pub fn key_holders(&self) -> (&str, Vec<&str>) {
         match &self.versions {
@@ -149,14 +184,12 @@ impl Layout {
 
     /// The top-level fields that the phases read. The rest of a document can be large.
     pub fn fields<'a>(&'a self, attributes: impl IntoIterator<Item = &'a String>) -> Vec<String> {
-        let optional = [&self.holds, &self.class, &self.action, &self.schedule, &self.created, &self.events];
         let lifecycle = self.lifecycle.iter().flat_map(|it| {
             [&it.state, &it.record_version, &it.stamp].into_iter().chain(&it.pointers).chain(&it.stub)
         });
-        let paths = (optional.into_iter().flatten())
-            .chain([&self.due].into_iter().chain(&self.tenant).chain(&self.keys))
+        let paths = (self.facts().chain(&self.created).chain(&self.keys))
+            .chain(self.dating.only.iter().map(|(path, _)| path))
             .chain(lifecycle)
-            .chain(self.dossiers.iter().map(|dossiers| &dossiers.reference))
             .chain(attributes);
         let roots: BTreeSet<&str> = paths.map(|path| field::root(path)).collect();
         roots.into_iter().map(String::from).collect()
@@ -196,7 +229,7 @@ impl Lifecycle {
 
     /// Whether a stub has the same value at `path` as its document had.
     pub fn stub_preserves(&self, path: &str) -> bool {
-        let overlaps = |other: &String| field::within(path, other) || field::within(other, path);
+        let overlaps = |other: &String| field::overlap(path, other);
         let changed = [&self.state, &self.disposed_at, &self.record_version];
         self.stub.iter().any(|kept| field::within(path, kept))
             && !changed.into_iter().chain(&self.pointers).any(overlaps)

@@ -40,6 +40,7 @@ impl Facts {
             schedules: Vec::deserialize(&json["schedules"])
                 .unwrap_or_else(|_| Vec::from_iter(text("schedule"))),
             due: moment(&json["due"]),
+            never_due: json["never_due"] == true,
             dossier: text("dossier"),
             events: fields("events")
                 .map(|(name, at)| Some((name.clone(), moment(at)?)))

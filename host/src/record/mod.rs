@@ -1,6 +1,7 @@
 //! Facts about a record, and the mapping that reads them from BSON.
 
 mod attribute;
+pub mod dating;
 pub mod derived;
 pub mod export;
 mod facts;
@@ -17,7 +18,7 @@ pub use attribute::{Attribute, AttributeType, Value};
 pub use facts::Facts;
 pub use id::Id;
 pub use inventory::{CopyOutcome, Inventory, Version};
-pub use layout::{DISPOSED, DISPOSING, Layout, Lifecycle, Objects, Versions};
+pub use layout::{DISPOSED, DISPOSING, DOCUMENTS, Dossiers, Layout, Lifecycle, Objects, Versions};
 pub use moment::Moment;
 
 /// Why a record cannot be read. The text names fields and types, and never an attribute's value,

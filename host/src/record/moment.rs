@@ -44,6 +44,10 @@ impl Moment {
         Self::from_millis(self.0.saturating_add(span.as_millis().try_into().unwrap_or(i64::MAX)))
     }
 
+    pub fn minus(self, span: Duration) -> Self {
+        Self::from_millis(self.0.saturating_sub(span.as_millis().try_into().unwrap_or(i64::MAX)))
+    }
+
     /// Whether this is what systems store for "no date": their epoch, or seconds read as milliseconds.
     pub fn is_a_placeholder(self) -> bool {
         const DAY: i64 = 86_400_000;

@@ -5,21 +5,22 @@ use std::collections::BTreeMap;
 use bson::{Bson, Document};
 use jiff::tz::TimeZone;
 
+use super::dating::StoredDue;
 use super::{Facts, Id, Layout, Moment, Unreadable, field, holds};
 
 impl Facts {
     /// Without holds and attributes. An action that is missing is empty, since a schedule may give one.
     pub fn stored_in(document: &Document, layout: &Layout, zone: &TimeZone) -> Result<Self, Unreadable> {
         let (reader, lifecycle) = (Reader { document, zone }, layout.lifecycle.as_ref());
-        let due = reader.due(&layout.due)?;
+        let due = layout.dating.read(document, &layout.due, zone)?;
         if let Some(path) = lifecycle.map(|lifecycle| &lifecycle.record_version)
             && let Some(count) = field::get(document, path)?
             && field::whole(count).is_none()
         {
             return Err(field::wrong_type(path, count, "a whole number"));
         }
-        let action =
-            layout.action.as_ref().map_or(Ok(Some("destroy")), |path| field::text(document, path))?;
+        let fixed = Some(layout.on_expiry.unwrap_or("destroy"));
+        let action = layout.action.as_ref().map_or(Ok(fixed), |path| field::text(document, path))?;
         let schedules = reader.optional(&layout.schedule, names)?.unwrap_or_default();
         Ok(Self {
             id: Id::of(document).to_string(),
@@ -32,7 +33,8 @@ impl Facts {
             created: reader.optional(&layout.created, |path, value| reader.date(path, value))?,
             schedule: schedules.first().cloned(),
             schedules,
-            due,
+            due: due.date(),
+            never_due: matches!(due, StoredDue::Never),
             dossier: holds::dossier_id(layout, document)?.map(|id| id.to_string()),
             events: reader
                 .optional(&layout.events, |path, value| reader.events(path, value))?
@@ -46,7 +48,7 @@ impl Facts {
         layout: &Layout,
         zone: &TimeZone,
     ) -> Result<Option<Moment>, Unreadable> {
-        Reader { document, zone }.due(&layout.due)
+        Ok(layout.dating.read(document, &layout.due, zone)?.date())
     }
 
     /// The date of the event at `path`.
@@ -61,20 +63,6 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn due(&self, path: &str) -> Result<Option<Moment>, Unreadable> {
-        let Some(value) = field::get(self.document, path)? else { return Ok(None) };
-        let due = self.date(path, value).map_err(|cause| match value {
-            Bson::String(text) => format!("{cause}: `{text:.40}`"),
-            _ => cause,
-        })?;
-        if due <= Moment::END_OF_1970 {
-            return Err(format!(
-                "`{path}` is {due}: a date in 1970 or before is a zero, or seconds read as milliseconds"
-            ));
-        }
-        Ok(Some(due))
-    }
-
     fn events(&self, path: &str, value: &Bson) -> Result<BTreeMap<String, Moment>, Unreadable> {
         let all = value.as_document().ok_or_else(|| field::wrong_type(path, value, "a document"))?;
         let mut events = BTreeMap::new();

@@ -100,7 +100,7 @@ impl Gathered {
     fn note(&mut self, event: &Event) {
         if event.needs_a_person() {
             self.problems += 1;
-            let row = || json!({ "id": event.subject().map(|it| it.id.to_string()), "reason": json!(event)["reason"] });
+            let row = || json!({ "id": event.subject().map(|it| it.to_string()), "reason": json!(event)["reason"] });
             self.errors.extend((self.errors.len() < MOST_ROWS).then(row));
         }
         let Event::Decision(decided) = event else { return };
@@ -123,7 +123,7 @@ impl Gathered {
         decision.holds.iter().for_each(|name| *self.by_hold.entry(name.clone()).or_default() += 1);
         decision.roles.iter().for_each(|role| self.by_role.entry(role.clone()).or_default().add(decided));
         if outcome == Outcome::NeedsApproval {
-            let row = json!({ "id": subject.id.to_string(), "class": class, "decision": decision });
+            let row = json!({ "id": subject.to_string(), "class": class, "decision": decision });
             self.queue
                 .insert(self.queue.partition_point(|(due, _)| *due <= decision.due), (decision.due, row));
             self.queue.truncate(MOST_ROWS / 2);

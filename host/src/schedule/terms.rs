@@ -31,6 +31,8 @@ pub struct Terms {
     pub roles: Vec<String>,
     /// From when keeping it is a breach, even if the platform's own date is later.
     pub deadline: Option<Moment>,
+    /// From when it is a breach even to destroy it only now. Its collection's mapping sets this.
+    pub end_of_window: Option<Moment>,
 }
 
 impl Due {
@@ -64,14 +66,16 @@ impl Terms {
             computed.date().filter(|_| schedules.first().is_some_and(|schedule| schedule.deadline));
         let mut ids: Vec<String> = schedules.iter().map(|schedule| schedule.id.clone()).collect();
         ids.dedup();
+        let undated = if facts.never_due { Due::Never } else { Due::Unset };
         Ok(Self {
-            due: facts.due.map_or(Due::Unset, Due::On).max(computed.clone()),
+            due: facts.due.map_or(undated, Due::On).max(computed.clone()),
             computed,
             stored: facts.due,
             action: strictest.map_or_else(|| facts.action.clone(), |action| action.name().into()),
             schedules: if ids.is_empty() { facts.schedules.clone() } else { ids },
             roles,
-            deadline,
+            deadline: deadline.filter(|_| !facts.never_due),
+            end_of_window: None,
         })
     }
 }

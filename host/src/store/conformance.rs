@@ -22,7 +22,7 @@ async fn write(store: &dyn Store, write: Write) -> StoreResult<()> {
 }
 
 async fn all(reader: &dyn Read) -> Vec<Document> {
-    reader.find(ROWS, &Query::all().ordered()).await.unwrap()
+    reader.find(ROWS, &Query::all().ordered_by("_id")).await.unwrap()
 }
 
 fn adding(ids: &[&str], path: &str) -> Write {
@@ -61,7 +61,7 @@ async fn queries_match_alike_with_and_without_an_index((store, _folder): Scratch
             (later.clone(), "dates late"),
             (later.clone().negated(), "absent early empty nested number text zero"),
         ] {
-            let query = Query::all().and("a.b", test).ordered();
+            let query = Query::all().and("a.b", test).ordered_by("_id");
             let found = store.find(ROWS, &query).await.unwrap();
             let ids: Vec<&str> = found.iter().map(|row| row.get_str("_id").unwrap()).collect();
             assert_eq!(ids.join(" "), expected, "{query:?}");
@@ -79,7 +79,8 @@ async fn a_query_limits_orders_and_projects((store, _folder): Scratch) {
     let rows = ["c", "a", "b"].map(|id| doc! { "_id": id, "kept": { "x": 1, "y": 2 }, "other": 3 });
     write(&*store, Write::Insert(rows.into())).await.unwrap();
     assert!(store.describe(ROWS).await.unwrap().is_some());
-    let found = store.find(ROWS, &Query::all().reading(["kept.x"]).ordered().at_most(2)).await.unwrap();
+    let found =
+        store.find(ROWS, &Query::all().reading(["kept.x"]).ordered_by("_id").at_most(2)).await.unwrap();
     assert_eq!(found, ["a", "b"].map(|id| doc! { "_id": id, "kept": { "x": 1, "y": 2 } }));
     write(&*store, Write::Put(vec![doc! { "_id": "a", "other": 10 }, doc! { "_id": "c", "other": -1 }]))
         .await
@@ -110,7 +111,7 @@ async fn each_write_does_what_it_says((store, _folder): Scratch) {
         doc! { "_id": "f", "n": 1 },
     ];
     assert_eq!(all(&*store).await, expected);
-    assert_eq!(store.find(ROWS, &Query::by("n", [1]).ordered()).await.unwrap(), expected[3..]);
+    assert_eq!(store.find(ROWS, &Query::by("n", [1]).ordered_by("_id")).await.unwrap(), expected[3..]);
 }
 
 async fn a_transaction_is_seen_whole_or_not_at_all((store, _folder): Scratch) {

@@ -18,6 +18,7 @@ use bson::{Bson, Document};
 use futures_util::stream::BoxStream;
 
 pub use address::{Access, Address};
+pub use embedded::Selection;
 #[cfg(any(test, feature = "lab"))]
 pub use embedded::in_memory;
 pub use error::{StoreError, StoreResult};

@@ -1,8 +1,9 @@
 //! The few reads and writes that the phases need.
 
 use bson::{Bson, Document};
+use sha2::{Digest, Sha256};
 
-use crate::record::Moment;
+use crate::record::{Id, Moment};
 
 /// Like MongoDB's operators, these look through lists: one matching item is enough.
 #[derive(Clone, Debug)]
@@ -12,6 +13,10 @@ pub enum Test {
     Is(Kind),
     /// A date later than this one.
     After(Moment),
+    /// A date or a number above this one, and of its type.
+    Over(Bson),
+    /// Likewise, but not above it.
+    UpTo(Bson),
     StartsWith(String),
     AtLeast(i64),
     /// A number above zero.
@@ -38,6 +43,8 @@ pub struct Query {
     pub limit: Option<usize>,
     /// A text `_id`, or a field that holds a whole number.
     pub order: Option<String>,
+    /// Sees only what no change of primary can undo. Not for a transaction.
+    pub is_durable: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -112,10 +119,6 @@ impl Query {
         Self { limit: Some(limit), ..self }
     }
 
-    pub fn ordered(self) -> Self {
-        self.ordered_by("_id")
-    }
-
     pub fn ordered_by(self, path: &str) -> Self {
         Self { order: Some(path.to_owned()), ..self }
     }
@@ -128,6 +131,13 @@ impl Query {
 impl Index {
     pub fn on(name: &str, path: &str) -> Self {
         Self { name: name.to_owned(), paths: vec![path.to_owned()], only: Query::all() }
+    }
+
+    /// An index that has its name is taken to be there, so one that a config can change needs a name that changes too.
+    pub fn name_by_its_terms(&mut self) {
+        let terms = bson::doc! { "paths": &self.paths, "only": super::mongo::filter(&self.only) };
+        let digest = Sha256::digest(Id::new(terms).bytes());
+        self.name = format!("{}_{}", self.name, hex::encode(&digest[..4]));
     }
 
     pub fn only(self, only: Query) -> Self {

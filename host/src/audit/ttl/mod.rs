@@ -55,12 +55,16 @@ pub struct Sample {
     pub words: String,
 }
 
+pub fn check_hold_fields(paths: &[String]) -> Result<()> {
+    paths.iter().find(|path| !field::is_path(path)).map_or(Ok(()), |path| {
+        Err(Error::input(format!("the hold field `{path}` is not a path"))
+            .hint("give names joined by dots, such as `lifecycle.holds`"))
+    })
+}
+
 /// The errors never quote `url`.
 pub async fn audit(url: &str, request: &Request<'_>) -> Result<Audit> {
-    if let Some(path) = request.hold_fields.iter().find(|path| !field::is_path(path)) {
-        return Err(Error::input(format!("the hold field `{path}` is not a path"))
-            .hint("give names joined by dots, such as `lifecycle.holds`"));
-    }
+    check_hold_fields(request.hold_fields)?;
     match url.trim().split_once("://") {
         Some(("mongodb" | "mongodb+srv", _)) if request.attribute.is_some() => {
             Err(Error::input("`--attribute` is for DynamoDB").hint("a TTL index names its own field"))

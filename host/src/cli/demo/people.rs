@@ -47,7 +47,15 @@ pub async fn act(output: &Output, job: &Job) -> Result<()> {
     let id = waiting.iter().find_map(|it| it.registration_number.clone()).unwrap_or_default();
     output.say(format!("Legal approves one of the {} contracts that wait for it:", waiting.len()));
     output.say(format!("  review approve {id}"));
-    let reply = [Reply { line: None, id, verdict: Verdict::Approve, reason: None, until: None, check: None }];
+    let reply = [Reply {
+        line: None,
+        collection: None,
+        id,
+        verdict: Verdict::Approve,
+        reason: None,
+        until: None,
+        check: None,
+    }];
     let (resolved, _) = replies::resolve(job, &reply, &[]).await?;
     replies::record(&pass, &resolved, &reply_check::Options::default(), &|_, _| {}).await
 }

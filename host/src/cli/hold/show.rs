@@ -55,8 +55,7 @@ impl Show {
                 (Cover::TooLate, Some(at)) => format!("too late: destroyed on {at}"),
                 (Cover::TooLate, None) => "too late: claimed, and keeps what is left".to_owned(),
             };
-            output
-                .write(&output.rendered("covered", &member, || format!("  {}  {words}", member.subject.id)));
+            output.write(&output.rendered("covered", &member, || format!("  {}  {words}", member.subject)));
         };
         coverage::survey(&Pass::start(&job, &|_, _| {}).await?, &name, &scopes, Mode::Preview, &visit)
             .await?;

@@ -34,32 +34,40 @@ impl Replay {
     pub async fn execute(self, session: &Session) -> Result<Exit> {
         let (config, output, mut counts) = (session.config()?, &session.output, Counts::default());
         let store = open_store(&config, Access::Read).await?;
-        replay::each(&*store, self.filter.search(&config, &*store).await?, |logged, replayed| {
-            output.progress(|| format!("{} decisions", counts.same + counts.not_replayable));
-            let (count, words) = match &replayed {
-                Replayed::Same => (&mut counts.same, None),
-                Replayed::NotReplayable => (&mut counts.not_replayable, None),
-                Replayed::Differs { replayed } => {
-                    let due = replayed.due.map(|due| format!(", due {due}")).unwrap_or_default();
-                    let rules = replayed.rules.join(", ");
-                    (
-                        &mut counts.different,
-                        Some(format!("is now `{}`{due}: {} [{rules}]", replayed.outcome, replayed.reason)),
-                    )
+        replay::each(
+            &*store,
+            &config.layouts,
+            self.filter.search(&config, &*store).await?,
+            |logged, replayed| {
+                output.progress(|| format!("{} decisions", counts.same + counts.not_replayable));
+                let (count, words) = match &replayed {
+                    Replayed::Same => (&mut counts.same, None),
+                    Replayed::NotReplayable => (&mut counts.not_replayable, None),
+                    Replayed::Differs { replayed } => {
+                        let due = replayed.due.map(|due| format!(", due {due}")).unwrap_or_default();
+                        let rules = replayed.rules.join(", ");
+                        (
+                            &mut counts.different,
+                            Some(format!(
+                                "is now `{}`{due}: {} [{rules}]",
+                                replayed.outcome, replayed.reason
+                            )),
+                        )
+                    }
+                    Replayed::Failed { problem } => {
+                        (&mut counts.failed, Some(format!("cannot be replayed: {problem}")))
+                    }
+                };
+                *count += 1;
+                if let Some(words) = words {
+                    output.say(describe::entry(&logged.entry));
+                    output.say(format!("  {words}"));
+                    let mut line = json!(replayed);
+                    (line["position"], line["logged"]) = (json!(logged.position), logged.entry.clone());
+                    output.data("replay_difference", line);
                 }
-                Replayed::Failed { problem } => {
-                    (&mut counts.failed, Some(format!("cannot be replayed: {problem}")))
-                }
-            };
-            *count += 1;
-            if let Some(words) = words {
-                output.say(describe::entry(&logged.entry));
-                output.say(format!("  {words}"));
-                let mut line = json!(replayed);
-                (line["position"], line["logged"]) = (json!(logged.position), logged.entry.clone());
-                output.data("replay_difference", line);
-            }
-        })
+            },
+        )
         .await?;
         output.end_progress();
         let rows = [

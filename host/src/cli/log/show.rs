@@ -1,12 +1,13 @@
-use clap::Args;
+use clap::{Args, value_parser};
 use futures_util::TryStreamExt;
 
 use super::filter::Filter;
 use crate::cli::Exit;
 use crate::cli::output::Output;
 use crate::cli::session::{Session, open_store};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::log::search::{Logged, Search};
+use crate::log::tree::Head;
 use crate::store::{Access, Store};
 
 /// Print the log, or the entries that pass every filter, oldest first
@@ -15,24 +16,42 @@ use crate::store::{Access, Store};
 Examples:
   dispono log show INV-2016-0042 --json
   dispono log show --decision error --from 2031-01-01
-  dispono log show --kind hold_placed --kind hold_released")]
+  dispono log show --kind hold_placed --kind hold_released
+  dispono log show --kind disposed --after 41207 --json     Reading on from a saved position")]
 pub struct Show {
     #[command(flatten)]
     filter: Filter,
     /// Only entries of this kind, as `--json` names it. May be repeated
     #[arg(long)]
     kind: Vec<String>,
+    /// Only decisions on records that outlived a deadline
+    #[arg(long)]
+    past_deadline: bool,
+    /// Only sealed entries after this `position`, in its order. -1 starts at the first
+    #[arg(long, value_name = "POSITION", allow_negative_numbers = true, value_parser = value_parser!(i64).range(-1..))]
+    after: Option<i64>,
 }
 
 impl Show {
     pub async fn execute(self, session: &Session) -> Result<Exit> {
         let config = session.config()?;
         let store = open_store(&config, Access::Read).await?;
-        let search = self
+        let mut search = self
             .filter
             .search(&config, &*store)
             .await?
             .with("kind", self.kind.iter().map(|kind| kind.to_lowercase()));
+        search.past_deadline = self.past_deadline;
+        if let Some(after) = self.after {
+            let (start, end) = (after.saturating_add(1) as u64, Head::settled_size(&*store).await?);
+            if start > end {
+                return Err(Error::input(format!(
+                    "there is no position {after}: the log has {end} sealed entries"
+                ))
+                .hint("it may be of another log, or this one was cut short: run `dispono log verify`"));
+            }
+            search.positions = Some(start..end);
+        }
         if print(&session.output, &*store, search).await? == 0 {
             session.output.say("There are no such entries.");
         }

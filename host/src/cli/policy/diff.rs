@@ -41,6 +41,9 @@ pub struct Diff {
     /// Decide as with an archive to transfer records to. Without a file, the config says
     #[arg(long, requires = "file")]
     with_archive: bool,
+    /// Read the file's documents as the config maps this collection
+    #[arg(long, value_name = "NAME", requires = "file")]
+    collection: Option<String>,
     #[command(flatten)]
     time: AsOf,
 }
@@ -73,7 +76,7 @@ impl Diff {
             Ok(())
         };
         if let Some(file) = &self.file {
-            let layout = Layout { has_archive: self.with_archive, ..Layout::standard(None, &[]) };
+            let layout = records::layout(session, self.collection.as_deref(), self.with_archive)?;
             let readable = |Exported { line, document }| {
                 document.map_err(|cause| Error::file(file, format!("line {line}: {cause}")))
             };
@@ -132,7 +135,7 @@ fn in_words(Difference { change, subject, old, new }: &Difference) -> String {
     format!(
         "{:<15}  {}  {} -> {}: {reason} [{}]",
         change.label(),
-        subject.id,
+        subject,
         side(old),
         side(new),
         rules.join(", ")

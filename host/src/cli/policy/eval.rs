@@ -9,11 +9,12 @@ use crate::authoring::explain::Explanation;
 use crate::cli::Exit;
 use crate::cli::output::Output;
 use crate::cli::plan::AsOf;
+use crate::cli::session::Session;
 use crate::error::Result;
 use crate::log::{Decided, Event, Subject};
 use crate::policy::{Bundle, Reading};
 use crate::record::export::Exported;
-use crate::record::{Id, Layout, Moment};
+use crate::record::{Id, Moment};
 
 /// Decide the records in a file
 #[derive(Args)]
@@ -35,16 +36,19 @@ pub struct Eval {
     /// Decide as with an archive to transfer records to
     #[arg(long)]
     with_archive: bool,
+    /// Read the documents as the config maps this collection
+    #[arg(long, value_name = "NAME")]
+    collection: Option<String>,
     #[command(flatten)]
     time: AsOf,
 }
 
 impl Eval {
-    pub fn execute(self, output: &Output) -> Result<Exit> {
-        let bundle = Bundle::load(&self.dir)?;
+    pub fn execute(self, session: &Session) -> Result<Exit> {
+        let (bundle, output) = (Bundle::load(&self.dir)?, &session.output);
         let now = self.time.moment(&bundle)?.unwrap_or_else(Moment::now);
         let (layout, vocabulary) =
-            (Layout { has_archive: self.with_archive, ..Layout::standard(None, &[]) }, &bundle.vocabulary);
+            (records::layout(session, self.collection.as_deref(), self.with_archive)?, &bundle.vocabulary);
         let (mut records, mut any_error) = (0, false);
         records::each_page(output, &layout, (&self.file, self.dossiers.as_deref()), |page, dossiers| {
             let read = |Exported { line, document }| match document {

@@ -31,7 +31,7 @@ impl Policy {
             Self::Build(command) => command.execute(output),
             Self::Check(command) => command.execute(output),
             Self::Test(command) => command.execute(output),
-            Self::Eval(command) => command.execute(output),
+            Self::Eval(command) => command.execute(session),
             Self::Diff(command) => command.execute(session).await,
         }
     }

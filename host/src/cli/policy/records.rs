@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use crate::cli::output::{self, Output};
+use crate::cli::session::Session;
+use crate::config::Config;
 use crate::error::Result;
 use crate::record::export::{Export, Exported};
 use crate::record::holds::{self, DossiersById};
@@ -10,6 +12,13 @@ use crate::record::{Id, Layout};
 
 /// Enough to keep every thread busy, in memory that does not grow with the file.
 const RECORDS_AT_ONCE: usize = 500;
+
+/// The default one, or that of `collection` in the config.
+pub fn layout(session: &Session, collection: Option<&str>, with_archive: bool) -> Result<Layout> {
+    let mapped = collection.map(|name| Config::layout_in(&session.config_path, name)).transpose()?;
+    let layout = mapped.unwrap_or_else(|| Layout::standard(None, &[]));
+    Ok(Layout { has_archive: layout.has_archive || with_archive, ..layout })
+}
 
 pub fn each_page(
     output: &Output,

@@ -129,7 +129,7 @@ fn in_words(waiting: &Waiting) -> String {
         waiting.registration_number.as_ref().map(|number| format!(" ({number})")).unwrap_or_default();
     let approved = decision.approvals.iter().map(|it| format!("  Approved by {} as `{}`", it.by, it.role));
     let more: String = approved.chain(waiting.fields.iter().map(|value| format!("  {value:.250}"))).collect();
-    let (id, roles, reason) = (&subject.id, decision.roles.join(", "), &decision.reason);
+    let (id, roles, reason) = (subject, decision.roles.join(", "), &decision.reason);
     format!(
         "{id}{number}  {class}  waiting {}  for {roles}: {reason}{more}",
         describe::plural(*waiting_days as u64, "day")

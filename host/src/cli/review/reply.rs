@@ -210,6 +210,7 @@ impl Replying {
         let reply = |id: &String| {
             Some(Reply {
                 line: None,
+                collection: None,
                 id: id.clone(),
                 verdict: self.verdict?,
                 reason: reason.clone(),

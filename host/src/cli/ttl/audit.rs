@@ -20,7 +20,7 @@ Examples:
 pub struct Audit {
     /// `mongodb://HOST/DATABASE`, `mongodb+srv://HOST/DATABASE` or `dynamodb://TABLE`
     url: String,
-    /// Where holds are; repeat it for several. Any value but null or an empty list is a hold
+    /// Where holds are; repeat it for several. Any value but null, false or an empty list is a hold
     #[arg(long = "hold-field", value_name = "PATH", default_values = ["holds", "lifecycle.holds"])]
     hold_fields: Vec<String>,
     /// Read at most this many documents for each TTL setting, or items of the table

@@ -1,3 +1,4 @@
+mod adopt;
 mod audit;
 
 use clap::Subcommand;
@@ -6,16 +7,18 @@ use super::Exit;
 use super::session::Session;
 use crate::error::Result;
 
-/// Look into the TTL that a database has today
+/// Look into the TTL that a database has today, or take its place
 #[derive(Subcommand)]
 pub enum Ttl {
     Audit(audit::Audit),
+    Adopt(adopt::Adopt),
 }
 
 impl Ttl {
     pub async fn execute(self, session: &Session) -> Result<Exit> {
         match self {
             Self::Audit(command) => command.execute(session).await,
+            Self::Adopt(command) => command.execute(session).await,
         }
     }
 }

@@ -21,7 +21,7 @@ pub async fn of_records(
     let mut records = whole::read(layout, reader, cases).await?;
     let digest = |case: &&Case| {
         let Whole { mut document, versions } = records.remove(&case.id)?;
-        layout.holds.as_ref().and_then(|path| field::unset(&mut document, path));
+        layout.holds.iter().for_each(|path| drop(field::unset(&mut document, path)));
         let versions: Vec<String> = versions.iter().map(of_row).collect();
         let facts = case.reading.facts.as_ref().ok()?;
         let all =

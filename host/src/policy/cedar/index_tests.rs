@@ -58,6 +58,7 @@ fn facts(random: &mut Rng) -> Facts {
     let mut attrs = BTreeMap::from([("amount".to_owned(), Value::Long(random.i64(0..4)))]);
     attrs.extend(random.bool().then(|| ("note".to_owned(), Value::String("x".into()))));
     Facts {
+        never_due: false,
         id: random.u8(..2).to_string(),
         collection: "documents".into(),
         state: if random.bool() { class.clone() } else { "closed".into() },

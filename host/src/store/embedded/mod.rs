@@ -4,6 +4,8 @@ mod rows;
 mod select;
 mod transaction;
 
+pub use select::Selection;
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -119,7 +121,7 @@ impl Store for Embedded {
 
     async fn scan(&self, collection: &str, query: Query) -> StoreResult<Rows<'_>> {
         let ids = Tables::for_reading(&self.snapshot()?)?.in_order(collection, &query)?;
-        let (collection, selection) = (collection.to_owned(), select::Selection::of(&query));
+        let (collection, selection) = (collection.to_owned(), Selection::of(&query));
         // A snapshot for each row: one that lasted would keep a run from reusing any freed page.
         let fetch = move |id: &[u8]| {
             let row = Tables::for_reading(&self.snapshot()?)?.get(&collection, id)?;

@@ -1,5 +1,6 @@
 //! Queries and changes, applied to a row as MongoDB would apply them.
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use bson::{Bson, Document};
@@ -22,8 +23,11 @@ impl Selection {
 
     pub fn pick(&self, row: Document) -> Option<Document> {
         let wanted = |name: &String| name == "_id" || self.fields.as_ref().is_none_or(|it| it.contains(name));
-        let passes = self.tests.iter().all(|test| test(&row));
-        passes.then(|| row.into_iter().filter(|(name, _)| wanted(name)).collect())
+        self.passes(&row).then(|| row.into_iter().filter(|(name, _)| wanted(name)).collect())
+    }
+
+    pub fn passes(&self, row: &Document) -> bool {
+        self.tests.iter().all(|test| test(row))
     }
 }
 
@@ -36,7 +40,7 @@ fn predicate(path: String, test: &Test) -> Predicate {
             let values: HashSet<Id> = values.iter().cloned().map(Id::new).collect();
             any(path, move |value| values.contains(&Id::new(value.clone())))
         }
-        Test::Exists => Box::new(move |row| is_list(row, &path) || !field::reach(row, &path).is_empty()),
+        Test::Exists => Box::new(move |row| field::exists(row, &path)),
         Test::Is(Kind::Date) => any(path, |value| value.as_datetime().is_some()),
         Test::Is(Kind::Text) => any(path, |value| value.as_str().is_some()),
         Test::Is(Kind::Number) => any(path, |value| {
@@ -49,6 +53,8 @@ fn predicate(path: String, test: &Test) -> Predicate {
         &Test::After(moment) => {
             any(path, move |value| value.as_datetime().is_some_and(|at| Moment::from(*at) > moment))
         }
+        Test::Over(bound) => any(path, compared(bound, Ordering::is_gt)),
+        Test::UpTo(bound) => any(path, compared(bound, Ordering::is_le)),
         Test::StartsWith(start) => {
             let start = start.clone();
             any(path, move |value| value.as_str().is_some_and(|text| text.starts_with(&start)))
@@ -63,6 +69,17 @@ fn predicate(path: String, test: &Test) -> Predicate {
             let inner = predicate(path, test);
             Box::new(move |row| !inner(row))
         }
+    }
+}
+
+fn compared(bound: &Bson, passes: fn(Ordering) -> bool) -> impl Fn(&Bson) -> bool + use<> {
+    let bound = bound.clone();
+    move |value| match (value, &bound) {
+        (Bson::DateTime(value), Bson::DateTime(bound)) => passes(value.cmp(bound)),
+        _ => field::number(value)
+            .zip(field::number(&bound))
+            .and_then(|(a, b)| a.partial_cmp(&b))
+            .is_some_and(passes),
     }
 }
 

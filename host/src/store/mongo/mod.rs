@@ -6,6 +6,8 @@ mod error;
 mod transaction;
 mod translate;
 
+pub use translate::filter;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! Queries and writes in MongoDB's own language.
 
 use bson::{Bson, Document, RawDocumentBuf, doc};
-use mongodb::options::FindOptions;
+use mongodb::options::{FindOptions, ReadConcern};
 
 use crate::store::{Change, Kind, Query, StoreError, StoreResult, Test};
 
@@ -34,6 +34,8 @@ fn operator(test: &Test) -> Document {
         Test::Is(Kind::Text) => doc! { "$gte": "" },
         Test::Is(Kind::Number) => doc! { "$gte": f64::NEG_INFINITY },
         Test::After(moment) => doc! { "$gt": *moment },
+        Test::Over(bound) => doc! { "$gt": bound },
+        Test::UpTo(bound) => doc! { "$lte": bound },
         Test::StartsWith(start) => doc! { "$gte": start, "$lt": format!("{start}{}", char::MAX) },
         Test::AtLeast(least) => doc! { "$gte": least },
         Test::Positive => doc! { "$gt": 0 },
@@ -50,6 +52,7 @@ pub fn options(query: &Query) -> FindOptions {
         .projection(projection)
         .limit(query.limit.map(|limit| limit as i64))
         .sort(query.order.as_ref().map(|path| doc! { path: 1 }))
+        .read_concern(query.is_durable.then(ReadConcern::majority))
         .build()
 }
 

@@ -88,8 +88,10 @@ fn has_hold(map: &Item, path: &str) -> bool {
         let inner = map.get(name).into_iter().flat_map(items);
         inner.filter_map(|value| value.as_m().ok()).any(|inner| has_hold(inner, rest))
     };
-    map.get(path).is_some_and(|value| !value.is_null() && !items(value).is_empty())
-        || path.split_once('.').is_some_and(inside)
+    let is_hold = |value: &AttributeValue| {
+        !value.is_null() && value.as_bool() != Ok(&false) && !items(value).is_empty()
+    };
+    map.get(path).is_some_and(is_hold) || path.split_once('.').is_some_and(inside)
 }
 
 /// Extended JSON has the encoder.

@@ -25,7 +25,8 @@ pub fn date(document: &Document, setting: &TtlSetting) -> Result<Moment, &'stati
 }
 
 pub fn is_held(document: &Document, hold_fields: &[String]) -> bool {
-    let is_hold = |value: &Bson| *value != Bson::Null && !items(value).is_empty();
+    let is_hold =
+        |value: &Bson| !matches!(value, Bson::Null | Bson::Boolean(false)) && !items(value).is_empty();
     hold_fields.iter().any(|path| values_at(document, path).into_iter().any(is_hold))
 }
 

@@ -32,7 +32,7 @@ pub const OVERDUE: Kind = Kind {
 pub const HELD: Kind = Kind {
     name: "held",
     reason: "They are under a hold, and TTL will delete them all the same",
-    remedy: "take their date away or copy them elsewhere now, then replace the TTL with expiry that checks holds",
+    remedy: "take their date away or copy them elsewhere now, then replace the TTL with `dispono ttl adopt`",
 };
 pub const SPIKE: Kind = Kind {
     name: "spike",

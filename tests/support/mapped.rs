@@ -1,0 +1,70 @@
+//! Sites whose collections are in a layout of their own.
+
+use bson::{DateTime, doc};
+
+use super::{Site, project};
+
+impl Site {
+    /// Set up, with no grace, a policy that permits everything, and these `[collections.NAME]` tables.
+    pub fn mapped(tables: &str) -> Self {
+        let site = Self::before_init();
+        site.configure(&format!("grace = \"0s\"\n{tables}"));
+        site.init_collections();
+        site
+    }
+
+    /// With the config and the bundle of one under `policies/`, but this site's store and folders.
+    pub fn example(name: &str) -> Self {
+        let (site, example) = (Self::before_init(), project("policies").join(name));
+        let config = std::fs::read_to_string(example.join("dispono.toml"))
+            .unwrap()
+            .replace("policies = \".\"", &format!("policies = {example:?}"))
+            .replace("mongodb://127.0.0.1:27017/?replicaSet=rs0", &site.url)
+            .replace("\"shop\"", &format!("{:?}", site.db.0.name()))
+            .replace("file:///srv/attachments", "content")
+            .replace("file:///srv/archive", "archive");
+        site.folder.write("dispono.toml", config);
+        site.init_collections();
+        site
+    }
+
+    pub fn init_collections(&self) {
+        let config: toml::Table =
+            std::fs::read_to_string(self.folder.path("dispono.toml")).unwrap().parse().unwrap();
+        for name in config["collections"].as_table().unwrap().keys() {
+            self.db.command(doc! { "create": name });
+        }
+        self.dispono("init").exits(0);
+    }
+
+    /// Those of the documents that are there, which must be text.
+    pub fn ids(&self, collection: &str) -> Vec<String> {
+        self.db.find(collection, doc! {}).iter().map(|row| row.get_str("_id").unwrap().to_owned()).collect()
+    }
+
+    pub fn add_files(&self, keys: &[&str]) {
+        keys.iter().for_each(|key| _ = self.folder.write(format!("content/{key}"), key));
+    }
+
+    /// The log agrees with the store, and every decision with its bundle.
+    #[track_caller]
+    pub fn assert_proven(&self) {
+        self.dispono("log verify").exits(0);
+        assert_eq!(
+            self.dispono("log replay --json").exits(0).of_kind("replay")[0]["not_replayable"],
+            self.unread()
+        );
+    }
+
+    fn unread(&self) -> usize {
+        self.log().of_kind("decision").iter().filter(|entry| entry["facts"].is_null()).count()
+    }
+}
+
+pub fn minutes_ago(minutes: i64) -> DateTime {
+    DateTime::from_millis(DateTime::now().timestamp_millis() - minutes * 60_000)
+}
+
+pub fn days_ago(days: i64) -> DateTime {
+    minutes_ago(days * 24 * 60)
+}
