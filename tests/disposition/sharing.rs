@@ -231,6 +231,7 @@ fn content_can_be_uploaded_again_after_the_quarantine_and_no_late_worker_deletes
     let meanwhile = || {
         // A twentieth of the quarantine.
         let too_late = Instant::now() + Duration::from_secs(3);
+        site.end_leases();
         site.run().exits(0);
         site.assert_destroyed("a");
         site.run().exits(0);
@@ -240,7 +241,7 @@ fn content_can_be_uploaded_again_after_the_quarantine_and_no_late_worker_deletes
         assert!(site.upload("new", "files/a"));
         std::thread::sleep(too_late.saturating_duration_since(Instant::now()));
     };
-    site.run_with(step::CLAIMED, meanwhile).exits(0);
+    site.run_with(step::CLAIMED, meanwhile).exits(3);
     assert!(site.has_file("files/a"));
     assert_eq!(site.steps("a"), ["mark", "claim", "disposed"]);
 }

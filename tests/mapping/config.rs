@@ -49,13 +49,64 @@ fn a_mapping_that_could_mislead_is_refused_with_its_line() {
 }
 
 #[test]
-fn a_collection_that_drops_out_of_the_config_is_reported_once() {
+fn a_config_that_forgets_a_place_of_holds_is_refused_until_it_is_accepted() {
     let site = Site::new();
+    site.add([record("a").with(HOLDS, vec!["case"])]);
     site.db.command(doc! { "create": "carts" });
-    site.configure("[collections.carts]\ndate = \"at\"");
-    site.dispono("plan").exits(1).says("`documents` is no longer governed");
-    site.run().exits(1).says("ungoverned");
+    let default = "[collections.documents]\nlayout = \"default\"";
+    for (tables, words) in [
+        ("[collections.carts]\ndate = \"at\"".into(), "`documents` is no longer governed"),
+        (format!("[collections.documents]\ndate = {DUE:?}"), "`layout = default`"),
+        (format!("{default}\nholds = \"locks\""), "`holds = lifecycle.holds`"),
+        (format!("{default}\nwithout = [\"dossiers\"]"), "`dossiers = dossiers`"),
+        (format!("{default}\nwithout = [\"class\"]"), "`class = class`"),
+    ] {
+        site.configure(&format!("grace = \"0s\"\n{tables}"));
+        site.dispono("plan").exits(1).says(words);
+        ["run", "init", "restore a"]
+            .iter()
+            .for_each(|command| _ = site.dispono(command).exits(2).says(words));
+    }
+    site.assert_intact("a");
+
+    // What is added needs no one's word, and cannot be taken back without it.
+    site.configure(&format!("{default}\nholds = [\"locks\", {HOLDS:?}]"));
     site.run().exits(0);
+    site.configure("");
+    site.run().exits(2).says("`holds = locks`");
+    site.dispono("init --remap").exits(0);
+    site.run().exits(0);
+    site.dispono("log show --kind remapped").says("`holds = locks`");
+}
+
+#[test]
+fn no_mapping_is_given_up_while_it_has_marks() {
+    let site = Site::with_grace();
+    site.add([record("a")]);
+    site.run().exits(0);
+    site.configure(&format!("[collections.documents]\ndate = {DUE:?}"));
+    site.dispono("hold place case --record a --reason r").exits(3).says("the hold is in force");
+    site.dispono("init --remap").exits(2).says("has records that are marked or claimed");
+    site.configure("");
+    site.run().exits(0);
+    site.assert_intact("a");
+}
+
+#[test]
+fn what_no_transaction_can_delete_from_is_refused() {
+    for (options, kind) in [
+        (doc! { "capped": true, "size": 4096 }, "a capped collection"),
+        (doc! { "viewOn": "documents" }, "a view"),
+        (doc! { "timeseries": { "timeField": "at" } }, "a time series"),
+    ] {
+        let site = Site::before_init();
+        site.db.command(doc! { "create": "odd" }.into_iter().chain(options).collect());
+        site.configure("[collections.odd]\ndate = \"at\"");
+        site.dispono("init").exits(2).says(&format!("`odd` is {kind}"));
+        site.configure("[[derived]]\ncollection = \"odd\"\nfield = \"of\"");
+        site.dispono("init").exits(1).says(&format!("which is {kind}"));
+        site.run().exits(2);
+    }
 }
 
 #[test]

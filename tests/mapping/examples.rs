@@ -79,15 +79,22 @@ fn conditional_expiry_reads_only_what_can_expire() {
         "accounts",
         (0..100).map(|n| doc! { "_id": format!("member-{n}"), "createdAt": days_ago(8) }),
     );
-    site.db.insert("accounts", [doc! { "_id": "guest", "createdAt": days_ago(8), "guestToken": "t" }]);
+    site.db.insert(
+        "accounts",
+        [doc! { "_id": "guest", "createdAt": days_ago(8), "guestToken": "t", "state": 3 }],
+    );
     site.assert_reads_little(|| assert_eq!(site.run().exits(0).tally()["disposed"], 2));
     assert_eq!([site.db.get("orders", "left"), site.db.get("accounts", "guest")], [None, None]);
 
+    site.db.insert(
+        "accounts",
+        [doc! { "createdAt": days_ago(8), "guestToken": Bson::Null, "_id": "registered" }],
+    );
     site.db.insert("orders", [order("confirmed".into(), "TMP")]);
     let confirm =
         || site.db.update("orders", doc! { "_id": "confirmed" }, doc! { "$set": { "state": "PAID" } });
     assert_eq!(site.run_with(&["delete orders"], confirm).exits(0).tally()["restored"], 1);
-    assert_eq!([site.ids("orders").len(), site.ids("accounts").len()], [101, 100]);
+    assert_eq!([site.ids("orders").len(), site.ids("accounts").len()], [101, 101]);
     site.assert_proven();
 }
 

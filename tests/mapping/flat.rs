@@ -147,3 +147,18 @@ fn derived_rows_go_with_their_own_collection() {
     assert_eq!(site.run().exits(0).tally()["disposed"], 2);
     assert_eq!(site.ids("lines"), ["of another"]);
 }
+
+#[test]
+fn another_layouts_counts_keep_a_key_and_get_its_tombstone() {
+    let site = Site::mapped(&format!("{UPLOADS}[collections.documents]\nlayout = \"default\""));
+    site.add([record("a")]);
+    upload(&site, "last owner", doc! { "file": "files/a" });
+    upload(&site, "racing an upload", doc! { "file": "up" });
+    site.db.insert("objects", [doc! { "_id": { "tenant": "acme", "sha256": "up" }, "key": "up", "refs": 1 }]);
+    site.run().exits(1).decides("racing an upload", "error", "an upload may be under way");
+    assert!(site.has_file("up") && !site.has_file("files/a"));
+    assert_eq!(
+        site.db.find("objects", doc! { "key": "files/a", "refs": 0, "tombstone": { "$exists": true } }).len(),
+        1
+    );
+}

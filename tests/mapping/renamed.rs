@@ -18,7 +18,7 @@ lifecycle = { state = "status", candidates = ["archived"], disposed_at = "goneAt
 
 fn file(id: &str, key: &str) -> bson::Document {
     doc! {
-        "_id": id, "keepUntil": days_ago(1), "type": "letter", "status": "archived", "head": key, "folder": "F",
+        "_id": id, "keepUntil": days_ago(1), "type": "letter", "status": "archived", "head": key, "folder": "F", "locks": false,
         "ref": format!("No. {id}"), "title": "Private words", "class": "Private words",
     }
 }
@@ -44,7 +44,7 @@ fn every_name_can_be_changed() {
     for (id, change) in [
         ("draft", doc! { "status": "closed" }),
         ("filed", doc! { "folder": "G" }),
-        ("locked", doc! { "locks": ["h"] }),
+        ("locked", doc! { "locks": true }),
     ] {
         site.db.update("files", doc! { "_id": id }, doc! { "$set": change });
     }
@@ -54,7 +54,7 @@ fn every_name_can_be_changed() {
     let stub = site.db.get("files", "a").unwrap();
     assert_eq!(
         Vec::from_iter(stub.keys()),
-        ["_id", "keepUntil", "type", "status", "folder", "ref", "rev", "goneAt"]
+        ["_id", "keepUntil", "type", "status", "folder", "locks", "ref", "rev", "goneAt"]
     );
     assert_eq!(site.db.get("blobs", "a").unwrap().get_i32("uses").unwrap(), 0);
     site.dispono("show 'No. a'").exits(0).says("destroyed on");

@@ -22,7 +22,9 @@ impl Site {
             .replace("mongodb://127.0.0.1:27017/?replicaSet=rs0", &site.url)
             .replace("\"shop\"", &format!("{:?}", site.db.0.name()))
             .replace("file:///srv/attachments", "content")
-            .replace("file:///srv/archive", "archive");
+            .replace("file:///srv/archive", "archive")
+            .replace("file:///var/lib/dispono/", "")
+            .replace("/var/lib/dispono/", "");
         site.folder.write("dispono.toml", config);
         site.init_collections();
         site

@@ -46,6 +46,7 @@ impl Shop {
     /// The steps that `adopt` prints.
     fn switch(&self, collections: &[&str]) {
         self.dispono("plan").exits(1).says("deletes whatever the holds say");
+        self.dispono("init").exits(1);
         collections.iter().for_each(|name| _ = self.db.command(doc! { "dropIndexes": name, "index": "ttl" }));
         self.dispono("init").exits(0);
     }
@@ -84,7 +85,7 @@ fn of_three_documents_a_ttl_index_gets_one_right_and_dispono_all() {
         doc! { "_id": "held", "at": days_ago(2), "holds": ["lawsuit"] },
         doc! { "_id": "text", "at": days_ago(2).try_to_rfc3339_string().unwrap() },
     ];
-    shop.expire("mail", 86_400, doc! {});
+    shop.expire("mail", 86_400, doc! { "at": { "$type": "date" } });
     assert_eq!(shop.under_ttl("mail", &three), ["text"]);
 
     shop.adopt("").exits(0).says("cases pass").says("Dated with text, and so to expire after all: 1");
@@ -104,6 +105,7 @@ fn of_three_documents_a_ttl_index_gets_one_right_and_dispono_all() {
 fn an_adopted_index_leaves_what_the_index_itself_leaves() {
     let filters = [
         ("all", doc! {}),
+        ("by date", doc! { "seen": { "$gte": date("2020-01-01") } }),
         ("some \"states\"", doc! { "state": { "$in": ["TMP", "NEW"] }, "meta.guest": { "$exists": true } }),
         (
             "ranges",
@@ -177,7 +179,9 @@ fn what_cannot_be_adopted_keeps_its_ttl_and_says_why() {
     let shop = Shop::new();
     shop.db
         .command(doc! { "create": "series", "timeseries": { "timeField": "at" }, "expireAfterSeconds": 60 });
-    shop.adopt("").exits(2).says("A time series cannot be written in a transaction");
+    shop.adopt("").exits(2).says("It is a time series");
+    shop.db.command(doc! { "create": "capped", "capped": true, "size": 4096 });
+    shop.expire("capped", 60, doc! {});
     shop.expire("either", 60, doc! { "$or": [{ "a": 1 }, { "b": 1 }] });
     shop.expire("twice", 60, doc! {});
     shop.db.index("twice", doc! { "name": "other", "key": { "end": 1 }, "expireAfterSeconds": 0 });
@@ -188,7 +192,9 @@ fn what_cannot_be_adopted_keeps_its_ttl_and_says_why() {
         .exits(1)
         .says("cannot say {\"$or\"")
         .says("choose one of `ttl`, `other` with `--index`");
-    ran.says(r#"collMod: "clustered", expireAfterSeconds: "off""#).never_says("dropIndex");
+    ran.says("It is a capped collection")
+        .says(r#"collMod: "clustered", expireAfterSeconds: "off""#)
+        .never_says("dropIndex");
     shop.adopt("twice --index other --out more")
         .exits(0)
         .says("What only `ttl` expires will stay")
@@ -208,4 +214,17 @@ fn a_password_is_not_written_down() {
     let url = shop.url.replace("://", "://ann:s3cret@");
     shop.folder.dispono(&format!("ttl adopt {url}")).exits(0).says("DISPONO_STORE_URL").never_says("s3cret");
     assert!(shop.folder.files().iter().all(|(_, bytes)| !String::from_utf8_lossy(bytes).contains("s3cret")));
+}
+
+#[test]
+fn one_collections_filter_does_not_concern_another() {
+    let shop = Shop::new();
+    shop.expire("jobs", 0, doc! { "status": { "$gte": 2 } });
+    shop.expire("sessions", 0, doc! {});
+    shop.adopt("--hold-field legalHld")
+        .exits(0)
+        .says("Holds are read from `legalHld`. Documents that have such a field: 0");
+    shop.switch(&["jobs", "sessions"]);
+    shop.db.insert("sessions", [doc! { "at": days_ago(1), "status": "active" }]);
+    assert_eq!(shop.dispono("run --json").exits(0).tally()["disposed"], 1);
 }

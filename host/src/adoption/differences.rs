@@ -1,6 +1,7 @@
 //! Where an adopted collection still behaves otherwise than under its TTL.
 
 use super::{Adopted, Adoption};
+use crate::error::quoted;
 
 const ALWAYS: [&str; 5] = [
     "Documents go when `dispono run` runs, and not otherwise. Schedule it every minute or so",
@@ -41,7 +42,7 @@ impl Adopted {
             (compares_text, "Its filter compares text exactly, and not by the index's collation"),
             (
                 !self.conditions.bounds.is_empty(),
-                "Every run reads what is past its date and outside the filter's ranges. A value of another type there is an error",
+                "Every run reads what is past its date and outside the filter's ranges. There, a date written as text counts as a date, and a value of any other wrong type is an error",
             ),
         ];
         let rivals = self.rivals.iter().map(|rival| {
@@ -50,6 +51,15 @@ impl Adopted {
                 rival.index.as_deref().unwrap_or("the collection's own TTL")
             )
         });
-        counted.chain(others.into_iter().filter(|it| it.0).map(|it| it.1.into())).chain(rivals)
+        let holds = format!(
+            "Holds are read from {}. Documents that have such a field: {}",
+            quoted(&survey.hold_fields),
+            survey.with_holds
+        );
+        [holds]
+            .into_iter()
+            .chain(counted)
+            .chain(others.into_iter().filter(|it| it.0).map(|it| it.1.into()))
+            .chain(rivals)
     }
 }

@@ -62,7 +62,7 @@ impl Conditions {
     }
 
     fn add(&mut self, path: &str, operator: &str, value: &Bson, date: &str) -> Option<()> {
-        let exists = || Value::Table(toml::Table::from_iter([("exists".into(), true.into())]));
+        let exists = || Value::Table(toml::toml! { exists = true even_null = true });
         let wanted = match (operator, value) {
             // Only dates expire, so these add nothing.
             ("$exists", Bson::Boolean(true)) if path == date => return Some(()),

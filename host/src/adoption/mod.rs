@@ -10,7 +10,7 @@ use mongodb::Database;
 
 use self::filter::Conditions;
 use self::survey::Survey;
-use crate::audit::ttl::settings::{self, TtlKind, TtlSetting};
+use crate::audit::ttl::settings::{self, TtlSetting};
 use crate::config::is_ordinary;
 use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::record::field;
@@ -113,8 +113,8 @@ fn choose<'a>(
             ));
         }
     };
-    if matches!(setting.kind, TtlKind::TimeSeries { .. }) {
-        return Err("A time series cannot be written in a transaction".into());
+    if let Some(kind) = setting.unfit {
+        return Err(format!("It is {kind}, from which no transaction can delete"));
     }
     if !is_ordinary(&setting.collection) || setting.collection == "dispositions" {
         return Err("Its name is one that Dispono or GridFS uses".into());

@@ -19,6 +19,7 @@ pub struct Survey {
     /// Those whose date is a number, or of another type that is not read.
     pub other_dates: u64,
     pub hold_fields: Vec<String>,
+    pub with_holds: u64,
 }
 
 impl Survey {
@@ -55,15 +56,32 @@ impl Survey {
             hold_fields
                 .extend(["holds"].into_iter().chain(is_used.then_some("lifecycle.holds")).map(String::from));
         }
+        let any_hold = Vec::from_iter(hold_fields.iter().map(|path| doc! { path: { "$exists": true } }));
+        let otherwise = without_tests_of(path, &setting.partial_filter.clone().unwrap_or_default());
+        let undated = |test: Document| doc! { "$and": [&otherwise, { path: test }] };
         let unread = doc! { "$exists": true, "$not": { "$type": ["date", "string", "null", "array"] } };
         Ok(Self {
             busiest_hour: count("most").max(extrapolated),
             overdue: rows.count_documents(covered(doc! { "$lte": long_ago })).await?,
-            text_dates: rows.count_documents(covered(doc! { "$type": "string" })).await?,
-            other_dates: rows.count_documents(covered(unread)).await?,
+            text_dates: rows.count_documents(undated(doc! { "$type": "string" })).await?,
+            other_dates: rows.count_documents(undated(unread)).await?,
+            with_holds: rows.count_documents(doc! { "$or": any_hold }).await?,
             hold_fields,
         })
     }
+}
+
+/// A test of the date would leave out just those documents whose value is no date.
+fn without_tests_of(date: &str, filter: &Document) -> Document {
+    let part = |(path, test): (&String, &Bson)| match test {
+        _ if path == date => None,
+        Bson::Array(parts) if path == "$and" => {
+            let parts = parts.iter().filter_map(Bson::as_document).map(|part| without_tests_of(date, part));
+            Some((path.clone(), parts.collect()))
+        }
+        _ => Some((path.clone(), test.clone())),
+    };
+    filter.iter().filter_map(part).collect()
 }
 
 pub async fn has_transactions(database: &Database) -> StoreResult<bool> {

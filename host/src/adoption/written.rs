@@ -8,11 +8,14 @@ use super::{Adopted, Adoption, cases};
 impl Adoption {
     /// Each file's path and its text. Without a `url`, the config leaves that to the environment.
     pub fn files(&self, url: Option<&str>) -> Vec<(&'static str, String)> {
-        let bounds = self.adopted.iter().flat_map(Adopted::attributes);
-        let attributes = Table::from_iter(bounds.map(|(name, bound)| {
+        let bounds = self
+            .adopted
+            .iter()
+            .flat_map(|it| it.attributes().map(|bound| (it.setting.collection.as_str(), bound)));
+        let attributes = Table::from_iter(bounds.map(|(collection, (name, bound))| {
             let (path, kind) =
                 (bound.path.as_str(), if let Limit::Date(_) = bound.limit { "datetime" } else { "long" });
-            (name, Value::from(toml! { path = path type = kind optional = true }))
+            (name, Value::from(toml! { path = path type = kind collection = collection optional = true }))
         }));
         let rules = Vec::from_iter(self.adopted.iter().map(Adopted::rule)).join("\n");
         let mut files = vec![

@@ -42,6 +42,7 @@ pub fn entry(entry: &Value) -> String {
             ("brake released", format!("Up to {} were allowed{actor}", entry["max_disposals"]))
         }
         "content_moved" => ("content moved", format!("`init` paired the store with `{}`", text("location"))),
+        "remapped" => ("remapped", format!("Accepted{actor}: {}", text("lost"))),
         "event" => ("event", format!("{id}`{}` on {}, recorded{actor}{why}", text("event"), text("date"))),
         kind @ ("hold_placed" | "hold_released") => {
             let dossier = id_under("dossier").map(|id| format!(" on the dossier {id}"));

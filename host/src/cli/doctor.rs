@@ -50,7 +50,7 @@ impl Doctor {
             let (count, shown) = kinds.entry(finding.finding).or_default();
             *count += 1;
             if shown.len() < MOST_SHOWN_OF_A_KIND {
-                let id = finding.subject.as_ref().map(|subject| format!("{}  ", subject.id));
+                let id = finding.subject.as_ref().map(|subject| format!("{subject}  "));
                 shown.push(format!("{}{}", id.unwrap_or_default(), finding.reason));
             }
         };
@@ -92,6 +92,7 @@ fn remedy(finding: &str) -> &'static str {
         "unversioned" => "add the version",
         "stuck" => "`dispono run`, which finishes it or says why not",
         "unmarked" => "put back its state and its pointers",
+        "remapped" => "correct `[collections]`, or accept it with `dispono init --remap`",
         "ttl_index" => "drop the index",
         "replication" => "destroy the replicas by other means, or end the replication",
         "pre_images" => "switch `changeStreamPreAndPostImages` off, or let pre-images expire",

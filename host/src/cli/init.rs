@@ -8,7 +8,7 @@ use super::{Exit, files, pinned};
 use crate::authoring::templates::{self, Language};
 use crate::config::{self, Config, Environment};
 use crate::content::Location;
-use crate::disposition::Pairing;
+use crate::disposition::{Pairing, remap};
 use crate::error::{Error, Result};
 use crate::log::key::Key;
 use crate::policy::Bundle;
@@ -28,6 +28,9 @@ pub struct Init {
     /// Also have MongoDB refuse a new reference to content that is being destroyed
     #[arg(long)]
     guard: bool,
+    /// Accept a config that no longer names a collection, or a place of its holds, content or facts
+    #[arg(long)]
+    remap: bool,
 }
 
 impl Init {
@@ -61,6 +64,10 @@ impl Init {
         };
         let archive = config.archive.as_ref().and_then(Location::folder).cloned();
         let job = session.job(config, bundle, store);
+        match self.remap {
+            true => remap::require_none_under_way(&job).await?,
+            false => remap::require_no_loss(&job).await?,
+        }
         let examined = job.examine().await?;
 
         let mut written = Vec::new();

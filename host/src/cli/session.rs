@@ -9,7 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::output::Output;
 use super::{Exit, pinned};
 use crate::config::{Config, Environment};
-use crate::disposition::{Job, setup};
+use crate::disposition::{Job, remap, setup};
 use crate::error::{Error, Result};
 use crate::log::key::Key;
 use crate::log::notary::{Notary, Occasion};
@@ -56,7 +56,11 @@ impl Session {
             Some(bundle) => bundle,
             None => pinned::bundle(&config, &*store).await?,
         };
-        Ok(self.job(config, bundle, store))
+        let job = self.job(config, bundle, store);
+        if !matches!(access, Access::Read) {
+            remap::require_no_loss(&job).await?;
+        }
+        Ok(job)
     }
 
     /// Seals what a command has logged, if whoever gave it has the key. Otherwise the next run does.

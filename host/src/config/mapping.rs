@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bson::Bson;
 use serde::{Deserialize, Serialize};
-use toml::Value;
+use toml::{Value, toml};
 
 use super::duration;
 use super::fields::{Field, Fields};
@@ -92,6 +92,7 @@ impl Mapping {
         layout =
             Layout { documents: collection.into(), dating, mapping, grace: length(&self.grace)?, ..layout };
         rename(&mut layout.due, self.date);
+        layout.has_hold_flags |= self.holds.is_some();
         rename(&mut layout.holds, self.holds);
         rename(&mut layout.keys, self.keys);
         rename(&mut layout.dispositions, self.dispositions);
@@ -217,9 +218,8 @@ fn wanted(path: &str, value: &Value) -> Result<Wanted> {
         _ => None,
     };
     let wanted = match value {
-        Value::Table(test) if test.len() == 1 && test.get("exists") == Some(&true.into()) => {
-            Some(Wanted::Exists)
-        }
+        Value::Table(test) if *test == toml! { exists = true } => Some(Wanted::NotNull),
+        Value::Table(test) if *test == toml! { exists = true even_null = true } => Some(Wanted::Exists),
         Value::Array(values) if !values.is_empty() => {
             values.iter().map(plain).collect::<Option<_>>().map(Wanted::OneOf)
         }

@@ -31,7 +31,7 @@ pub fn candidates(layout: &Layout) -> Query {
         layout.lifecycle.as_ref().map_or_else(Query::all, |it| Query::by(&it.state, &it.candidates));
     for (path, wanted) in &layout.dating.only {
         query = match wanted {
-            Wanted::Exists => query.and(path, Test::Exists),
+            Wanted::Exists | Wanted::NotNull => query.and(path, Test::Exists),
             Wanted::OneOf(values) => query.and_by(path, values),
         };
     }
@@ -51,20 +51,24 @@ pub async fn due<'a>(pass: &Pass<'a>, layout: &'a Layout) -> StoreResult<Rows<'a
         return Ok(ids_of_all(pass, layout, queries));
     }
     let (path, dating) = (&layout.due, &layout.dating);
+    // No partial index can leave nulls out.
+    let not_null = |query: Query, path: &str| query.and(path, Test::In(vec![Bson::Null]).negated());
+    let filled = dating.only.iter().filter(|(_, wanted)| matches!(wanted, Wanted::NotNull));
+    let among = filled.fold(candidates(layout), |query, (path, _)| not_null(query, path));
     let (later, past) = (Test::Over(dating.cutoff(now)), Test::UpTo(dating.cutoff(now)));
-    let mut not_later = candidates(layout).and(path, later.clone().negated());
+    let mut not_later = among.clone().and(path, later.clone().negated());
     let with_a_past_date = match dating.lists {
         Lists::Error => None,
-        Lists::Earliest => Some(candidates(layout).and(path, past.clone())),
+        Lists::Earliest => Some(among.clone().and(path, past.clone())),
         Lists::Latest => Some(not_later.clone().and(path, past.clone())),
     };
     if with_a_past_date.is_some() {
         not_later = not_later.and(path, past.clone().negated());
     }
     if dating.absent == Absent::Never {
-        not_later = not_later.and(path, Test::In(vec![Bson::Null]).negated());
+        not_later = not_null(not_later, path);
     }
-    let too_large = dating.greatest_number().map(|most| candidates(layout).and(path, Test::Over(most)));
+    let too_large = dating.greatest_number().map(|most| among.clone().and(path, Test::Over(most)));
     let queries = Vec::from_iter(with_a_past_date.into_iter().chain([not_later]).chain(too_large));
     if dating.lists != Lists::Error || path == "_id" {
         return Ok(ids_of_all(pass, layout, queries));
@@ -72,7 +76,7 @@ pub async fn due<'a>(pass: &Pass<'a>, layout: &'a Layout) -> StoreResult<Rows<'a
     let others = Vec::from_iter(queries.iter().map(Selection::of));
     let is_left_out = move |row: &Document| std::future::ready(!others.iter().any(|it| it.passes(row)));
     let paths = layout.fields([]);
-    let lists = candidates(layout).and(path, Test::Is(Kind::List)).reading(paths);
+    let lists = among.clone().and(path, Test::Is(Kind::List)).reading(paths);
     let lists = store.scan(&layout.documents, lists).await?.try_filter(is_left_out);
     Ok(lists.chain(ids_of_all(pass, layout, queries)).boxed())
 }

@@ -26,6 +26,7 @@ pub mod pass;
 mod plan;
 pub mod record;
 pub mod register;
+pub mod remap;
 mod restamp;
 pub mod restore;
 mod resume;

@@ -4,11 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use bson::{Bson, Document};
 
+use super::pass::Pass;
 use crate::record::{Id, Layout, Objects, Version, field};
 use crate::store::{Query, Read, StoreResult};
 
 pub struct Object {
     pub id: Id,
+    /// Set where the row is another layout's: that one's position in the job.
+    pub foreign: Option<usize>,
     pub tenant: Option<Id>,
     pub digest: Option<Id>,
     /// `None` if the count is missing, or no whole number.
@@ -32,6 +35,30 @@ pub async fn read(layout: &Layout, reader: &dyn Read, keys: &BTreeSet<&str>) -> 
     Ok(objects)
 }
 
+/// All layouts keep their content in one place, so another's counts protect a key too, and need its tombstone.
+pub async fn read_all(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    keys: &BTreeSet<&str>,
+) -> StoreResult<ObjectsByKey> {
+    let mut objects = read(layout, reader, keys).await?;
+    for (position, other) in
+        pass.job.layouts.iter().enumerate().filter(|it| it.1.documents != layout.documents)
+    {
+        for (key, rows) in read(other, reader, keys).await? {
+            let rows = rows.into_iter().map(|row| Object { foreign: Some(position), ..row });
+            objects.entry(key).or_default().extend(rows);
+        }
+    }
+    Ok(objects)
+}
+
+/// Where the rows with this `foreign` are.
+pub fn place<'a>(pass: &Pass<'a>, layout: &'a Layout, foreign: Option<usize>) -> Option<&'a Objects> {
+    foreign.map_or(layout, |position| &pass.job.layouts[position]).objects.as_ref()
+}
+
 impl Object {
     /// Whether it has the digest that `version` gives, if that gives one.
     pub fn holds(&self, version: &Version) -> bool {
@@ -43,6 +70,7 @@ impl Object {
         let refs = value(&place.refs).and_then(field::whole).and_then(|refs| i32::try_from(refs).ok());
         Self {
             id: Id::of(row),
+            foreign: None,
             tenant: value(&place.tenant).cloned().map(Id::new),
             digest: value(&place.digest).cloned().map(Id::new),
             refs,

@@ -1,7 +1,7 @@
 //! Taking up claimed records that an earlier run left unfinished. Their references are released
 //! already; holds and survivors are looked at again.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use bson::{Bson, Document, doc};
 use futures_util::{Stream, TryStreamExt};
@@ -149,12 +149,12 @@ async fn check_again(
     let open: BTreeSet<&str> =
         free.iter().flat_map(Disposition::unsettled_keys).map(String::as_str).collect();
     let survivors = survivors::naming(pass, layout, tx, &open, &HashSet::new()).await?;
-    let objects = objects::read(layout, tx, &open).await?;
+    let objects = objects::read_all(pass, layout, tx, &open).await?;
     let mut unbagged = HashSet::new();
     for disposition in free.iter().filter(|disposition| disposition.bag.is_some()) {
         unbagged.extend(transfer::not_in_bag(pass, disposition.unsettled_keys(), &disposition.bagged).await?);
     }
-    let (mut verdicts, mut dying) = (Verdicts::default(), Vec::new());
+    let (mut verdicts, mut dying) = (Verdicts::default(), BTreeMap::<_, Vec<Bson>>::new());
     for key in open {
         let rows = objects.get(key).map_or(&[][..], Vec::as_slice);
         if survivors.contains_key(key) {
@@ -172,12 +172,13 @@ async fn check_again(
             sentence.fates.insert(key.to_owned(), Fate::pending("it has a revision that is not in its bag"));
         } else if rows.iter().all(|object| object.refs.is_some_and(|refs| refs <= 0)) {
             verdicts.condemned.push(key.to_owned());
-            dying.extend(rows.iter().map(|object| object.id.value().clone()));
+            rows.iter().for_each(|it| dying.entry(it.foreign).or_default().push(it.id.value().clone()));
         } else {
             sentence.fates.insert(key.to_owned(), Fate::pending("it has gained a reference since the claim"));
         }
     }
-    if let Some(place) = &layout.objects {
+    for (foreign, dying) in dying {
+        let Some(place) = objects::place(pass, layout, foreign) else { continue };
         // The quarantine starts anew, since the deletion is still to come.
         tx.write(&place.collection, Write::Update(vec![(dying, tombstone::placing(pass))])).await?;
     }

@@ -7,7 +7,8 @@ use super::lease::Lease;
 use super::pace::Pace;
 use super::pass::Pass;
 use super::{
-    Job, Mode, Watcher, brake, claim, mark, outcome, pairing, restamp, resume, setup, tombstone, unmarked,
+    Job, Mode, Watcher, brake, claim, mark, outcome, pairing, remap, restamp, resume, setup, tombstone,
+    unmarked,
 };
 use crate::error::{Error, Result};
 use crate::log::notary::{Notary, Occasion};
@@ -21,9 +22,11 @@ impl Job {
     /// Returns the run's id, and what it did.
     pub async fn run(&self, max_disposals: Option<u64>, watcher: Watcher<'_>) -> Result<(String, Tally)> {
         let pace = Pace::of(&self.settings);
+        remap::require_no_loss(self).await?;
         pairing::check(self).await?;
         self.require_derived().await?;
         setup::upgrade(&*self.store).await?;
+        remap::note(self).await?;
         let notary = Notary::open(&*self.store, &self.log, Occasion::Work).await?;
         let mut pass = Pass::start(self, watcher).await?;
         (pass.lease, pass.notary, pass.pace) =
@@ -76,7 +79,6 @@ async fn phases(pass: &Pass<'_>, limit_given: bool) -> Result<()> {
     for finding in job.set_up_findings().await? {
         log_alone(pass, finding).await?;
     }
-    setup::note_the_governed(job).await?;
     for layout in &job.layouts {
         resume::spare_the_held(pass, layout).await?;
     }

@@ -38,7 +38,7 @@ pub async fn of_store(store: &dyn Store, layouts: &[Layout]) -> StoreResult<Sche
     let mut schema: Schema = layouts.iter().flat_map(of_layout).collect();
     for (collection, path) in layouts.iter().flat_map(|layout| &layout.derived).filter_map(Derived::rows) {
         // To create a misspelt one would hide the mistake.
-        if path != "_id" && store.describe(collection).await?.is_some() {
+        if path != "_id" && store.describe(collection).await?.is_some_and(|it| it.unfit.is_none()) {
             schema.push((collection.clone(), vec![Index::on(&format!("dispono_{path}"), path)]));
         }
     }

@@ -1,14 +1,15 @@
 //! Making a store ready for runs, and checking that it is.
 
+use bson::doc;
 use bson::oid::ObjectId;
-use bson::{Bson, doc};
 
+use super::remap::{self, Governed};
 use super::{Job, Pairing, approval, pairing, register, schema, tombstone, transfer};
 use crate::error::{Error, Result, quoted};
 use crate::log::notary::{Notary, Occasion};
 use crate::log::{Author, Event, bundles, pages};
-use crate::record::{DOCUMENTS, Layout};
-use crate::store::{Change, Query, Store, Write, atomically, format_up_to};
+use crate::record::Layout;
+use crate::store::{Change, Query, Store, StoreError, Write, atomically, format_up_to};
 
 pub const META: &str = "dispono_meta";
 pub const STORE_ROW: &str = "store";
@@ -21,8 +22,7 @@ pub struct Identity {
     pub id: String,
     pub paired: bool,
     format: i64,
-    /// Those that the last run governed.
-    collections: Vec<String>,
+    pub(super) collections: Vec<Governed>,
 }
 
 /// What [`Job::examine`] found, without writing anything.
@@ -54,9 +54,10 @@ impl Job {
         for place in self.layouts.iter().filter(|_| guard).flat_map(|layout| &layout.objects) {
             self.store.enforce(&place.collection, tombstone::guard(place)).await?;
         }
+        remap::note(self).await?;
         let (author, now) = (Author::on(&*self.store).await?, self.store.now().await?);
         let moved = examined.has_moved.then(|| Event::ContentMoved { location: self.content.location() });
-        let row = doc! { "_id": STORE_ROW, "format": STORE_FORMAT, "id": &examined.id, "paired": false, "collections": self.governed() };
+        let row = doc! { "_id": STORE_ROW, "format": STORE_FORMAT, "id": &examined.id, "paired": false, remap::FIELD: remap::stored(self)? };
         atomically(&*self.store, async |tx| {
             if examined.has_moved || tx.find(META, &Query::by_id([STORE_ROW])).await?.is_empty() {
                 tx.write(META, Write::Put(vec![row.clone()])).await?;
@@ -74,24 +75,15 @@ impl Job {
         Ok(())
     }
 
-    fn governed(&self) -> Vec<&String> {
-        self.layouts.iter().map(|layout| &layout.documents).collect()
-    }
-
     /// A TTL index deletes on a date alone, behind the back of every hold.
     pub async fn set_up_findings(&self) -> Result<Vec<Event>> {
         let governed = self.layouts.iter().flat_map(Layout::collections).map(String::as_str);
         let missing = self.missing_derived().await?.into_iter();
         let mut findings: Vec<Event> =
             missing.map(|reason| Event::finding("missing_collection", None, reason)).collect();
-        let earlier = read_identity(&*self.store).await?.map(|it| it.collections).unwrap_or_default();
-        for collection in earlier.iter().filter(|name| !self.governed().contains(name)) {
-            let reason = format!(
-                "`{collection}` is no longer governed: nothing in it expires, and nothing keeps content that it shares. \
-                 If that is not meant, name it under `[collections]`"
-            );
-            findings.push(Event::finding("ungoverned", None, reason));
-        }
+        let lost = remap::losses(self).await?;
+        findings
+            .extend(lost.map(|lost| Event::finding("remapped", None, format!("A run would stop: {lost}"))));
         let content = self.content.collections();
         let own = [pages::COLLECTION, register::HOLDS, approval::REVIEWS];
         for collection in governed.chain(content.iter().map(|(name, _)| name.as_str())).chain(own) {
@@ -120,20 +112,16 @@ pub async fn upgrade(store: &dyn Store) -> Result<()> {
     Ok(())
 }
 
-/// So that a collection which is taken out of the config is reported, once.
-pub async fn note_the_governed(job: &Job) -> Result<()> {
-    if !identity(&*job.store).await?.collections.iter().eq(job.governed()) {
-        let change = Change { set: doc! { "collections": job.governed() }, ..Change::default() };
-        let update = || Write::Update(vec![(vec![STORE_ROW.into()], change.clone())]);
-        atomically(&*job.store, async |tx| tx.write(META, update()).await).await?;
-    }
-    Ok(())
-}
-
 /// A misspelt database would otherwise look like one with nothing due.
 pub async fn require_collections(store: &dyn Store, name: &str, layouts: &[Layout]) -> Result<()> {
     for collection in layouts.iter().map(|layout| &layout.documents) {
-        if store.describe(collection).await?.is_none() {
+        let constraints = store.describe(collection).await?;
+        if let Some(kind) = constraints.as_ref().and_then(|it| it.unfit) {
+            return Err(Error::input(format!(
+                "`{collection}` is {kind}, from which no transaction can delete"
+            )));
+        }
+        if constraints.is_none() {
             return Err(Error::input(format!("the database `{name}` has no collection `{collection}`")).hint(format!(
                 "check `database` under `[store]`, or fill an embedded store with `dispono load {collection} FILE`"
             )));
@@ -153,8 +141,10 @@ pub(super) async fn read_identity(store: &dyn Store) -> Result<Option<Identity>>
     let format = format_up_to(STORE_FORMAT, META, &row)?;
     let id =
         row.get_str("id").map_err(|_| Error::input(format!("the store's id is missing from `{META}`")))?;
-    let texts = |names: &Vec<Bson>| names.iter().filter_map(Bson::as_str).map(String::from).collect();
-    let collections = row.get_array("collections").map_or_else(|_| vec![DOCUMENTS.into()], texts);
+    let collections = match row.get(remap::FIELD) {
+        Some(stored) => bson::deserialize_from_bson(stored.clone()).map_err(StoreError::from)?,
+        None => vec![Governed::of(&Layout::standard(None, &[]))],
+    };
     Ok(Some(Identity {
         id: id.to_owned(),
         paired: row.get_bool("paired").unwrap_or(true),

@@ -1,6 +1,6 @@
 //! Which keys a batch may destroy, and which it must keep for other records.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use bson::oid::ObjectId;
 use bson::{Bson, doc};
@@ -56,7 +56,7 @@ impl Sharing {
         cases: &mut [Case],
         scope: Scope,
     ) -> StoreResult<Self> {
-        let objects = objects::read(layout, reader, &keys_of(cases)).await?;
+        let objects = objects::read_all(pass, layout, reader, &keys_of(cases)).await?;
         let mut sharing = Self { objects, survivors: Survivors::new() };
         for case in cases.iter_mut().filter(|case| case.goes()) {
             if let Err(cause) = sharing.add_namings(layout, case, &mut NamingsByObject::new()) {
@@ -103,7 +103,7 @@ impl Sharing {
     ) -> StoreResult<Verdicts> {
         let namings = self.namings(layout, cases);
         let mut verdicts = Verdicts::default();
-        let mut changes: HashMap<(i32, bool), Vec<Bson>> = HashMap::new();
+        let mut changes: BTreeMap<_, HashMap<(i32, bool), Vec<Bson>>> = BTreeMap::new();
         for key in keys_of(cases) {
             let survivors = self.survivors.get(key).map(|named| named.references);
             let mut left = 0;
@@ -113,11 +113,13 @@ impl Sharing {
                 let released = if survivors.is_some() { self.released(key, object, &namings) } else { refs };
                 if released != 0 || survivors.is_none() {
                     changes
+                        .entry(object.foreign)
+                        .or_default()
                         .entry((released, survivors.is_none()))
                         .or_default()
                         .push(object.id.value().clone());
                 }
-                left += i64::from(refs - released);
+                left += if object.foreign.is_none() { i64::from(refs - released) } else { 0 };
             }
             if let Some(named) = survivors.filter(|named| layout.objects.is_some() && left < *named) {
                 let reason =
@@ -127,7 +129,8 @@ impl Sharing {
             if survivors.is_some() { &mut verdicts.kept } else { &mut verdicts.condemned }
                 .push(key.to_owned());
         }
-        if let Some(place) = &layout.objects {
+        for (foreign, changes) in changes {
+            let Some(place) = objects::place(pass, layout, foreign) else { continue };
             let update = |((released, dies), ids): ((i32, bool), _)| {
                 let change = if dies { tombstone::placing(pass) } else { Change::default() };
                 (ids, Change { add: Some((place.refs.clone(), released.saturating_neg())), ..change })
@@ -157,14 +160,16 @@ impl Sharing {
     }
 
     fn add_namings(&self, layout: &Layout, case: &Case, namings: &mut NamingsByObject) -> Result<(), String> {
-        let Some(place) = &layout.objects else { return Ok(()) };
-        if let Some(key) =
-            case.inventory.keys.iter().find(|key| self.rows(key).iter().any(|it| it.refs.is_none()))
-        {
-            return Err(format!("The `{}` of `{key}` is missing, or no whole number", place.refs));
+        let is_uncounted = |key: &&String| self.rows(key).iter().any(|it| it.refs.is_none());
+        if let Some(key) = case.inventory.keys.iter().find(is_uncounted) {
+            let refs = layout.objects.as_ref().map_or("refs", |place| &place.refs);
+            return Err(format!("The `{refs}` of `{key}` is missing, or no whole number"));
         }
+        let Some(place) = &layout.objects else { return Ok(()) };
         let tenant = layout.tenant_of(&case.document)?.map(Id::new);
-        let own = |key: &str| self.rows(key).iter().filter(|object| object.tenant == tenant);
+        let own = |key: &str| {
+            self.rows(key).iter().filter(|object| object.foreign.is_none() && object.tenant == tenant)
+        };
         for version in &case.inventory.versions {
             let Some(object) = own(&version.key).find(|object| object.holds(version)) else {
                 let whose = tenant.as_ref().map_or_else(
@@ -185,7 +190,8 @@ impl Sharing {
 
     /// Not every platform counts renditions, so they release only what no version's object accounts for.
     fn released(&self, key: &str, object: &Object, namings: &NamingsByObject) -> i32 {
-        let Namings { as_object, as_rendition } = namings.get(&object.id).copied().unwrap_or_default();
+        let Namings { as_object, as_rendition } =
+            namings.get(&object.id).filter(|_| object.foreign.is_none()).copied().unwrap_or_default();
         let refs = object.refs.unwrap_or(0).max(0);
         let others =
             self.survivors.get(key).map_or(0, |named| i32::try_from(named.references).unwrap_or(i32::MAX));

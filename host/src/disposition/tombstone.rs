@@ -59,7 +59,7 @@ pub async fn sweep(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
         let key = key_of(place, &row);
         if !pass.job.content.contains(key).await? {
             journal::log_alone(pass, loss(key)).await?;
-        } else if !lift(pass, layout, place, &row, revived.clone().and(UNTIL, is_over.clone())).await? {
+        } else if !lift(pass, place, &row, revived.clone().and(UNTIL, is_over.clone())).await? {
             let reason = format!(
                 "`{key}` gained a reference while it had a tombstone. Its bytes are there, but could have \
                  been lost: have the database refuse such references with `dispono init --guard`"
@@ -68,8 +68,7 @@ pub async fn sweep(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
         }
     }
     let expired = tombstones().and(&place.refs, Test::Positive.negated()).and(UNTIL, is_over);
-    drop_all(pass, &place.collection, expired, async |tx, rows| done_with(layout, place, tx, rows).await)
-        .await
+    drop_all(pass, &place.collection, expired, async |tx, rows| done_with(pass, place, tx, rows).await).await
 }
 
 /// A kept key's row has done its work once no transaction of its time can still be open.
@@ -82,16 +81,10 @@ pub async fn sweep_kept_keys(pass: &Pass<'_>) -> Result<()> {
 }
 
 /// Takes the tombstone off an object that is in use again, if it still passes `conditions`.
-async fn lift(
-    pass: &Pass<'_>,
-    layout: &Layout,
-    place: &Objects,
-    row: &Document,
-    conditions: Query,
-) -> Result<bool> {
+async fn lift(pass: &Pass<'_>, place: &Objects, row: &Document, conditions: Query) -> Result<bool> {
     let query = conditions.and_by("_id", [Id::of(row)]);
     let lifted = store::atomically(&*pass.job.store, async |tx| {
-        let ids = done_with(layout, place, tx, &tx.find(&place.collection, &query).await?).await?;
+        let ids = done_with(pass, place, tx, &tx.find(&place.collection, &query).await?).await?;
         let change = Change { unset: vec![FIELD.into()], ..Change::default() };
         tx.write(&place.collection, Write::Update(vec![(ids.clone(), change)])).await?;
         Ok(!ids.is_empty())
@@ -130,7 +123,7 @@ async fn drop_all(
 
 /// The ids of those `rows` whose key no claimed record has still to delete.
 async fn done_with(
-    layout: &Layout,
+    pass: &Pass<'_>,
     place: &Objects,
     reader: &dyn Read,
     rows: &[Document],
@@ -138,8 +131,10 @@ async fn done_with(
     let keys = rows.iter().map(|row| key_of(place, row));
     let query = Query::by("stage", [Stage::Claimed]).and_by("objects.key", keys);
     let mut open = HashSet::new();
-    for row in reader.find(&layout.dispositions, &query).await? {
-        open.extend(Disposition::parse(layout, row)?.unsettled_keys().cloned());
+    for layout in &pass.job.layouts {
+        for row in reader.find(&layout.dispositions, &query).await? {
+            open.extend(Disposition::parse(layout, row)?.unsettled_keys().cloned());
+        }
     }
     Ok(rows.iter().filter(|row| !open.contains(key_of(place, row))).map(|row| Id::of(row).into()).collect())
 }

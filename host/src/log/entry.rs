@@ -42,6 +42,10 @@ pub enum Event {
     ContentMoved {
         location: String,
     },
+    /// `init --remap` accepted a config that has `lost` a collection or some of its places.
+    Remapped {
+        lost: String,
+    },
     RunFinished(Tally),
     /// By a signal, or by its time budget.
     RunStopped {

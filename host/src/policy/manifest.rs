@@ -76,6 +76,12 @@ impl Manifest {
                 let error = Error::input(format!("`{path}` is not the path of a field"));
                 return Err(source.at(attribute.span(), error.hint("write it like `metadata.amount`")));
             }
+            if attribute.get_ref().collection.is_some() && !attribute.get_ref().optional {
+                let error = Error::input(format!("only one collection has `{name}`, so it must be optional"));
+                return Err(
+                    source.at(attribute.span(), error.hint("add `optional = true`, and test it with `has`"))
+                );
+            }
             attributes.insert(name, attribute.into_inner());
         }
         let bounded = |value: Option<Spanned<u64>>, default, range: RangeInclusive<u64>| match value {

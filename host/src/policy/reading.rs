@@ -51,7 +51,7 @@ impl Vocabulary {
                 action: terms.action,
                 schedule: terms.schedules.first().cloned(),
                 schedules: terms.schedules,
-                attrs: self.attributes_of(document)?,
+                attrs: self.attributes_of(document, layout)?,
                 ..stored
             })
         });
@@ -99,9 +99,17 @@ impl Vocabulary {
         }
     }
 
-    fn attributes_of(&self, document: &Document) -> Result<BTreeMap<String, Value>, Unreadable> {
+    fn attributes_of(
+        &self,
+        document: &Document,
+        layout: &Layout,
+    ) -> Result<BTreeMap<String, Value>, Unreadable> {
         let mut values = BTreeMap::new();
-        for (name, attribute) in &self.attributes {
+        for (name, attribute) in self
+            .attributes
+            .iter()
+            .filter(|it| it.1.collection.as_ref().is_none_or(|name| *name == layout.documents))
+        {
             let value = attribute.read(document, &self.zone);
             let value = value.map_err(|cause| format!("attribute `{name}`: {cause}"))?;
             values.extend(value.map(|value| (name.clone(), value)));

@@ -14,6 +14,8 @@ pub struct Attribute {
     pub kind: AttributeType,
     #[serde(default)]
     pub optional: bool,
+    /// The only one whose records have it.
+    pub collection: Option<String>,
     /// Whether the log may hold its value.
     #[serde(default)]
     pub log: bool,

@@ -52,6 +52,7 @@ pub enum Lists {
 
 #[derive(Clone, Debug)]
 pub enum Wanted {
+    NotNull,
     /// Even a null, as for MongoDB's `$exists`.
     Exists,
     OneOf(Vec<Bson>),
@@ -143,6 +144,9 @@ impl Unit {
 impl Wanted {
     fn is_in(&self, document: &Document, path: &str) -> bool {
         match self {
+            Self::NotNull => {
+                field::exists(document, path) && !field::reach(document, path).contains(&&Bson::Null)
+            }
             Self::Exists => field::exists(document, path),
             Self::OneOf(values) => (field::reach(document, path).into_iter())
                 .any(|found| values.iter().any(|value| Id::new(value) == Id::new(found))),

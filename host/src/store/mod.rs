@@ -23,7 +23,7 @@ pub use embedded::Selection;
 pub use embedded::in_memory;
 pub use error::{StoreError, StoreResult};
 pub use fill::fill;
-pub use mongo::MongoAddress;
+pub use mongo::{MongoAddress, unfit};
 pub use query::{Change, Index, Kind, Query, Test, Write};
 pub use transact::{Committed, Retry, atomically, attempt, persistently};
 
@@ -120,6 +120,8 @@ pub type Rows<'a> = BoxStream<'a, StoreResult<Document>>;
 /// What a collection does to its rows, beyond storing them.
 #[derive(Debug, Default)]
 pub struct Constraints {
+    /// What it is, if no transaction can delete from it.
+    pub unfit: Option<&'static str>,
     /// Only where it is enforced.
     pub validator: Option<Document>,
     pub unique: Vec<UniqueIndex>,

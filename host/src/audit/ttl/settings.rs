@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::error::{Error, Result, did_you_mean};
 use crate::record::field;
-use crate::store::StoreError;
+use crate::store::{StoreError, unfit};
 
 /// How MongoDB lists an `expireAfterSeconds` of NaN, and what it repairs one to.
 const LISTED_FOR_NAN: i64 = i32::MAX as i64;
@@ -28,6 +28,8 @@ pub struct TtlSetting {
     pub collation: Option<Document>,
     /// False for a compound index, or one that is not in the order of its dates: the monitor skips those.
     pub is_usable: bool,
+    /// What the collection is, if Dispono cannot govern it.
+    pub unfit: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -60,7 +62,7 @@ pub async fn list(database: &Database) -> Result<Vec<TtlSetting>> {
         settings.extend(of_collection(name, &options, series));
         // Read raw, since the driver's own type cannot hold a TTL of NaN.
         let indexes = rows(database, doc! { "listIndexes": name }).await?;
-        settings.extend(indexes.iter().filter_map(|index| of_index(name, index, series)));
+        settings.extend(indexes.iter().filter_map(|index| of_index(name, index, &options, series)));
     }
     Ok(settings)
 }
@@ -76,10 +78,16 @@ fn of_collection(name: &str, options: &Document, series: Option<&Document>) -> O
         partial_filter: None,
         collation: None,
         is_usable: true,
+        unfit: unfit(options),
     })
 }
 
-fn of_index(collection: &str, index: &Document, series: Option<&Document>) -> Option<TtlSetting> {
+fn of_index(
+    collection: &str,
+    index: &Document,
+    options: &Document,
+    series: Option<&Document>,
+) -> Option<TtlSetting> {
     // A clustered index repeats the collection's TTL.
     let lifetime = index.get("expireAfterSeconds").filter(|_| !index.contains_key("clustered"))?;
     let key = index.get_document("key").ok()?;
@@ -93,6 +101,7 @@ fn of_index(collection: &str, index: &Document, series: Option<&Document>) -> Op
         partial_filter: index.get_document("partialFilterExpression").ok().cloned(),
         collation: index.get_document("collation").ok().cloned(),
         is_usable: key.len() == 1 && order.as_str().is_none(),
+        unfit: unfit(options),
     })
 }
 

@@ -9,7 +9,7 @@ use crate::cli::{Exit, pinned};
 use crate::config::Config;
 use crate::disposition::pass::Pass;
 use crate::disposition::register::Scope;
-use crate::disposition::{Job, Mode, journal, lookup};
+use crate::disposition::{Job, Mode, journal, lookup, remap};
 use crate::error::{Error, Result};
 use crate::governance::coverage::{self, Cover, Member};
 use crate::governance::{self, holds};
@@ -98,6 +98,7 @@ async fn take_stock(
     name: &str,
     scopes: &[Scope],
 ) -> Result<Exit> {
+    remap::require_no_loss(job).await?;
     let output = &session.output;
     let watcher = |event: &Event, _: &Tally| match event {
         Event::Decision(_) if !output.json => {}

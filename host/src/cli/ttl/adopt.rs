@@ -99,12 +99,13 @@ impl Adopt {
         output.say("");
         output.say(if needs_the_url { "Next, with DISPONO_STORE_URL set:" } else { "Next:" });
         output.say(format!("  1. See what would go: {dispono} plan"));
+        output.say(format!("  2. Set up, which reports the TTL and exits 1: {dispono} init"));
         output.say(
-            "  2. Retire the TTL in mongosh. Queries that use one of these indexes need a plain one instead.",
+            "  3. Retire the TTL in mongosh. Queries that use one of these indexes need a plain one instead.",
         );
         commands.iter().for_each(|command| output.say(format!("       {command}")));
-        output.say(format!("  3. Set up: {dispono} init"));
-        output.say(format!("  4. Schedule: {dispono} run"));
+        output.say(format!("  4. Set up again, which must now exit 0: {dispono} init"));
+        output.say(format!("  5. Schedule: {dispono} run"));
     }
 }
 

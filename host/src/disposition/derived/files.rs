@@ -102,7 +102,7 @@ async fn judge(
     let deadline = Deadline::after(destroy::time_to_delete(pass));
     let keys: BTreeSet<&str> = files.iter().map(|file| file.key.as_str()).collect();
     let named = survivors::naming(pass, layout, tx, &keys, &HashSet::new()).await?;
-    let objects = objects::read(layout, tx, &keys).await?;
+    let objects = objects::read_all(pass, layout, tx, &keys).await?;
     let others = under_other_prefixes(pass, layout, tx, &keys, &HashSet::new()).await?;
     let is_needed = |File { key, .. }: &&File| {
         named.contains_key(key)

@@ -121,10 +121,13 @@ impl Job {
         for (collection, _) in
             self.layouts.iter().flat_map(|layout| &layout.derived).filter_map(Derived::rows)
         {
-            if self.store.describe(collection).await?.is_none() {
-                missing
-                    .push(format!("`[[derived]]` names the collection `{collection}`, which does not exist"));
-            }
+            let fault = match self.store.describe(collection).await? {
+                None => Some("does not exist".to_owned()),
+                Some(constraints) => constraints.unfit.map(|kind| format!("is {kind}")),
+            };
+            missing.extend(
+                fault.map(|it| format!("`[[derived]]` names the collection `{collection}`, which {it}")),
+            );
         }
         Ok(missing)
     }

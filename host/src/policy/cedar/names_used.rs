@@ -25,6 +25,10 @@ pub fn all(expression: &Value) -> BTreeSet<String> {
 
 /// The fields behind the attributes among `names`. With another field, the same text is another rule.
 pub fn fields(names: &BTreeSet<String>, vocabulary: &Vocabulary) -> Vec<String> {
-    let field = |name: &String| Some(format!("{name} = {}", vocabulary.attributes.get(name)?.path));
+    let field = |name: &String| {
+        let attribute = vocabulary.attributes.get(name)?;
+        let place = attribute.collection.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
+        Some(format!("{name} = {}{place}", attribute.path))
+    };
     names.iter().filter(|_| names.contains("attrs")).filter_map(field).collect()
 }

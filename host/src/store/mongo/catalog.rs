@@ -62,6 +62,9 @@ fn spec_of(index: &Index) -> Document {
 
 pub async fn describe(database: &Database, collection: &str) -> StoreResult<Option<Constraints>> {
     let Some(options) = options(database, collection).await? else { return Ok(None) };
+    if let Some(kind) = unfit(&options) {
+        return Ok(Some(Constraints { unfit: Some(kind), ..Constraints::default() }));
+    }
     let validator = options.get_document("validator").ok().filter(|_| is_enforced(&options));
     let mut constraints = Constraints { validator: validator.cloned(), ..Constraints::default() };
     constraints.shard_key = shard_key(database, collection).await?;
@@ -86,6 +89,12 @@ pub async fn describe(database: &Database, collection: &str) -> StoreResult<Opti
         }
     }
     Ok(Some(constraints))
+}
+
+/// What a collection with these options is, if no transaction can delete from it.
+pub fn unfit(options: &Document) -> Option<&'static str> {
+    let kinds = [("viewOn", "a view"), ("timeseries", "a time series"), ("capped", "a capped collection")];
+    kinds.into_iter().find(|(option, _)| is_set(options, option)).map(|(_, kind)| kind)
 }
 
 async fn shard_key(database: &Database, collection: &str) -> StoreResult<Vec<String>> {

@@ -18,6 +18,7 @@ use mongodb::action::Find;
 use mongodb::{ClientSession, Database};
 use tokio::sync::Mutex;
 
+pub use catalog::unfit;
 pub use connect::MongoAddress;
 
 use super::{
