@@ -92,6 +92,12 @@ impl<'a> History<'a> {
                 self.step(true).await;
             }
             self.stage.state().is_unmounted = false;
+            // So that the brake also latches while marks are waiting.
+            if self.random.u8(..8) == 0 {
+                self.settings.max_disposals = 0;
+                self.platform().add_record().await;
+                self.model.note_holds();
+            }
             sleep([Duration::ZERO, 2 * HOUR, 2 * HOUR, 30 * HOUR][self.random.usize(..4)]).await;
         }
         self.calm_down().await;
@@ -145,16 +151,21 @@ impl<'a> History<'a> {
             }
             13..=16 => {
                 let length = [2 * LEASE, 3 * HOUR][self.random.usize(..2)];
-                let worker = &mut self.workers[chosen];
-                worker.stalled_until = worker.stalled_until.max(self.stage.now().plus(length).millis());
-                worker.is_late |= worker.marks_before.get().is_some();
-                self.counts.stalls += 1;
+                self.stall(chosen, length);
             }
             17..=20 => self.policy = self.random.usize(..POLICIES.len()),
             21 => self.stage.state().is_unmounted = true,
             22..=70 if self.model.records.len() < 10 => self.platform().act().await,
             _ => {}
         }
+    }
+
+    fn stall(&mut self, worker: usize, length: Duration) {
+        let worker = &mut self.workers[worker];
+        worker.stalled_until = worker.stalled_until.max(self.stage.now().plus(length).millis());
+        worker.is_late |= worker.marks_before.get().is_some();
+        worker.is_stale |= worker.is_late && length > self.settings.quarantine;
+        self.counts.stalls += 1;
     }
 
     /// Lets one worker through one gate, or else lets time pass.
@@ -177,6 +188,7 @@ impl<'a> History<'a> {
         self.counts.steps += 1;
         gate.pass.send(fault.copied().unwrap_or(Fault::None)).ok();
         sleep(Duration::from_millis(1)).await;
+        let has_deleted = !self.stage.state().deleted.is_empty();
         let checkpoints = self.folder.path().join("checkpoints");
         let mut judge = Judge {
             stage: &self.stage,
@@ -186,6 +198,10 @@ impl<'a> History<'a> {
         };
         judge.step(&self.workers[gate.worker], now).await;
         self.marks.set(self.model.marks);
+        // Between two deletions is the worst place to freeze, and chance alone seldom hits it.
+        if may_fail && has_deleted && self.random.u8(..12) == 0 {
+            self.stall(gate.worker, 3 * HOUR);
+        }
     }
 
     /// While all are stalled, the job's next turn may come.
@@ -217,6 +233,7 @@ impl<'a> History<'a> {
             marks_before,
             stalled_until: 0,
             is_late: false,
+            is_stale: false,
         });
     }
 

@@ -104,6 +104,7 @@ impl Judge<'_> {
             !self.model.uploading.contains(&key),
             "never someone else's: `{key}` is being uploaded"
         );
+        promise!(self, !worker.is_stale, "never someone else's: `{key}` went on a check that is hours old");
         let published = self.published();
         let log = self.log().await;
         let owners = self.model.records.iter().enumerate().filter(|(_, record)| record.names(key));

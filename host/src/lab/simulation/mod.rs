@@ -45,6 +45,8 @@ struct Worker {
     stalled_until: i64,
     /// It has been stalled for longer than its lease.
     is_late: bool,
+    /// And for longer than the quarantine, after which the same content may be uploaded again.
+    is_stale: bool,
 }
 
 /// Fails with the first seed whose history breaks a promise, after printing how.

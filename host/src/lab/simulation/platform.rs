@@ -67,7 +67,7 @@ impl Platform<'_> {
         }
     }
 
-    async fn add_record(&mut self) {
+    pub async fn add_record(&mut self) {
         let n = self.add_empty_record().await;
         for _ in 0..self.random.usize(..3) {
             self.upload(n).await;
