@@ -6,6 +6,7 @@ use bson::{Document, doc};
 use sha2::{Digest, Sha256};
 
 use crate::data::{rate, site_with_files};
+use crate::memory;
 use crate::support::Site;
 
 pub fn export(records: usize) -> [f64; 2] {
@@ -23,10 +24,10 @@ fn measure(records: usize, command: &str) -> [f64; 2] {
             BufReader::new(std::fs::File::open(site.folder.path("out/entries.jsonl")).unwrap()).split(b'\n');
         lines.for_each(|line| _ = std::hint::black_box(Sha256::digest(line.unwrap())));
     });
-    [
-        rate(entries, || assert_eq!(site.dispono(command).exits(0).of_kind("verify")[0]["entries"], entries)),
-        bare,
-    ]
+    let verified = rate(entries, || {
+        assert_eq!(memory::watch(&site, command, entries).exits(0).of_kind("verify")[0]["entries"], entries);
+    });
+    [verified, bare]
 }
 
 /// A real run's log, with a page of its decisions repeated until it has at least `wanted` entries.

@@ -9,6 +9,7 @@
 
 mod data;
 mod log;
+mod memory;
 mod one_by_one;
 mod people;
 mod phases;

@@ -1,14 +1,14 @@
 //! A whole run, against the least that any job would have to do.
 
-use std::process::Stdio;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use bson::doc;
 
 use crate::data::{self, keys, rate, site_with_files};
+use crate::memory;
 use crate::support::mongod::{Mongod, wait};
-use crate::support::{DUE, Ran, Site};
+use crate::support::{DUE, Site};
 
 /// The latest rate of a plain run, with which several parts compare.
 static PLAIN: Mutex<Option<f64>> = Mutex::new(None);
@@ -25,15 +25,8 @@ pub fn plain_run(records: usize) -> f64 {
 
 pub fn both_phases(site: &Site, records: usize) -> f64 {
     rate(records, || {
-        let (mut run, mut peak) =
-            (site.folder.command("run --json").stdout(Stdio::piped()).spawn().unwrap(), None);
-        while run.try_wait().unwrap().is_none() {
-            peak = peak.max(peak_kib(run.id()));
-            std::thread::sleep(Duration::from_millis(50));
-        }
-        let tally = Ran::from(run.wait_with_output().unwrap()).exits(0).tally();
+        let tally = memory::watch(site, "run --json", records).exits(0).tally();
         assert_eq!([&tally["disposed"], &tally["copies"]["deleted"]], [records, 2 * records]);
-        peak.inspect(|kib| println!("  (a run over {records} records took {} MiB at its peak)", kib / 1024));
     })
 }
 
@@ -55,12 +48,6 @@ pub fn against_the_ttl_monitor(records: usize) -> [f64; 2] {
     until_fewer_than(records);
     let expiring = data::rate_at_once(records, || until_fewer_than(1));
     [plain_run(records), expiring]
-}
-
-/// Only Linux tells.
-fn peak_kib(process: u32) -> Option<u64> {
-    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok())
 }
 
 fn bare_deletion(site: Site, records: usize) -> f64 {
