@@ -272,3 +272,39 @@ fn a_record_whose_id_no_query_can_name_is_kept_whole() {
     site.add([record("a").without_versions().with("_id", doc! { "$ref": "c", "$id": 1 })]);
     assert_eq!(site.run().exits(1).says("cannot be searched").tally()["marked"], 0);
 }
+
+#[test]
+fn a_file_under_a_prefix_stays_if_it_is_only_named_or_only_counted() {
+    let site = site_with(FILES);
+    site.add([record("a"), record("namer").rendition("exports/a-named").held()]);
+    site.add([record("uploader").files(["exports/a-counted"]).held()]);
+    // As in an upload that has taken its reference, and has no version yet.
+    site.db.delete("versions", doc! { "documentId": "uploader" });
+    site.run().exits(0);
+    assert!(site.has_file("exports/a-named") && site.has_file("exports/a-counted"));
+    assert_eq!(account(&site, "a")[1], "exports shared 0 2");
+}
+
+#[test]
+fn a_claimed_record_that_is_held_keeps_its_file_under_another_records_prefix() {
+    let site = site_with(FILES);
+    site.add([record("keeper").rendition("exports/a-logo")]);
+    site.crash_at(step::CLAIMED);
+    site.hold("keeper");
+    site.add([record("a")]);
+    site.run().exits(1);
+    assert!(!site.has_file("files/a") && site.has_file("exports/a-logo"));
+}
+
+#[test]
+fn a_file_that_arrives_after_the_listing_keeps_the_record_disposing() {
+    let site = site_with(FILES);
+    site.add([record("a")]);
+    site.folder.write("content/exports/a-early", "");
+    let listed: step::Step = &["update objects", "commitTransaction", "find versions in a transaction"];
+    let ran = site.run_with(listed, || _ = site.folder.write("content/exports/a-late", ""));
+    ran.exits(1).says("`exports/a-late` is still there");
+    assert_eq!(site.state("a"), "disposing");
+    site.run().exits(0);
+    assert_eq!(account(&site, "a")[1], "exports deleted 2 0");
+}

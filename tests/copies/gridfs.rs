@@ -55,3 +55,26 @@ fn a_wrong_bucket_stops_the_run() {
     site.dispono("init").exits(2).says("none of the store's content");
     assert_eq!(site.state("a"), "closed");
 }
+
+#[test]
+fn a_name_that_matches_only_by_collation_stays() {
+    let site = Site::before_init();
+    site.db.command(doc! { "create": "fs.files", "collation": { "locale": "en", "strength": 1 } });
+    site.keep_content("url = \"gridfs://fs\"");
+    site.add_rows(&[record("a")]);
+    ["files/a", "files/A"].into_iter().for_each(|name| upload(&site, name, name));
+    site.dispono("init").exits(0);
+    site.run().exits(0);
+    let left = site.db.find("fs.files", doc! { "filename": "files/a" });
+    assert_eq!(Vec::from_iter(left.iter().map(|it| it.get_str("filename").unwrap())), ["files/A"]);
+}
+
+#[test]
+fn a_revision_that_arrives_during_the_deletion_keeps_the_record_disposing() {
+    let site = site();
+    site.add_rows(&[record("a")]);
+    upload(&site, "files/a", "first");
+    let ran = site.run_with(&["delete fs.files"], || upload(&site, "files/a", "second"));
+    ran.exits(1).says("uploaded again meanwhile");
+    assert_eq!(site.state("a"), "disposing");
+}

@@ -219,3 +219,31 @@ fn a_key_that_the_store_serves_but_lists_as_a_folder_is_never_called_absent() {
     cloud.run().exits(1).says("does not list it");
     assert_eq!(cloud.state("a"), "disposing");
 }
+
+#[test]
+fn a_listing_is_read_past_a_page_that_has_only_longer_keys() {
+    let cloud = Cloud::new(Kind::Plain);
+    cloud.add([record("a"), record("a-1").held()]);
+    let page = |key: &str, more: &str| {
+        let version = format!(
+            "<Version><Key>{key}</Key><VersionId>null</VersionId><IsLatest>true</IsLatest></Version>"
+        );
+        Answer::Own(200, format!("<ListVersionsResult>{more}{version}</ListVersionsResult>"))
+    };
+    let mut is_deleted = false;
+    cloud.s3.answers(move |request| {
+        is_deleted |= request.deletes();
+        if is_deleted || !request.lists() {
+            Answer::Real
+        } else if request.line.contains("key-marker") {
+            page("dms/files/a", "")
+        } else {
+            page(
+                "dms/files/a-1",
+                "<IsTruncated>true</IsTruncated><NextKeyMarker>dms/files/a-1</NextKeyMarker>",
+            )
+        }
+    });
+    cloud.run().exits(0);
+    assert_eq!(cloud.bucket.entries(), ["dms/files/a-1"]);
+}

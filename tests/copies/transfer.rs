@@ -218,6 +218,17 @@ fn from_gridfs_a_file_that_lacks_a_chunk_keeps_its_record() {
 }
 
 #[test]
+fn from_gridfs_a_file_whose_chunks_are_misnumbered_keeps_its_record() {
+    let site = gridfs::site();
+    site.add_rows(&[transfer("a").rendition("preview")]);
+    gridfs::upload(&site, "files/a", "files/a");
+    gridfs::upload(&site, "preview", "a long preview");
+    site.db.update("fs.chunks", doc! { "n": 10 }, doc! { "$set": { "n": 20 } });
+    with_archive(&site, ARCHIVE);
+    site.run().exits(1).decides("a", "error", "do not add up");
+}
+
+#[test]
 fn authors_can_decide_as_with_an_archive_and_a_rehearsal_cannot_reach_the_real_one() {
     let case = "[[case]]\nname = \"t\"\nas_of = 2030-01-01\nrecord = { class = \"a\", due = 2020-01-01, action = \"transfer\" }";
     let cases = format!("{case}\nexpect = \"retain\"\n{case}\narchive = true\nexpect = \"dispose\"");

@@ -162,3 +162,13 @@ fn another_layouts_counts_keep_a_key_and_get_its_tombstone() {
         1
     );
 }
+
+#[test]
+fn a_document_that_leaves_those_that_expire_is_saved_whatever_the_rules_permit() {
+    let site = Site::mapped("[collections.orders]\ndate = \"at\"\nonly = { state = \"TMP\" }");
+    site.db
+        .insert("orders", ["left", "paid"].map(|id| doc! { "_id": id, "at": days_ago(1), "state": "TMP" }));
+    let pay = || site.db.update("orders", doc! { "_id": "paid" }, doc! { "$set": { "state": "PAID" } });
+    site.run_with(&["delete orders"], pay).exits(0);
+    assert_eq!(site.ids("orders"), ["paid"]);
+}
