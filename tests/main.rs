@@ -18,7 +18,7 @@ mod disposition {
 mod copies {
     mod derived;
     mod doctor;
-    mod gridfs;
+    pub mod gridfs;
     mod s3;
     mod transfer;
 }
@@ -57,6 +57,7 @@ mod governance {
 mod operation {
     mod deployment;
     mod failover;
+    mod first_steps;
     mod limits;
     mod monitoring;
     mod sharded;
@@ -90,5 +91,5 @@ mod commands {
     mod history;
     mod rehearsal;
     mod the_job;
-    mod upgrades;
+    pub mod upgrades;
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::support::*;
 
-fn first_release() -> Site {
+pub fn first_release() -> Site {
     let site = Site::before_init();
     for line in include_str!("format_1.jsonl").replace("format_1", site.db.0.name()).lines() {
         match serde_json::from_str::<(String, Map<String, Value>)>(line).unwrap() {

@@ -65,6 +65,10 @@ impl Site {
 
     /// The server's clock seems to be this many milliseconds ahead.
     pub fn start_run_with_skew(&self, skew: i64) -> Stepper<'_> {
+        self.start_stepping("run --json", skew)
+    }
+
+    pub fn start_stepping(&self, arguments: &str, skew: i64) -> Stepper<'_> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let mut url = url::Url::parse(&self.url.replace("replicaSet=rs0", "directConnection=true")).unwrap();
         let port = url.port().unwrap();
@@ -78,7 +82,7 @@ impl Site {
             }
         });
         let output = Folder::new();
-        let mut command = self.folder.command("run --json");
+        let mut command = self.folder.command(arguments);
         command.stdout(File::create(output.path("out")).unwrap());
         command.stderr(File::create(output.path("err")).unwrap());
         let child = command.env("DISPONO_STORE_URL", url.as_str()).spawn().unwrap();

@@ -68,7 +68,7 @@ impl Init {
             true => remap::require_none_under_way(&job).await?,
             false => remap::require_no_loss(&job).await?,
         }
-        let examined = job.examine().await?;
+        let mut examined = job.examine().await?;
 
         let mut written = Vec::new();
         if !has_config {
@@ -81,7 +81,7 @@ impl Init {
         }
         archive.map_or(Ok(()), |folder| files::create_folder(&folder))?;
         output.progress(|| "creating indexes".into());
-        job.set_up(&examined, self.guard).await.map_err(Error::midway)?;
+        job.set_up(&mut examined, self.guard).await.map_err(Error::midway)?;
         output.end_progress();
 
         written.iter().for_each(|path| output.say(format!("Wrote a starter: {path}")));

@@ -40,6 +40,26 @@ fn the_folder_conforms() {
 }
 
 #[test]
+fn a_folders_marker_appears_whole() {
+    for _ in 0..100 {
+        let root = tempfile::tempdir().unwrap();
+        let folder = folder::Folder::new(root.path().into());
+        let seen = std::thread::scope(|scope| {
+            let writer = scope.spawn(|| wait(folder.leave_marker("whole")).unwrap());
+            loop {
+                let (is_done, seen) = (writer.is_finished(), wait(folder.marker()).unwrap());
+                if is_done || seen.is_some() {
+                    break seen;
+                }
+            }
+        });
+        assert_eq!(seen.as_deref(), Some("whole"));
+        assert!(wait(folder.leave_marker("second")).is_err());
+        assert_eq!(std::fs::read_dir(root.path()).unwrap().count(), 1);
+    }
+}
+
+#[test]
 fn a_plain_bucket_conforms() {
     bucket_conforms(Kind::Plain);
 }

@@ -37,7 +37,7 @@ pub trait ContentStore: Sync {
 
     async fn marker(&self) -> Result<Option<String>>;
 
-    /// Never replaces a marker.
+    /// It appears whole or not at all, and never replaces another.
     async fn leave_marker(&self, text: &str) -> Result<()>;
 
     async fn contains(&self, key: &str) -> Result<bool>;

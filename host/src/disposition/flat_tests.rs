@@ -63,7 +63,7 @@ impl Uploads {
         };
         let uploads = Self { job, folder };
         uploads.put(rows).await;
-        uploads.job.set_up(&uploads.job.examine().await.unwrap(), false).await.unwrap();
+        uploads.job.set_up(&mut uploads.job.examine().await.unwrap(), false).await.unwrap();
         uploads
     }
 

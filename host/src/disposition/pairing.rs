@@ -53,6 +53,10 @@ pub async fn examine(job: &Job, id: &str) -> Result<Pairing> {
             example = example.or(keys.first().map(ToString::to_string));
         }
     }
+    // Another worker may have made the pairing meanwhile, and destroyed what was to be found.
+    if has_own_marker(job, id).await? {
+        return Ok(Pairing::Paired);
+    }
     let Some(key) = example else { return Ok(Pairing::Deferred) };
     let location = job.content.location();
     Err(Error::input(format!("none of the store's content is in `{location}`: there is no `{key}`, for one"))
@@ -63,7 +67,12 @@ pub async fn examine(job: &Job, id: &str) -> Result<Pairing> {
 pub async fn pair(job: &Job, id: &str) -> Result<()> {
     if !has_own_marker(job, id).await? {
         let marker = serde_json::to_string(&Marker::of(job, id)).map_err(Error::unfinished)?;
-        job.content.leave_marker(&format!("{marker}\n")).await?;
+        // It is refused where another worker has just left the same one.
+        if let Err(cause) = job.content.leave_marker(&format!("{marker}\n")).await
+            && !has_own_marker(job, id).await?
+        {
+            return Err(cause);
+        }
     }
     let paired = Change { set: doc! { "paired": true }, ..Change::default() };
     let update = || Write::Update(vec![(vec![STORE_ROW.into()], paired.clone())]);

@@ -9,7 +9,9 @@ use crate::error::{Error, Result, quoted};
 use crate::log::notary::{Notary, Occasion};
 use crate::log::{Author, Event, bundles, pages};
 use crate::record::Layout;
-use crate::store::{Change, Query, Store, StoreError, Write, atomically, format_up_to};
+use crate::store::{
+    Change, Query, Read, Store, StoreError, StoreResult, Transaction, Write, atomically, format_up_to,
+};
 
 pub const META: &str = "dispono_meta";
 pub const STORE_ROW: &str = "store";
@@ -27,6 +29,7 @@ pub struct Identity {
 
 /// What [`Job::examine`] found, without writing anything.
 pub struct Examined {
+    earlier_id: Option<String>,
     id: String,
     pub pairing: Pairing,
     /// The store is paired, but not with this location.
@@ -35,18 +38,29 @@ pub struct Examined {
 
 impl Job {
     pub async fn examine(&self) -> Result<Examined> {
-        let identity = read_identity(&*self.store).await?;
-        let has_moved = match &identity {
+        loop {
+            let identity = read_identity(&*self.store).await?;
+            let examined = self.examine_as(identity.as_ref()).await;
+            // The marker of an `init` that came in between would have looked like another store's.
+            if stored_id(&*self.store).await? == identity.map(|it| it.id) {
+                return examined;
+            }
+        }
+    }
+
+    async fn examine_as(&self, identity: Option<&Identity>) -> Result<Examined> {
+        let has_moved = match identity {
             Some(identity) => identity.paired && !pairing::has_own_marker(self, &identity.id).await?,
             None => false,
         };
+        let earlier_id = identity.map(|it| it.id.clone());
         // With a new id, the marker in the old location no longer counts.
-        let id = identity.filter(|_| !has_moved).map_or_else(|| ObjectId::new().to_hex(), |it| it.id);
-        Ok(Examined { pairing: pairing::examine(self, &id).await?, id, has_moved })
+        let id = earlier_id.clone().filter(|_| !has_moved).unwrap_or_else(|| ObjectId::new().to_hex());
+        Ok(Examined { pairing: pairing::examine(self, &id).await?, earlier_id, id, has_moved })
     }
 
-    /// Safe to repeat.
-    pub async fn set_up(&self, examined: &Examined, guard: bool) -> Result<()> {
+    /// Safe to repeat. Where another `init` has been first, `examined` is brought up to date.
+    pub async fn set_up(&self, examined: &mut Examined, guard: bool) -> Result<()> {
         schema::create(&*self.store, schema::of_job(self).await?).await?;
         if let Some(archive) = &self.archive {
             transfer::prepare(&**archive).await?;
@@ -55,24 +69,33 @@ impl Job {
             self.store.enforce(&place.collection, tombstone::guard(place)).await?;
         }
         remap::note(self).await?;
-        let (author, now) = (Author::on(&*self.store).await?, self.store.now().await?);
-        let moved = examined.has_moved.then(|| Event::ContentMoved { location: self.content.location() });
-        let row = doc! { "_id": STORE_ROW, "format": STORE_FORMAT, "id": &examined.id, "paired": false, remap::FIELD: remap::stored(self)? };
-        atomically(&*self.store, async |tx| {
-            if examined.has_moved || tx.find(META, &Query::by_id([STORE_ROW])).await?.is_empty() {
-                tx.write(META, Write::Put(vec![row.clone()])).await?;
-            }
-            pages::append(tx, &author, now, moved.as_slice()).await
-        })
-        .await?;
+        while !self.store_identity(examined).await? {
+            *examined = self.examine().await?;
+        }
         upgrade(&*self.store).await?;
         bundles::keep(&*self.store, &self.bundle).await?;
         Notary::open(&*self.store, &self.log, Occasion::Init).await?.seal(&*self.store, &[]).await?;
         if examined.pairing == Pairing::Paired {
-            // Read back, in case another `init` was first.
-            pairing::pair(self, &identity(&*self.store).await?.id).await?;
+            pairing::pair(self, &examined.id).await?;
         }
         Ok(())
+    }
+
+    /// Returns whether the store was still as it had been examined.
+    async fn store_identity(&self, examined: &Examined) -> Result<bool> {
+        let (author, now) = (Author::on(&*self.store).await?, self.store.now().await?);
+        let moved = examined.has_moved.then(|| Event::ContentMoved { location: self.content.location() });
+        let row = doc! { "_id": STORE_ROW, "format": STORE_FORMAT, "id": &examined.id, "paired": false, remap::FIELD: remap::stored(self)? };
+        let write = async |tx: &dyn Transaction| {
+            if stored_id(tx).await? != examined.earlier_id {
+                return Ok(false);
+            }
+            if examined.earlier_id.as_ref() != Some(&examined.id) {
+                tx.write(META, Write::Put(vec![row.clone()])).await?;
+            }
+            pages::append(tx, &author, now, moved.as_slice()).await.map(|_| true)
+        };
+        Ok(atomically(&*self.store, write).await?)
     }
 
     /// A TTL index deletes on a date alone, behind the back of every hold.
@@ -134,6 +157,11 @@ pub async fn identity(store: &dyn Store) -> Result<Identity> {
     read_identity(store)
         .await?
         .ok_or_else(|| Error::input("the store is not set up").hint("run `dispono init` first"))
+}
+
+async fn stored_id(reader: &dyn Read) -> StoreResult<Option<String>> {
+    let row = reader.find(META, &Query::by_id([STORE_ROW])).await?.pop();
+    Ok(row.map(|row| row.get_str("id").map(String::from)).transpose()?)
 }
 
 pub(super) async fn read_identity(store: &dyn Store) -> Result<Option<Identity>> {

@@ -10,7 +10,7 @@ use tlog_tiles::{EMPTY_HASH, record_hash};
 use tokio::sync::Mutex;
 
 use super::key::Key;
-use super::keyring::{Keyring, Seal};
+use super::keyring::{Keyring, Seal, claimed_size};
 use super::pages::{self, PENDING, POSITION};
 use super::published::{Published, broken};
 use super::tree::{self, Hashes, Head};
@@ -87,7 +87,9 @@ impl Notary {
     pub async fn open(store: &dyn Store, settings: &LogSettings, occasion: Occasion) -> Result<Self> {
         let mut head = Head::read(store).await?;
         if head.is_none() && settings.published(None)?.latest().await?.is_some() {
-            return Err(broken("it has no checkpoint, although some were published"));
+            // Another worker may have begun the log meanwhile.
+            let begun = Head::read(store).await?;
+            head = Some(begun.ok_or_else(|| broken("it has no checkpoint, although some were published"))?);
         }
         let may_create = head.is_none() && (occasion == Occasion::Init || !settings.key_is_named);
         let key = match may_create && !settings.key.exists() {
@@ -107,13 +109,18 @@ impl Notary {
         }
         let published = settings.published(head.as_ref())?;
         // In this order, since another worker may publish meanwhile.
+        let had_entries = head.is_some_and(|head| claimed_size(&head.checkpoint) > 0);
         let note = published.latest().await?;
         let (head, seal) = current(store, &key).await??;
         let latest = note.map(|note| Keyring::new(&key.public, &head.handovers).open(&note)).transpose();
         let latest = latest.map_err(|cause| broken(&format!("the published checkpoint {cause}")))?;
         extends(store, &mut Hashes::default(), &seal, latest.as_ref()).await??;
         published.announce(&key.public).await?;
-        let found_none_published = latest.is_none() && seal.size > 0;
+        let found_none_published = latest.is_none() && had_entries;
+        // Or a worker that starts between the first seal and its publication would find none.
+        if latest.is_none() && seal.size == 0 {
+            published.publish(&seal).await?;
+        }
         Ok(Self { key, published, latest: Mutex::new(latest), found_none_published })
     }
 

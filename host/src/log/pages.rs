@@ -11,7 +11,8 @@ use serde::Serialize;
 use super::{Actor, Author, Event};
 use crate::record::{Id, Moment, field};
 use crate::store::{
-    Change, FORMAT, Index, Query, Store, StoreError, StoreResult, Test, Transaction, Write, check_format,
+    Change, FORMAT, Index, Query, Store, StoreError, StoreResult, Test, Transaction, Write, atomically,
+    check_format,
 };
 
 pub const COLLECTION: &str = "dispono_log";
@@ -95,10 +96,17 @@ pub async fn append(
 /// Has the next seal take in the pages from before there were seals.
 pub async fn adopt_the_unsealed(store: &dyn Store) -> StoreResult<()> {
     let mut pages =
-        store.scan(COLLECTION, adrift().ids_only()).await?.map_ok(|page| Id::of(&page).into()).try_chunks(32);
+        store.scan(COLLECTION, adrift().ids_only()).await?.map_ok(|page| Id::of(&page)).try_chunks(32);
     while let Some(ids) = pages.try_next().await.map_err(|failure| failure.1)? {
         let change = Change { set: doc! { PENDING: true }, ..Change::default() };
-        store.write_alone(vec![(COLLECTION.into(), Write::Update(vec![(ids, change)]))]).await?;
+        // Another worker may have adopted and sealed them since the scan.
+        let still_adrift = adrift().and_by("_id", ids).ids_only();
+        atomically(store, async |tx| {
+            let ids =
+                tx.find(COLLECTION, &still_adrift).await?.iter().map(|page| Id::of(page).into()).collect();
+            tx.write(COLLECTION, Write::Update(vec![(ids, change.clone())])).await
+        })
+        .await?;
     }
     Ok(())
 }

@@ -114,7 +114,7 @@ async fn set_up(session: &Session, folder: &Path, sample: &sample::Sample) -> Re
     .await?;
     let bundle = Bundle::load(&config.policies)?;
     let job = session.job(config, bundle, store);
-    job.set_up(&job.examine().await?, false).await?;
+    job.set_up(&mut job.examine().await?, false).await?;
     Ok(job)
 }
 

@@ -6,11 +6,12 @@ mod walker;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
+use tempfile::NamedTempFile;
 use tokio::io::AsyncReadExt;
 
 use self::walker::Walker;
@@ -61,9 +62,10 @@ impl ContentStore for Folder {
 
     async fn leave_marker(&self, text: &str) -> Result<()> {
         let write = || {
-            let mut file = File::create_new(self.root.join(MARKER))?;
+            let mut file = draft_in(&self.root)?;
             file.write_all(text.as_bytes())?;
-            file.sync_all()?;
+            file.as_file().sync_all()?;
+            file.persist_noclobber(self.root.join(MARKER))?;
             File::open(&self.root)?.sync_all()
         };
         write().map_err(|cause| self.out_of_reach(cause))
@@ -100,6 +102,11 @@ impl ContentStore for Folder {
         let removals = tokio::task::spawn_blocking(move || walker.remove_all(&warrant));
         removals.await.map_err(Error::unfinished)?.map_err(|cause| self.out_of_reach(cause))
     }
+}
+
+/// As readable as any new file, where a temporary one would be private.
+fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)
 }
 
 fn chunks_of(file: tokio::fs::File, name: String) -> Chunks<'static> {

@@ -1,7 +1,6 @@
 //! A folder as a shelf.
 
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use async_trait::async_trait;
@@ -9,7 +8,7 @@ use futures_util::TryStreamExt;
 use tokio::fs::{self, File};
 use tokio::io::AsyncWriteExt;
 
-use super::{Folder, chunks_of};
+use super::{Folder, chunks_of, draft_in};
 use crate::content::{Chunks, ContentStore, Shelf};
 use crate::error::{Error, Result};
 
@@ -32,9 +31,7 @@ impl Shelf for Folder {
             .await
             .or_else(|cause| if drafts.is_dir() { Ok(()) } else { Err(cause) })
             .map_err(failed)?;
-        let draft =
-            tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(drafts);
-        let (file, draft) = draft.map_err(failed)?.into_parts();
+        let (file, draft) = draft_in(&drafts).map_err(failed)?.into_parts();
         let mut file = File::from_std(file);
         while let Some(chunk) = chunks.try_next().await? {
             file.write_all(&chunk).await.map_err(failed)?;

@@ -79,7 +79,7 @@ impl<'a> History<'a> {
         history.platform().fill().await;
         history.stage.state().is_open = true;
         let job = history.job();
-        job.set_up(&job.examine().await.unwrap(), false).await.unwrap();
+        job.set_up(&mut job.examine().await.unwrap(), false).await.unwrap();
         history.stage.state().is_open = false;
         history
     }
