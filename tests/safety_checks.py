@@ -527,4 +527,32 @@ CHECKS = {
         on_servers("mapping::dates"),
         ("record/dating.rs", "values.len() > 1", "IT && !OFF"),
     ),
+    "the pairing after a derived listing": (
+        on_servers("unmounted_at_any_step"),
+        (
+            "disposition/derived/files.rs",
+            "pairing::check(pass.job).await?;",
+            "if !OFF { IT }",
+        ),
+    ),
+    "the warrant's deadline in GridFS": (
+        ["--lib", "gridfs_conforms"],
+        (
+            "content/gridfs.rs",
+            "failure.1)? {\n            if !warrant.is_valid()",
+            "IT && !OFF",
+        ),
+    ),
+    "the warrant's deadline in S3": (
+        ["--lib", "bucket_conforms"],
+        ("content/s3/destroy.rs", "if !warrant.is_valid()", "IT && !OFF"),
+    ),
+    "a marker that could not be left": (
+        on_servers("a_marker_that_cannot_be_left"),
+        (
+            "disposition/pairing.rs",
+            "&& !has_own_marker(job, id).await?\n        {",
+            "&& !OFF IT",
+        ),
+    ),
 }

@@ -308,3 +308,34 @@ fn a_file_that_arrives_after_the_listing_keeps_the_record_disposing() {
     site.run().exits(0);
     assert_eq!(account(&site, "a")[1], "exports deleted 2 0");
 }
+
+#[test]
+fn files_in_a_folder_that_is_unmounted_at_any_step_are_not_certified_as_gone() {
+    let mut left_unfinished = 0;
+    for step in 0.. {
+        let site = site_with(FILES);
+        site.add([record("a").without_versions(), record("other").held()]);
+        site.folder.write("content/exports/a-1.zip", "");
+        let mut run = site.start_run();
+        drop(run.until(&[
+            "insert dispositions",
+            "commitTransaction",
+            "update documents",
+            "commitTransaction",
+        ]));
+        let held = std::iter::from_fn(|| run.next()).nth(step).unwrap();
+        if site.state("a") == "disposed" {
+            break;
+        }
+        std::fs::rename(site.folder.path("content"), site.folder.path("away")).unwrap();
+        std::fs::create_dir(site.folder.path("content")).unwrap();
+        drop(held);
+        let ran = run.finish();
+        if site.folder.path("away/exports/a-1.zip").exists() {
+            ran.exits(3).says("has no marker");
+            assert_eq!(site.state("a"), "disposing", "step {step}");
+            left_unfinished += 1;
+        }
+    }
+    assert!(left_unfinished > 1);
+}

@@ -249,3 +249,13 @@ fn a_rejection_on_a_list_voids_an_approval_even_while_a_hold_keeps_the_record() 
     site.run().exits(0);
     site.assert_intact("a");
 }
+
+#[test]
+fn an_import_shows_its_progress_on_a_terminal_only() {
+    let site = site_with(&["a", "b"]);
+    Sheet::export(&site, "clerk", "").fill_all("approve").save(&site);
+    let config = std::fs::read_to_string(site.folder.path("dispono.toml")).unwrap();
+    site.folder.write("dispono.toml", config.replace(&site.url_of("job"), &site.url_of("clerk")));
+    site.folder.on_a_terminal("review import queue.csv").exits(0).says("1 of 2 rows");
+    site.dispono("review import queue.csv").exits(0).never_says("1 of 2 rows");
+}

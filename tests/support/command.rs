@@ -36,7 +36,18 @@ impl Folder {
 
     /// `arguments` are split as a shell splits them.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_dispono"));
+        self.command_through(Command::new(env!("CARGO_BIN_EXE_dispono")), arguments)
+    }
+
+    /// Whatever the terminal is sent comes back as standard output.
+    pub fn on_a_terminal(&self, arguments: &str) -> Ran {
+        let spawn = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        let mut python = Command::new("python3");
+        python.args(["-c", spawn, env!("CARGO_BIN_EXE_dispono")]).env("TERM", "xterm").env_remove("NO_COLOR");
+        self.command_through(python, arguments).output().unwrap().into()
+    }
+
+    fn command_through(&self, mut command: Command, arguments: &str) -> Command {
         command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path());
         command.env("XDG_CACHE_HOME", self.0.path().join(".cache"));
         // No test may reach AWS, or the machine's own credentials.

@@ -381,3 +381,12 @@ fn a_database_that_cannot_be_read_is_no_clean_audit() {
     let nowhere = format!("mongodb://me:hunter2@127.0.0.1:{}/shop", free_port());
     audit(&nowhere).exits(3).says("cannot reach MongoDB").never_says("hunter2");
 }
+
+#[test]
+fn it_shows_its_progress_on_a_terminal_only() {
+    let shop = Shop::new();
+    shop.expire("carts", "at", DAY, doc! {});
+    shop.db.insert("carts", (0..1500).map(|_| doc! { "at": after(0) }));
+    Folder::new().on_a_terminal(&format!("ttl audit {}", shop.url)).exits(1).says("carts: 1000 read");
+    shop.audit("").exits(1).never_says("1000 read");
+}

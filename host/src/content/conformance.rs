@@ -125,7 +125,8 @@ fn conforms(Subject { store, put, keeps_revisions, wrong, escape }: Subject) {
     assert!(wait(store.revisions("a/2")).unwrap().is_empty());
     assert_eq!([under("a/"), under("a/1-"), under("c/")], [&KEYS[..3], &KEYS[1..2], &[]]);
 
-    assert_eq!(destroy(&["top"], 0), [TooLate]);
+    assert_eq!(destroy(&KEYS[..1], 0), [TooLate]);
+    assert_eq!(Vec::from_iter(wait(store.revisions(KEYS[0])).unwrap().iter().map(read)), revisions);
     assert_eq!(present(), [true; 7]);
     assert_eq!(destroy(&["a/1", "a/top", "c/top", "to"], 60), [Deleted, Absent, Absent, Absent]);
     assert_eq!(destroy(&KEYS[3..], 60), [Deleted, Deleted, Deleted, Deleted]);
