@@ -547,6 +547,10 @@ CHECKS = {
         ["--lib", "bucket_conforms"],
         ("content/s3/destroy.rs", "if !warrant.is_valid()", "IT && !OFF"),
     ),
+    "the records of an event's bad row": (
+        on_servers("a_bad_row_holds_back"),
+        ("governance/events.rs", "!in_doubt.contains_key(id)", "OFF || IT"),
+    ),
     "a marker that could not be left": (
         on_servers("a_marker_that_cannot_be_left"),
         (

@@ -244,7 +244,7 @@ fn a_rejection_keeps_the_record_until_its_date_and_then_asks_again() {
         ("--reason r", "--until"),
         ("--until 2999-01-01", "--reason"),
         ("--reason r --until 2020-01-01", "is not in the future"),
-        ("--reason r --until 03/04/2999", "neither `YYYY-MM-DD`"),
+        ("--reason r --until 03/04/2999", "could be 2999-04-03 or 2999-03-04"),
     ] {
         site.by("lawyer", &format!("review reject a {flags}")).exits(2).says(words);
     }

@@ -69,7 +69,7 @@ fn a_mistaken_command_touches_nothing() {
         ("left --record b", "no record has the id"),
         ("left --record 7", "matches more than one"),
         ("left --dossier E", "no record is in a dossier `E`"),
-        ("left --record a --at 03/04/2020", "neither `YYYY-MM-DD`"),
+        ("left --record a --at 03/04/2020", "could be 2020-04-03 or 2020-03-04"),
         ("left --record a --at 2999-01-01", "is in the future"),
         ("left", "--record"),
         ("left --file two.csv", "`ID` and `Registration number` could both be meant"),
@@ -84,8 +84,8 @@ fn a_mistaken_command_touches_nothing() {
 #[test]
 fn a_bad_row_of_a_file_is_named_and_stops_no_other() {
     let site = site_with(&["a", "b", "c", "d1", "d2", "e"]);
-    let rows = "\u{feff}Leavers\r\n\r\nRecord;Dossier;Event;Date\r\na;;left;2020-01-31\r\nINV-b;;LEFT;31 Jan 2020\r\n;;;\r\n\
-        c;;left;01/02/2020\r\n;D;left;2020/01/31\r\nnobody;;left;2020-01-31\r\na;;left;2019-01-01\r\ne;D;left;2020-01-31\r\n";
+    let rows = "\u{feff}Leavers\r\n\r\nRecord;Dossier;Event;Date\r\na;;left;1/31/2020\r\nINV-b;;LEFT;31 Jan 2020\r\n;;;\r\n\
+        c;;left;01/02/2020\r\n;D;left;2020/01/31\r\nnobody;;left;2020-01-31\r\na;;left;2019-01-01\r\ne;E;left;2020-01-31\r\n";
     site.folder.write("events.csv", rows);
     site.dispono("event --file events.csv")
         .exits(1)
@@ -140,4 +140,23 @@ fn an_earlier_date_is_not_recorded_while_another_row_about_the_record_is_bad() {
     site.run().exits(0);
     site.assert_intact("a");
     site.assert_destroyed("b");
+}
+
+#[test]
+fn a_bad_row_holds_back_its_records_however_it_names_them() {
+    for (bad_row, expected) in [
+        ("INV-d1,,03/04/2026", vec!["d2", "7", "b"]),
+        (",D,03/04/2026", vec!["7", "b"]),
+        ("b,D,2026-01-31", vec!["7"]),
+        ("7,,2026-01-31", vec!["d1", "d2", "b"]),
+    ] {
+        let ids = ["d1", "d2", "7", "b"];
+        let site = site_with(&ids);
+        site.add([unscheduled("number").with("_id", 7)]);
+        let early = [",D", "d1,", "INV-7,", "b,"].map(|target| format!("{target},2015-03-31\n")).concat();
+        site.folder.write("events.csv", format!("record,dossier,date\n{bad_row}\n{early}"));
+        site.dispono("event left --file events.csv").exits(1).says("line 2 is about");
+        let recorded = Vec::from_iter(ids.into_iter().filter(|id| left(&site, id).is_some()));
+        assert_eq!(recorded, expected, "{bad_row}");
+    }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::session::Session;
 use super::{Exit, describe};
 use crate::error::{Error, Result};
-use crate::governance::event_list::{self, Notice, Scope};
+use crate::governance::event_list::{self, List, Notice, Scope, Target};
 use crate::governance::events::{self, Options};
 use crate::log::{Event, Tally};
 use crate::policy::Vocabulary;
@@ -33,7 +33,7 @@ pub struct RecordEvent {
     /// Every record that is in this dossier now
     #[arg(long, group = "target", value_name = "ID", allow_negative_numbers = true)]
     dossier: Option<String>,
-    /// A CSV or xlsx file of records or dossiers. A bad row stops only those with the same id
+    /// A CSV or xlsx file of records or dossiers. A bad row stops only the records that it names
     #[arg(long, group = "target", value_name = "FILE")]
     file: Option<PathBuf>,
     /// The sheet, where a workbook has more than one such table
@@ -53,14 +53,12 @@ pub struct RecordEvent {
 impl RecordEvent {
     pub async fn execute(self, session: &Session) -> Result<Exit> {
         let (output, job) = (&session.output, session.open_job(Access::Write).await?);
-        let (mut notices, mut bad_rows) = (Vec::new(), Vec::new());
-        for notice in self.notices(&job.bundle.vocabulary)? {
-            notice.map_or_else(|bad| bad_rows.push(bad), |notice| notices.push(notice));
-        }
+        let mut list = self.list(&job.bundle.vocabulary)?;
+        let mut bad_rows = std::mem::take(&mut list.bad_rows);
         output.progress(|| "finding the records".into());
-        let (resolved, unknown) = events::resolve(&job, &notices).await?;
-        for (notice, cause) in unknown {
-            let Some(line) = notice.line else { return Err(cause) };
+        let (resolved, refused) = events::resolve(&job, &list).await?;
+        for (target, cause) in refused {
+            let Some(line) = target.line else { return Err(cause) };
             bad_rows.push((line, cause));
         }
         bad_rows.sort_by_key(|(line, _)| *line);
@@ -97,7 +95,7 @@ impl RecordEvent {
         Ok(Exit::done(refused > 0))
     }
 
-    fn notices(&self, vocabulary: &Vocabulary) -> Result<Vec<Result<Notice, (usize, Error)>>> {
+    fn list(&self, vocabulary: &Vocabulary) -> Result<List> {
         let event = self.name.as_ref().map(|name| event_list::event_name(name, vocabulary)).transpose()?;
         let date = self.at.as_ref().map(|date| event_list::event_date(date, vocabulary)).transpose()?;
         if let Some(file) = &self.file {
@@ -106,6 +104,7 @@ impl RecordEvent {
         let scope = if self.record.is_some() { Scope::Record } else { Scope::Dossier };
         let id = self.record.clone().or(self.dossier.clone()).unwrap_or_default();
         let (event, date) = (event.unwrap_or_default(), date.unwrap_or_else(Moment::now));
-        Ok(vec![Ok(Notice { line: None, scope, id, event, date })])
+        let notice = Notice { target: Target { line: None, scope, id }, event, date };
+        Ok(List { notices: vec![notice], ..List::default() })
     }
 }

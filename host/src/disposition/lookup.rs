@@ -112,18 +112,37 @@ pub async fn dossier(store: &dyn Store, layouts: &[Layout], text: &str) -> Resul
     dossier.ok_or_else(|| Error::input(format!("there is no dossier `{text}`")))
 }
 
-/// For each of `texts`, the records that are in that dossier.
-pub async fn members(store: &dyn Store, layout: &Layout, texts: &[&str]) -> Result<Vec<Result<Vec<Id>>>> {
-    let place = layout.dossiers.as_ref().ok_or_else(|| Error::input("no collection has dossiers"))?;
-    let one = |(text, found): (&&str, HashMap<Id, Vec<Id>>)| {
-        let dossier = only(text, "dossier", found.into_iter().collect(), |(id, _)| exact(id))?;
-        Ok(dossier.ok_or_else(|| Error::input(format!("no record is in a dossier `{text}`")))?.1)
+/// Every record that a text could mean.
+pub struct Meant {
+    pub records: Vec<Id>,
+    /// Why the text will not do: it names nothing, or is ambiguous.
+    pub fault: Option<Error>,
+}
+
+/// For each of `texts`, the records of one layout that have it for an id or a registration number.
+pub async fn meant(store: &dyn Store, layout: &Layout, texts: &[&str]) -> StoreResult<Vec<Meant>> {
+    let layouts = std::slice::from_ref(layout);
+    let one = |(text, found): (&&str, HashSet<Found>)| Meant {
+        records: found.iter().map(|(_, id)| id.clone()).collect(),
+        fault: only_record(layouts, text, found).err(),
     };
-    Ok(texts
-        .iter()
-        .zip(rows_with(store, &layout.documents, &place.reference, texts).await?)
-        .map(one)
-        .collect())
+    Ok(texts.iter().zip(matches(store, layouts, texts).await?).map(one).collect())
+}
+
+/// For each of `texts`, the records that are in that dossier.
+pub async fn members(store: &dyn Store, layout: &Layout, texts: &[&str]) -> StoreResult<Vec<Meant>> {
+    let Some(place) = &layout.dossiers else {
+        let fault = || Error::input(format!("`{}` has no dossiers", layout.documents));
+        return Ok(texts.iter().map(|_| Meant { records: Vec::new(), fault: Some(fault()) }).collect());
+    };
+    let one = |(text, found): (&&str, HashMap<Id, Vec<Id>>)| {
+        let none = || Error::input(format!("no record is in a dossier `{text}`"));
+        let dossier = only(text, "dossier", found.keys().collect(), |id| exact(id));
+        let fault = dossier.and_then(|dossier| dossier.ok_or_else(none)).err();
+        Meant { records: found.into_values().flatten().collect(), fault }
+    };
+    let found = rows_with(store, &layout.documents, &place.reference, texts).await?;
+    Ok(texts.iter().zip(found).map(one).collect())
 }
 
 fn exact(id: &Id) -> String {

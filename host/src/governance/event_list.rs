@@ -1,6 +1,5 @@
 //! Events as people give them: on the command line, or many in a table.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use crate::error::{Error, Result, did_you_mean};
@@ -18,15 +17,29 @@ pub enum Scope {
     Dossier,
 }
 
-/// That an event happened to a record, or to every record of a dossier.
-pub struct Notice {
+/// A record, or every record of a dossier.
+pub struct Target {
     /// In the table, if it came from one.
     pub line: Option<usize>,
     pub scope: Scope,
     /// As typed.
     pub id: String,
+}
+
+/// That an event happened.
+pub struct Notice {
+    pub target: Target,
     pub event: String,
     pub date: Moment,
+}
+
+#[derive(Default)]
+pub struct List {
+    pub notices: Vec<Notice>,
+    /// Each with its line.
+    pub bad_rows: Vec<(usize, Error)>,
+    /// What the bad rows name.
+    pub in_doubt: Vec<Target>,
 }
 
 /// The name under which the bundle's rules and schedules look for it.
@@ -51,14 +64,14 @@ pub fn event_date(typed: &str, vocabulary: &Vocabulary) -> Result<Moment> {
         .hint("write `2024-03-31` or `2024-03-31T17:00:00+02:00`"))
 }
 
-/// `event` and `date` stand in for a column that the table lacks. Each bad row is given with its line.
+/// `event` and `date` stand in for a column that the table lacks.
 pub fn read(
     path: &Path,
     sheet: Option<&str>,
     event: Option<String>,
     date: Option<Moment>,
     vocabulary: &Vocabulary,
-) -> Result<Vec<Result<Notice, (usize, Error)>>> {
+) -> Result<List> {
     let known = [&RECORD_COLUMNS[..], &DOSSIER_COLUMNS, &DATE_COLUMNS, &["event"]].concat();
     let table = Table::open(path, sheet, &known)?;
     // An `ID` beside a `Registration number` may well be a row's number.
@@ -89,37 +102,33 @@ pub fn read(
             return Err(table.at(&table.header, column, error.hint("see `dispono event --help`")));
         }
     }
+    let targets = |row: &Row| -> Vec<Target> {
+        let cells = [(Scope::Record, row.under(records)), (Scope::Dossier, row.under(dossiers))];
+        let filled = cells.into_iter().filter(|(_, id)| !id.is_empty());
+        filled.map(|(scope, id)| Target { line: Some(row.line), scope, id: id.into() }).collect()
+    };
     let notice = |row: &Row| {
         table.check_width(row)?;
         table.check_id(row, records)?;
         table.check_id(row, dossiers)?;
-        let (scope, id) = match (row.under(records), row.under(dossiers)) {
-            (id, "") if !id.is_empty() => (Scope::Record, id),
-            ("", id) if !id.is_empty() => (Scope::Dossier, id),
-            _ => return Err(Error::input("a row must name either a record or a dossier")),
+        let Ok([target]) = <[_; 1]>::try_from(targets(row)) else {
+            return Err(Error::input("a row must name either a record or a dossier"));
         };
         Ok(Notice {
-            line: Some(row.line),
-            scope,
-            id: id.into(),
+            target,
             event: event.clone().map_or_else(|| event_name(row.under(events), vocabulary), Ok)?,
             date: date.map_or_else(|| event_date(row.under(dates), vocabulary), Ok)?,
         })
     };
-    let notices: Vec<Result<Notice>> = table.rows.iter().map(notice).collect();
-    // A bad row may hold the later date, and the earlier one alone would shorten the retention.
-    let target = |row: &Row| [records, dossiers].map(|column| row.under(column).to_owned());
-    let bad = table.rows.iter().zip(&notices).filter(|(_, notice)| notice.is_err());
-    let in_doubt: HashMap<_, usize> = bad.map(|(row, _)| (target(row), row.line)).collect();
-    let checked = |(row, notice): (&Row, Result<Notice>)| {
-        let notice = notice.and_then(|notice| match in_doubt.get(&target(row)) {
-            Some(line) => Err(Error::input(format!(
-                "line {line} is about `{}` too, and must be corrected first",
-                notice.id
-            ))),
-            None => Ok(notice),
-        });
-        notice.map_err(|error| (row.line, error))
-    };
-    Ok(table.rows.iter().zip(notices).map(checked).collect())
+    let mut list = List::default();
+    for row in &table.rows {
+        match notice(row) {
+            Ok(notice) => list.notices.push(notice),
+            Err(cause) => {
+                list.bad_rows.push((row.line, cause));
+                list.in_doubt.extend(targets(row));
+            }
+        }
+    }
+    Ok(list)
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use bson::{Bson, Document, doc};
 use futures_util::stream;
 
-use super::event_list::{Notice, Scope};
+use super::event_list::{List, Scope, Target};
 use crate::disposition::batch::{self, Batch, Settled};
 use crate::disposition::journal::Journal;
-use crate::disposition::lookup::{self, IDS_AT_ONCE};
+use crate::disposition::lookup::{self, IDS_AT_ONCE, Meant};
 use crate::disposition::pass::Pass;
 use crate::disposition::{Job, Watcher, setup};
 use crate::error::{Error, Result};
@@ -26,35 +26,52 @@ pub struct Options {
 /// Each record's events, by name.
 pub struct Resolved(HashMap<Id, BTreeMap<String, Moment>>);
 
-/// Also returns the notices that name no record, or more than one, each with the cause.
-pub async fn resolve<'a>(job: &Job, notices: &'a [Notice]) -> Result<(Resolved, Vec<(&'a Notice, Error)>)> {
+/// Also returns the targets that name no record, more than one, or one that is in doubt, each with the cause.
+pub async fn resolve<'a>(job: &Job, list: &'a List) -> Result<(Resolved, Vec<(&'a Target, Error)>)> {
     setup::identity(&*job.store).await?;
-    let layout = layout(job)?;
-    let (mut events, mut unknown) = (HashMap::<_, BTreeMap<_, Moment>>::new(), Vec::new());
-    for scope in [Scope::Record, Scope::Dossier] {
-        let notices: Vec<&Notice> = notices.iter().filter(|notice| notice.scope == scope).collect();
-        // One dossier is found in one pass. Only for many is an index worth its upkeep.
-        if let Some(place) =
-            layout.dossiers.as_ref().filter(|_| scope == Scope::Dossier && notices.len() > IDS_AT_ONCE)
-        {
-            job.store.prepare(&layout.documents, &[Index::on("dispono_dossier", &place.reference)]).await?;
-        }
-        let texts: Vec<&str> = notices.iter().map(|notice| notice.id.as_str()).collect();
-        let found = match scope {
-            Scope::Dossier => lookup::members(&*job.store, layout, &texts).await?,
-            Scope::Record => {
-                let records = lookup::records(&*job.store, std::slice::from_ref(layout), &texts).await?;
-                records.into_iter().map(|found| found.map(|(_, id)| vec![id])).collect()
-            }
-        };
-        for (notice, ids) in notices.into_iter().zip(found) {
-            for id in ids.map_err(|cause| unknown.push((notice, cause))).unwrap_or_default() {
-                let date = events.entry(id).or_default().entry(notice.event.clone()).or_insert(notice.date);
-                *date = notice.date.max(*date);
-            }
+    let targets: Vec<&Target> = list.notices.iter().map(|it| &it.target).chain(&list.in_doubt).collect();
+    let all = look_up(job, &targets).await?;
+    // A bad row may hold the later date, and the earlier one alone would shorten the retention.
+    let mut in_doubt = HashMap::new();
+    for (position, (target, meant)) in targets.iter().zip(&all).enumerate() {
+        let is_bad = position >= list.notices.len() || meant.fault.is_some();
+        if let Some(line) = target.line.filter(|_| is_bad) {
+            in_doubt.extend(meant.records.iter().map(|id| (id.clone(), line)));
         }
     }
-    Ok((Resolved(events), unknown))
+    let (mut events, mut refused) = (HashMap::<_, BTreeMap<_, Moment>>::new(), Vec::new());
+    for (notice, Meant { records, fault }) in list.notices.iter().zip(all) {
+        if let Some(cause) = fault {
+            refused.push((&notice.target, cause));
+            continue;
+        }
+        if let Some((id, line)) = records.iter().find_map(|id| in_doubt.get_key_value(id)) {
+            let cause = format!("line {line} is about `{id}` too, and must be corrected first");
+            refused.push((&notice.target, Error::input(cause)));
+        }
+        for id in records.into_iter().filter(|id| !in_doubt.contains_key(id)) {
+            let date = events.entry(id).or_default().entry(notice.event.clone()).or_insert(notice.date);
+            *date = notice.date.max(*date);
+        }
+    }
+    Ok((Resolved(events), refused))
+}
+
+async fn look_up(job: &Job, targets: &[&Target]) -> Result<Vec<Meant>> {
+    let (store, layout) = (&*job.store, layout(job)?);
+    let [records, dossiers] = [Scope::Record, Scope::Dossier]
+        .map(|scope| Vec::from_iter(targets.iter().filter(|it| it.scope == scope).map(|it| it.id.as_str())));
+    // One dossier is found in one pass. Only for many is an index worth its upkeep.
+    if let Some(place) = layout.dossiers.as_ref().filter(|_| dossiers.len() > IDS_AT_ONCE) {
+        store.prepare(&layout.documents, &[Index::on("dispono_dossier", &place.reference)]).await?;
+    }
+    let mut records = lookup::meant(store, layout, &records).await?.into_iter();
+    let mut dossiers = lookup::members(store, layout, &dossiers).await?.into_iter();
+    let next = |target: &&Target| match target.scope {
+        Scope::Record => records.next(),
+        Scope::Dossier => dossiers.next(),
+    };
+    Ok(targets.iter().filter_map(next).collect())
 }
 
 pub async fn record(job: &Job, events: &Resolved, options: &Options, watcher: Watcher<'_>) -> Result<()> {

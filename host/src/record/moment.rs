@@ -15,6 +15,9 @@ const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 /// Besides ISO's: those in which day and month cannot be mistaken for each other.
 const SPELLINGS: [&str; 7] =
     ["%Y/%m/%d", "%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"];
+/// As a spreadsheet saves dates, by its locale, which the file does not tell.
+const DAY_FIRST: [&str; 3] = ["%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"];
+const MONTH_FIRST: [&str; 3] = ["%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y"];
 
 /// Milliseconds since 1970, clamped to the years 0 to 9999, which RFC 3339 can write.
 ///
@@ -94,10 +97,10 @@ impl Moment {
 
     /// Like [`Self::parse`], and also as people and spreadsheets spell dates.
     pub fn typed(text: &str, zone: &TimeZone) -> Result<Self, String> {
-        // With two digits, the year could be the day.
-        let spelt = SPELLINGS
-            .iter()
-            .find_map(|format| Date::strptime(format, text).ok().filter(|day| day.year() > 999));
+        let spelt = match (day_spelt(text, &DAY_FIRST), day_spelt(text, &MONTH_FIRST)) {
+            (Some(one), Some(other)) if one != other => return Err(format!("could be {one} or {other}")),
+            (one, other) => one.or(other).or_else(|| day_spelt(text, &SPELLINGS)),
+        };
         // A spreadsheet's cell has no offset, so its time of day is that of `zone`.
         let local = text.parse::<DateTime>().ok().filter(|_| text.contains(':'));
         let local = local.and_then(|local| zone.to_ambiguous_timestamp(local).later().ok());
@@ -113,6 +116,11 @@ impl Moment {
             other => Err(format!("is {}, not a date", kind(other))),
         }
     }
+}
+
+fn day_spelt(text: &str, formats: &[&str]) -> Option<Date> {
+    // With two digits, the year could be the day.
+    formats.iter().find_map(|format| Date::strptime(format, text).ok().filter(|day| day.year() > 999))
 }
 
 impl From<bson::DateTime> for Moment {
@@ -173,6 +181,24 @@ mod tests {
     fn ambiguous_dates_are_refused() {
         for text in ["03/04/2020", "20200304", "2020-02-30", "2020-03-04T10:00:00", "2020-3-4", ""] {
             assert!(in_rome(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_date_with_its_year_last_is_read_unless_it_could_be_another() {
+        for day in civil::date(2024, 1, 1).series(jiff::Span::new().days(1)).take(366) {
+            let is_plain = day.day() > 12 || day.day() == day.month();
+            let expected = Moment::parse(&day.to_string(), &TimeZone::UTC).unwrap();
+            for format in ["%d/%m/%Y", "%-m/%-d/%Y", "%d.%m.%Y", "%-d.%-m.%Y", "%d-%m-%Y", "%m-%d-%Y"] {
+                let text = day.strftime(format).to_string();
+                match Moment::typed(&text, &TimeZone::UTC) {
+                    Ok(read) => assert!(is_plain && read == expected, "{text}"),
+                    Err(cause) => assert!(!is_plain && cause.contains(&day.to_string()), "{text} {cause}"),
+                }
+            }
+        }
+        for text in ["30/06/31", "31/06/2031", "13/13/2031", "30/06.2031", "30/06/20311", "48029"] {
+            assert!(Moment::typed(text, &TimeZone::UTC).is_err(), "{text}");
         }
     }
 
