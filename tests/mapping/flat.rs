@@ -172,3 +172,17 @@ fn a_document_that_leaves_those_that_expire_is_saved_whatever_the_rules_permit()
     site.run_with(&["delete orders"], pay).exits(0);
     assert_eq!(site.ids("orders"), ["paid"]);
 }
+
+#[test]
+fn an_event_starts_the_retention_of_a_document_in_a_collection_without_dossiers() {
+    let site = Site::mapped("[collections.staff]\ndate = \"until\"\nevents = \"events\"");
+    site.folder
+        .write("policies/schedule.csv", "id,classes,trigger,period,action\nLEFT,staff,left,1y,destroy");
+    site.db.insert("staff", [doc! { "_id": "gone" }, doc! { "_id": "here" }]);
+    site.dispono("event left --dossier D --at 2020-03-31").exits(2).says("`staff` has no dossiers");
+    site.dispono("event left --record gone --at 2020-03-31").exits(0).says("1  recorded");
+    site.dispono("schedule apply --dry-run").exits(0).says("Not counted: `staff` is flat");
+    site.run().exits(0);
+    assert_eq!(site.ids("staff"), ["here"]);
+    site.assert_proven();
+}

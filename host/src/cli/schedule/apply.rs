@@ -51,7 +51,13 @@ impl Apply {
                 "with no date that can be computed: once this is applied, `dispono plan` lists them",
             ),
         ];
-        describe::counted(&counts, "There are no records.").iter().for_each(|line| output.say(line));
+        describe::counted(&counts, "There are no records to stamp.").iter().for_each(|line| output.say(line));
+        for layout in job.layouts.iter().filter(|layout| layout.lifecycle.is_none()) {
+            output.say(format!(
+                "Not counted: `{}` is flat, so each run follows the schedules as they are. See `dispono plan`.",
+                layout.documents
+            ));
+        }
         output.data("schedule_preview", &effect);
         output.finish()?;
         if !self.dry_run {
