@@ -160,3 +160,28 @@ fn a_bad_row_holds_back_its_records_however_it_names_them() {
         assert_eq!(recorded, expected, "{bad_row}");
     }
 }
+
+#[test]
+fn an_ambiguous_dossier_holds_back_the_records_of_each_that_it_could_mean() {
+    let site = site_with(&["free"]);
+    let staff = |id| unscheduled(id).with("class", "staff");
+    site.add([staff("text").with("dossier.id", "7"), staff("number").with("dossier.id", 7)]);
+    let early = ["text", "number", "free"].map(|id| format!("{id},,2015-03-31\n")).concat();
+    site.folder.write("events.csv", format!("record,dossier,date\n,7,2026-01-31\n{early}"));
+    site.dispono("event left --file events.csv").exits(1).says("matches more than one dossier");
+    assert_eq!(["text", "number", "free"].map(|id| left(&site, id).is_some()), [false, false, true]);
+}
+
+#[test]
+fn bad_rows_create_no_index_if_they_repeat_a_dossier_or_no_row_is_good() {
+    let site = site_with(&["a", "d1"]);
+    let indexes = || site.db.command(doc! { "listIndexes": "documents" }).get("cursor").cloned();
+    let before = indexes();
+    let repeated = ",D,soon\n".repeat(1001) + "a,,2015-03-31";
+    for rows in [repeated, (0..1001).map(|n| format!(",D{n},soon\n")).collect()] {
+        site.folder.write("events.csv", format!("record,dossier,date\n{rows}"));
+        site.dispono("event left --file events.csv").exits(1).says("1001  not recorded");
+        assert_eq!(indexes(), before);
+    }
+    assert!(left(&site, "a").is_some());
+}

@@ -11,7 +11,7 @@ const RECORD_COLUMNS: [&str; 4] = ["record", "id", "record id", "registration nu
 const DOSSIER_COLUMNS: [&str; 2] = ["dossier", "dossier id"];
 const DATE_COLUMNS: [&str; 2] = ["date", "at"];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Scope {
     Record,
     Dossier,

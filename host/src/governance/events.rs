@@ -1,6 +1,6 @@
 //! Recording the events that start retention periods. Of several dates, the latest counts.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bson::{Bson, Document, doc};
 use futures_util::stream;
@@ -29,7 +29,11 @@ pub struct Resolved(HashMap<Id, BTreeMap<String, Moment>>);
 /// Also returns the targets that name no record, more than one, or one that is in doubt, each with the cause.
 pub async fn resolve<'a>(job: &Job, list: &'a List) -> Result<(Resolved, Vec<(&'a Target, Error)>)> {
     setup::identity(&*job.store).await?;
-    let targets: Vec<&Target> = list.notices.iter().map(|it| &it.target).chain(&list.in_doubt).collect();
+    // Many bad rows can name one large dossier, and they matter only beside a good row.
+    let mut seen = HashSet::new();
+    let of_bad_rows =
+        list.in_doubt.iter().filter(|it| !list.notices.is_empty() && seen.insert((it.scope, &it.id)));
+    let targets: Vec<&Target> = list.notices.iter().map(|it| &it.target).chain(of_bad_rows).collect();
     let all = look_up(job, &targets).await?;
     // A bad row may hold the later date, and the earlier one alone would shorten the retention.
     let mut in_doubt = HashMap::new();
