@@ -551,6 +551,18 @@ CHECKS = {
         on_servers("a_bad_row_holds_back"),
         ("governance/events.rs", "!in_doubt.contains_key(id)", "OFF || IT"),
     ),
+    "an event's ambiguous id": (
+        on_servers("an_ambiguous_dossier_holds_back"),
+        ("governance/events.rs", "meant.fault.is_some()", "!OFF && IT"),
+    ),
+    "a review's ambiguous id": (
+        on_servers("a_rejection_whose_id_is_ambiguous"),
+        ("governance/replies.rs", "reply.line.is_some()", "!OFF && IT"),
+    ),
+    "a date that could be two days": (
+        ["--lib", "a_date_with_its_year_last"],
+        ("record/moment.rs", "if one != other", "IT && !OFF"),
+    ),
     "a marker that could not be left": (
         on_servers("a_marker_that_cannot_be_left"),
         (

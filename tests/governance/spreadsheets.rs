@@ -259,3 +259,18 @@ fn an_import_shows_its_progress_on_a_terminal_only() {
     site.folder.on_a_terminal("review import queue.csv").exits(0).says("1 of 2 rows");
     site.dispono("review import queue.csv").exits(0).never_says("1 of 2 rows");
 }
+
+#[test]
+fn a_rejection_whose_id_is_ambiguous_stops_an_approval_of_what_it_could_mean() {
+    let site = site_with(&["7", "other"]);
+    site.add([record("number").with("_id", 7).with(ACTION, "retain")]);
+    let mut sheet = Sheet::export(&site, "clerk", "");
+    let copy = sheet.fill_all("approve").row("7").clone();
+    sheet.0.push(copy);
+    sheet.fill("7", &[("decision", "reject"), ("reason", "r"), ("ask again", "2999-01-01"), ("id", "7")]);
+    sheet.save(&site);
+    site.by("clerk", "review import queue.csv").exits(1).says("matches more than one record");
+    site.run();
+    site.assert_intact("7");
+    site.assert_destroyed("other");
+}

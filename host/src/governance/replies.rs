@@ -59,15 +59,21 @@ pub async fn resolve<'a>(
         _ => reply.id.clone(),
     };
     let texts: Vec<String> = replies.iter().map(text).collect();
+    let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
     let (mut by_record, mut settled) = (HashMap::<Found, Vec<&Reply>>::new(), Vec::new());
-    for (reply, found) in replies.iter().zip(lookup::records(&*job.store, &job.layouts, &texts).await?) {
-        match found {
+    let mut in_doubt: HashSet<Found> =
+        lookup::matches(&*job.store, &job.layouts, in_doubt).await?.into_iter().flatten().collect();
+    let all = lookup::matches(&*job.store, &job.layouts, &texts).await?;
+    for ((reply, text), meant) in replies.iter().zip(texts).zip(all) {
+        match lookup::only_record(&job.layouts, text, meant.clone()) {
             Ok(found) => by_record.entry(found).or_default().push(reply),
-            Err(cause) => settled.push((reply, Fate::Refused(cause))),
+            Err(cause) => {
+                // A row with an ambiguous id is a bad row too.
+                in_doubt.extend(meant.into_iter().filter(|_| reply.line.is_some()));
+                settled.push((reply, Fate::Refused(cause)));
+            }
         }
     }
-    let in_doubt: HashSet<Found> =
-        lookup::matches(&*job.store, &job.layouts, in_doubt).await?.into_iter().flatten().collect();
     let mut resolved = Resolved::new();
     for (found, replies) in by_record {
         let first = replies[0];
