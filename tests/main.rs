@@ -39,6 +39,27 @@ mod mapping {
     mod renamed;
 }
 
+mod misfits {
+    mod advice;
+    mod commands;
+    mod config;
+    mod derived;
+    mod guests;
+    mod identity;
+    mod keys;
+    mod names;
+    mod placeholders;
+    mod privacy;
+    mod spellings;
+    mod terms;
+}
+
+mod services {
+    mod older_s3;
+    mod sharded;
+    mod urls;
+}
+
 mod ttl {
     mod adopt;
     mod audit;

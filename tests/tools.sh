@@ -26,6 +26,20 @@ need_mongod() {
     PATH=$PATH:$tools/mongodb/bin
 }
 
+# Sets MONGODB_7 to a folder with the oldest `mongod` and `mongos` that Dispono supports.
+need_mongodb_7() {
+    [ -n "${MONGODB_7:-}" ] && return
+    install_tool mongodb7 'Set MONGODB_7 to a folder that has `mongod` and `mongos` 7.0' mongodb=7.0
+    export MONGODB_7=$tools/mongodb7/bin
+}
+
+# Sets OLDER_MINIO to a release that wants `Content-MD5` on a deletion.
+need_older_minio() {
+    [ -n "${OLDER_MINIO:-}" ] && return
+    install_tool minio 'Set OLDER_MINIO to a `minio` of 2024' minio-server=2024.12.18.13.15.44
+    export OLDER_MINIO=$tools/minio/bin/minio
+}
+
 need_seaweedfs() {
     export AWS_EC2_METADATA_DISABLED=true
     command -v weed >/dev/null && return

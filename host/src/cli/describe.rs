@@ -30,6 +30,7 @@ pub fn entry(entry: &Value) -> String {
         }
         "resumable" => ("claimed", format!("{id}An earlier run claimed it; a run would try to finish it")),
         kind @ ("unfinished" | "finding") => (kind, format!("{id}{}", text("reason"))),
+        "warning" => ("warning", format!("{}: {}", text("message"), text("hint"))),
         "run_started" => ("run started", format!("{}  under {}{actor}", text("run"), text("policy_hash"))),
         "run_finished" => ("run finished", format!("{}  {}", text("run"), nonzero_counts(entry))),
         "run_stopped" => {

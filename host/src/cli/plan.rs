@@ -61,6 +61,10 @@ impl Plan {
         output.end_progress();
         output.say(format!("A run under {} would find:", job.bundle.hash));
         describe::tally(&tally, true).into_iter().for_each(|line| output.say(line));
+        describe::nonzero(&tally.forecast.rows()).into_iter().for_each(|line| output.say(line));
+        let mut summary = json!(tally);
+        summary["copies"] = json!(tally.forecast);
+        output.data("plan", summary);
         Ok(Exit::done(tally.needs_a_person()))
     }
 }

@@ -76,7 +76,7 @@ impl Run {
                 Event::Stamping(effect) => format!("{} records dated", effect.records()),
                 _ => describe::progress(tally),
             });
-            if event.needs_a_person() || matches!(event, Event::RunStopped { .. }) {
+            if event.needs_a_person() || matches!(event, Event::RunStopped { .. } | Event::Warning { .. }) {
                 let entry = json!(event);
                 tracing::warn!(kind = entry["kind"].as_str(), "{}", printable(&describe::entry(&entry)));
                 about_records.update(|count| count + usize::from(event.subject().is_some()));

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::written::{Text, length};
-use crate::content::{BucketAddress, Location};
+use crate::content::{AbsentKeys, BucketAddress, Expectations, Location};
 use crate::error::{Error, Result};
 use crate::source::Source;
 
@@ -22,6 +23,8 @@ pub struct Place {
     endpoint: Option<Text>,
     region: Option<Text>,
     timeout: Option<Text>,
+    absent: Option<Spanned<AbsentKeys>>,
+    revisions: Option<Spanned<bool>>,
 }
 
 /// What every place is read against.
@@ -32,6 +35,13 @@ pub struct Context<'a> {
 }
 
 impl Place {
+    pub fn expectations(&self) -> Expectations {
+        Expectations {
+            absent: self.absent.as_ref().map(|it| *it.get_ref()),
+            revisions: self.revisions.as_ref().map(|it| *it.get_ref()),
+        }
+    }
+
     pub fn content(self, context: &Context) -> Result<Location> {
         let hint = "point `url` under `[content]` at a copy of the files, and set `scratch = true` there";
         self.check_scratch(context, "destroy real content", hint)?;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::written::{Text, length};
+use crate::content::Expectations;
 use crate::error::Result;
 use crate::source::Source;
 
@@ -25,6 +26,7 @@ pub struct RunSettings {
     pub time_budget: Option<Duration>,
     /// Records a second, for each worker.
     pub max_rate: Option<NonZeroU32>,
+    pub content: Expectations,
 }
 
 impl Default for RunSettings {
@@ -40,6 +42,7 @@ impl Default for RunSettings {
             lease: 30 * SECOND,
             time_budget: None,
             max_rate: None,
+            content: Expectations::default(),
         }
     }
 }
@@ -71,6 +74,7 @@ impl Written {
                 .map(|text| length(source, Some(text), SECOND, SECOND))
                 .transpose()?,
             max_rate: self.max_rate,
+            ..default
         })
     }
 }

@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::fields::Field;
 use super::location::{Context, Place};
 use super::mapping::Mapping;
-use super::{Config, ReviewSettings, derived, duration, layouts, run};
+use super::{Config, ReviewSettings, RunSettings, derived, duration, layouts, run};
 use crate::content::Location;
 use crate::error::{Error, Result};
 use crate::log::bundles;
@@ -113,6 +113,7 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
         }
     }?;
     let context = Context { source, folder, is_a_rehearsal: matches!(address, Address::Embedded(_)) };
+    let expectations = written.content.as_ref().map(Place::expectations).unwrap_or_default();
     let content = match (written.content, layouts.iter().find(|layout| layout.has_content())) {
         (Some(place), _) => place.content(&context)?,
         (None, None) => Location::Nowhere,
@@ -149,7 +150,7 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
         archive,
         layouts,
         metrics_file: written.run.metrics_file.as_ref().map(|path| folder.join(path)),
-        run: written.run.settings(source)?,
+        run: RunSettings { content: expectations, ..written.run.settings(source)? },
         review: ReviewSettings {
             valid_for: length(
                 source,

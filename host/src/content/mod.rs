@@ -1,5 +1,6 @@
 //! Where records' bytes live: a small trait, and the stores behind it.
 
+mod expectations;
 mod folder;
 mod gridfs;
 mod location;
@@ -16,6 +17,7 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 
+pub use expectations::{AbsentKeys, Expectations};
 pub use location::Location;
 pub use s3::BucketAddress;
 pub use shelf::Shelf;

@@ -76,7 +76,7 @@ pub async fn read_documents(
     ids: &[Bson],
 ) -> StoreResult<Vec<Document>> {
     let fields = pass.job.bundle.vocabulary.fields(layout);
-    reader.find(&layout.documents, &Query::by_id(ids).reading(fields)).await
+    reader.find(&layout.documents, &Query::by_id(ids).reading_alike(fields)).await
 }
 
 pub async fn read_dossiers<'a>(
@@ -85,7 +85,7 @@ pub async fn read_dossiers<'a>(
     documents: impl IntoIterator<Item = &'a Document>,
 ) -> StoreResult<DossiersById> {
     let Some(place) = &layout.dossiers else { return Ok(HashMap::new()) };
-    let query = Query::by_id(dossier_ids(layout, documents)).reading([&place.holds]);
+    let query = Query::by_id(dossier_ids(layout, documents)).reading_alike([&place.holds]);
     Ok(by_id(reader.find(&place.collection, &query).await?))
 }
 

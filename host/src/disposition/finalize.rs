@@ -11,7 +11,7 @@ use super::journal::{self, Journal};
 use super::lease::share::Share;
 use super::pass::Pass;
 use super::record::{Disposition, Stage};
-use super::{case, restore, resume, survivors, tombstone, vet};
+use super::{case, restore, resume, stub, survivors, tombstone, vet};
 use crate::error::Result;
 use crate::log::{Destruction, Event, LoggedCopy, Subject};
 use crate::record::holds::Holds;
@@ -84,9 +84,8 @@ async fn finalize(
         }
         let rows = versions.get(&id).map_or(&[][..], Vec::as_slice);
         dropped.extend(inventoried(layout, &disposition, rows, &mut journal));
-        if let Some((lifecycle, document)) = layout.lifecycle.as_ref().zip(document) {
-            stubs.push(lifecycle.stub_of(document, now).map_err(StoreError::Refused)?);
-        }
+        let stub = document.and_then(|document| stub::of(pass, layout, document));
+        stubs.extend(stub.transpose().map_err(StoreError::Refused)?);
         journal.log(Event::Disposed(account(layout, &disposition, None)));
         let (stage, disposed_at) = (Stage::Disposed, Some(now.into()));
         let (versions, before, bagged) = Default::default();

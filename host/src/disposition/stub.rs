@@ -8,8 +8,13 @@ use bson::{Bson, Document};
 use super::case::Case;
 use super::pass::Pass;
 use crate::error::quoted;
-use crate::record::{Layout, Lifecycle};
+use crate::record::{Layout, Lifecycle, Unreadable};
 use crate::store::{Store, StoreError, StoreResult};
+
+/// What is left of `document` once it is disposed of.
+pub fn of(pass: &Pass, layout: &Layout, document: &Document) -> Option<Result<Document, Unreadable>> {
+    Some(layout.lifecycle.as_ref()?.stub_of(document, pass.stamp()))
+}
 
 pub async fn check(pass: &Pass<'_>, layout: &Layout, cases: &mut [Case]) -> StoreResult<()> {
     let store = &*pass.job.store;

@@ -19,13 +19,13 @@ pub async fn each_page(
     fields: &[String],
     mut visit: impl FnMut(&[Document], &DossiersById) -> Result<()>,
 ) -> Result<()> {
-    let candidates = store.scan(&layout.documents, find::candidates(layout).reading(fields)).await?;
+    let candidates = store.scan(&layout.documents, find::candidates(layout).reading_alike(fields)).await?;
     // A flat layout's marked documents are candidates still.
     let stages = layout.lifecycle.as_ref().map(|_| Stage::Marked);
     let marks = Query::by("stage", stages).and_by("collection", [&layout.documents]);
     let unmarked = async |row| {
         let mark = Disposition::parse(layout, row)?;
-        let query = Query::by_id([Bson::from(mark.id())]).reading(fields);
+        let query = Query::by_id([Bson::from(mark.id())]).reading_alike(fields);
         let mut document = store.find(&layout.documents, &query).await?.pop();
         Ok(document.take_if(|document| restore::undo_mark(layout, document, &mark)))
     };

@@ -32,6 +32,13 @@ pub enum Event {
     /// In a plan: a claimed record that a run would try to finish.
     Resumable(Destruction),
     Finding(Finding),
+    /// Something that may be a mistake, and may be meant. It changes no exit code, and is never logged.
+    Warning {
+        /// A fixed name for programs.
+        warning: &'static str,
+        message: String,
+        hint: String,
+    },
     BrakeLatched {
         max_disposals: u64,
     },
@@ -250,6 +257,10 @@ pub struct Finding {
 impl Event {
     pub fn finding(finding: &'static str, subject: Option<Subject>, reason: impl Display) -> Self {
         Self::Finding(Finding { finding, reason: reason.to_string(), subject })
+    }
+
+    pub fn warning(warning: &'static str, message: impl Display, hint: impl Display) -> Self {
+        Self::Warning { warning, message: message.to_string(), hint: hint.to_string() }
     }
 
     pub fn subject(&self) -> Option<&Subject> {

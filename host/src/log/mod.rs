@@ -5,6 +5,7 @@ pub mod bundles;
 mod effect;
 mod entry;
 pub mod export;
+mod forecast;
 pub mod key;
 pub mod keyring;
 pub mod notary;
@@ -23,4 +24,5 @@ pub use effect::Effect;
 pub use entry::{
     Answer, Bag, Covered, Decided, Destruction, Event, Happening, HoldChange, LoggedCopy, Mark, Step, Subject,
 };
+pub use forecast::Forecast;
 pub use tally::Tally;

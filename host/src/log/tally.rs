@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Event, Step};
+use super::{Event, Forecast, Step};
 use crate::policy::{Decision, Outcome};
 use crate::record::{CopyOutcome, Moment};
 
@@ -38,6 +38,9 @@ pub struct Tally {
     pub findings: u64,
     /// Of the records disposed of, and the refusals of the unfinished ones.
     pub copies: Copies,
+    /// Only in a plan.
+    #[serde(skip)]
+    pub forecast: Forecast,
     /// By decision, the earliest due date that has passed for a record that stays unmarked.
     #[serde(skip)]
     pub oldest_due: BTreeMap<&'static str, Moment>,

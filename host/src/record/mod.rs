@@ -13,6 +13,7 @@ mod layout;
 mod logged;
 mod moment;
 mod read;
+pub mod spelling;
 
 pub use attribute::{Attribute, AttributeType, Value};
 pub use facts::Facts;

@@ -40,6 +40,8 @@ pub struct Query {
     pub tests: Vec<(String, Test)>,
     /// Top-level fields to return besides `_id`. All of them by default.
     pub fields: Option<Vec<String>>,
+    /// Also returns the top-level fields that are those but for their spelling.
+    pub reads_alike: bool,
     pub limit: Option<usize>,
     /// A text `_id`, or a field that holds a whole number.
     pub order: Option<String>,
@@ -109,6 +111,11 @@ impl Query {
     pub fn reading(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let root = |path: &str| crate::record::field::root(path).to_owned();
         Self { fields: Some(paths.into_iter().map(|path| root(path.as_ref())).collect()), ..self }
+    }
+
+    /// Like [`Self::reading`], but a row that has one of the fields in another spelling shows that too.
+    pub fn reading_alike(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self { reads_alike: true, ..self.reading(paths) }
     }
 
     pub fn ids_only(self) -> Self {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use bson::{Bson, Document};
 
-use crate::record::{Id, Moment, field};
+use crate::record::{Id, Moment, field, spelling};
 use crate::store::{Change, Kind, Query, StoreError, StoreResult, Test};
 
 type Predicate = Box<dyn Fn(&Document) -> bool + Send>;
@@ -13,16 +13,22 @@ type Predicate = Box<dyn Fn(&Document) -> bool + Send>;
 pub struct Selection {
     tests: Vec<Predicate>,
     fields: Option<Vec<String>>,
+    reads_alike: bool,
 }
 
 impl Selection {
     pub fn of(query: &Query) -> Self {
         let tests = query.tests.iter().map(|(path, test)| predicate(path.clone(), test));
-        Self { tests: tests.collect(), fields: query.fields.clone() }
+        Self { tests: tests.collect(), fields: query.fields.clone(), reads_alike: query.reads_alike }
     }
 
     pub fn pick(&self, row: Document) -> Option<Document> {
-        let wanted = |name: &String| name == "_id" || self.fields.as_ref().is_none_or(|it| it.contains(name));
+        let is_it = |name: &str, root: &String| {
+            name == root || (self.reads_alike && spelling::is_near_root(name, root))
+        };
+        let wanted = |name: &String| {
+            name == "_id" || self.fields.as_ref().is_none_or(|all| all.iter().any(|root| is_it(name, root)))
+        };
         self.passes(&row).then(|| row.into_iter().filter(|(name, _)| wanted(name)).collect())
     }
 

@@ -1,4 +1,4 @@
-//! Collections, indexes and validators.
+//! What a collection is, and what it refuses.
 
 use std::collections::HashSet;
 
@@ -9,56 +9,7 @@ use mongodb::Database;
 use super::error::{code, code_of};
 use super::translate;
 use crate::record::{Id, field};
-use crate::store::{Constraints, Index, StoreError, StoreResult, UniqueIndex};
-
-pub async fn prepare(database: &Database, collection: &str, indexes: &[Index]) -> StoreResult<()> {
-    let unless = |expected: i32, result: mongodb::error::Result<Document>| match result {
-        Err(cause) if code_of(&cause) != Some(expected) => Err(StoreError::from(cause)),
-        _ => Ok(()),
-    };
-    if options(database, collection).await?.is_none() {
-        unless(code::NAMESPACE_EXISTS, database.run_command(doc! { "create": collection }).await)?;
-    }
-    // Even asking for an index that is there takes the privilege to create one.
-    for index in lacking(database, collection, indexes).await? {
-        let create = doc! { "createIndexes": collection, "indexes": [spec_of(index)] };
-        unless(code::INDEX_OPTIONS_CONFLICT, database.run_command(create).await)?;
-    }
-    Ok(())
-}
-
-/// The platform may have the same index under a name of its own.
-pub async fn lacking<'a>(
-    database: &Database,
-    collection: &str,
-    indexes: &'a [Index],
-) -> StoreResult<Vec<&'a Index>> {
-    let present = match options(database, collection).await? {
-        Some(_) => list(database, doc! { "listIndexes": collection }).await?,
-        None => Vec::new(),
-    };
-    let is_lacking = |index: &&Index| {
-        let spec = spec_of(index);
-        let same =
-            |other: &Document, name| Id::new(spec.get(name).cloned()) == Id::new(other.get(name).cloned());
-        let serves = |other: &Document| {
-            ["key", "partialFilterExpression", "sparse"].into_iter().all(|name| same(other, name))
-        };
-        !present.iter().any(|other| {
-            same(other, "name") || (serves(other) && other.get("collation") == present[0].get("collation"))
-        })
-    };
-    Ok(indexes.iter().filter(is_lacking).collect())
-}
-
-fn spec_of(index: &Index) -> Document {
-    let key: Document = index.paths.iter().map(|path| (path.clone(), Bson::Int32(1))).collect();
-    let mut spec = doc! { "name": &index.name, "key": key };
-    if !index.only.tests.is_empty() {
-        spec.insert("partialFilterExpression", translate::filter(&index.only));
-    }
-    spec
-}
+use crate::store::{Constraints, StoreError, StoreResult, UniqueIndex};
 
 pub async fn describe(database: &Database, collection: &str) -> StoreResult<Option<Constraints>> {
     let Some(options) = options(database, collection).await? else { return Ok(None) };
@@ -158,12 +109,12 @@ pub async fn enforce(database: &Database, collection: &str, condition: Document)
     Ok(())
 }
 
-async fn options(database: &Database, collection: &str) -> StoreResult<Option<Document>> {
+pub async fn options(database: &Database, collection: &str) -> StoreResult<Option<Document>> {
     let found = list(database, doc! { "listCollections": 1, "filter": { "name": collection } }).await?;
     Ok(found.first().map(|info| info.get_document("options").cloned().unwrap_or_default()))
 }
 
-async fn list(database: &Database, command: Document) -> StoreResult<Vec<Document>> {
+pub async fn list(database: &Database, command: Document) -> StoreResult<Vec<Document>> {
     Ok(database.run_cursor_command(command).await?.try_collect().await?)
 }
 

@@ -3,6 +3,7 @@
 mod catalog;
 mod connect;
 mod error;
+mod indexes;
 mod transaction;
 mod translate;
 
@@ -78,7 +79,7 @@ async fn collect(
         if bytes > MAX_READ_BYTES {
             return Err(StoreError::TooLarge);
         }
-        documents.push(row.try_into()?);
+        documents.push(translate::row(row)?);
     }
     Ok(documents)
 }
@@ -102,7 +103,9 @@ impl Store for Mongo {
     async fn scan(&self, collection: &str, query: Query) -> StoreResult<Rows<'_>> {
         let cursor = find(&self.rows(collection), &query)?.batch_size(SCAN_PAGE).await?;
         let malformed = format!("a row of `{collection}` is malformed: its text may not be UTF-8");
-        Ok(cursor.map(move |row| row?.try_into().map_err(|_| StoreError::Refused(malformed.clone()))).boxed())
+        Ok(cursor
+            .map(move |row| translate::row(row?).map_err(|_| StoreError::Refused(malformed.clone())))
+            .boxed())
     }
 
     async fn now(&self) -> StoreResult<Moment> {
@@ -138,11 +141,11 @@ impl Store for Mongo {
     }
 
     async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()> {
-        catalog::prepare(&self.database, collection, indexes).await
+        indexes::prepare(&self.database, collection, indexes).await
     }
 
     async fn lacks(&self, collection: &str, indexes: &[Index]) -> StoreResult<Vec<String>> {
-        Ok(catalog::lacking(&self.database, collection, indexes)
+        Ok(indexes::lacking(&self.database, collection, indexes)
             .await?
             .iter()
             .map(|index| index.name.clone())

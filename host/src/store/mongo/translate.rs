@@ -3,10 +3,13 @@
 use bson::{Bson, Document, RawDocumentBuf, doc};
 use mongodb::options::{FindOptions, ReadConcern};
 
+use crate::record::spelling;
 use crate::store::{Change, Kind, Query, StoreError, StoreResult, Test};
 
 /// The server takes a command of 16 MiB. This leaves room for its envelope.
 pub const MAX_COMMAND_BYTES: usize = 15 << 20;
+/// Where a projection puts the fields that are spelt like those that were asked for.
+const ALIKE: &str = "_dispono_alike";
 
 pub fn encoded(part_of_command: &Document) -> StoreResult<RawDocumentBuf> {
     let raw = RawDocumentBuf::try_from(part_of_command)?;
@@ -46,7 +49,9 @@ fn operator(test: &Test) -> Document {
 pub fn options(query: &Query) -> FindOptions {
     let projection = query.fields.as_ref().map(|fields| {
         let names = fields.iter().map(String::as_str).chain(["_id"]);
-        names.map(|name| (name.to_owned(), Bson::Int32(1))).collect::<Document>()
+        let mut projection: Document = names.map(|name| (name.to_owned(), Bson::Int32(1))).collect();
+        projection.extend(query.reads_alike.then(|| (ALIKE.to_owned(), spelt_alike(fields).into())));
+        projection
     });
     FindOptions::builder()
         .projection(projection)
@@ -54,6 +59,25 @@ pub fn options(query: &Query) -> FindOptions {
         .sort(query.order.as_ref().map(|path| doc! { path: 1 }))
         .read_concern(query.is_durable.then(ReadConcern::majority))
         .build()
+}
+
+/// The server picks them out, since the rest of a row can be large.
+fn spelt_alike(fields: &[String]) -> Document {
+    let is_other = doc! { "$not": { "$in": ["$$this.k", { "$literal": fields }] } };
+    let pattern = spelling::pattern_of_roots(fields);
+    let is_alike = doc! { "$regexMatch": { "input": "$$this.k", "regex": pattern, "options": "i" } };
+    doc! { "$filter": { "input": { "$objectToArray": "$$ROOT" }, "cond": { "$and": [is_other, is_alike] } } }
+}
+
+/// A row that a query with [`options`] has found.
+pub fn row(raw: RawDocumentBuf) -> StoreResult<Document> {
+    let mut row = Document::try_from(raw)?;
+    if let Some(Bson::Array(fields)) = row.remove(ALIKE) {
+        for field in fields.iter().filter_map(Bson::as_document) {
+            row.insert(field.get_str("k")?, field.get("v"));
+        }
+    }
+    Ok(row)
 }
 
 pub fn update_many(ids: &[Bson], change: &Change) -> Document {

@@ -1,0 +1,74 @@
+//! Field names that differ only in their spelling, such as `legalHold`, `LegalHolds` and `legal_hold`.
+
+use bson::{Bson, Document};
+
+const SEPARATORS: [char; 4] = ['_', '-', ' ', '\t'];
+
+/// Whether two names are the same but for letter case, separators and a plural `s`.
+pub fn are_alike(one: &str, other: &str) -> bool {
+    one == other || letters(one).eq(letters(other))
+}
+
+/// The fields of `document` that are nearly at `path`, each with its path as the document spells it.
+/// Like a MongoDB query, it looks through lists. Nulls are left out.
+pub fn near_misses<'a>(document: &'a Document, path: &str) -> Vec<(String, &'a Bson)> {
+    let mut found = Vec::new();
+    let steps = Vec::from_iter(path.split('.'));
+    search(document, &steps, &mut Vec::new(), &mut |names, value| {
+        if names != steps && *value != Bson::Null {
+            found.push((names.join("."), value));
+        }
+    });
+    found
+}
+
+/// How `document` spells `path`, if it has nothing there and something nearly there.
+pub fn near_miss(document: &Document, path: &str) -> Option<String> {
+    if super::field::reach(document, path).iter().any(|value| **value != Bson::Null) {
+        return None;
+    }
+    near_misses(document, path).into_iter().next().map(|(spelt, _)| spelt)
+}
+
+/// Whether a top-level field called `name` could hold a near miss of a path that starts with `root`.
+pub fn is_near_root(name: &str, root: &str) -> bool {
+    are_alike(super::field::root(name), root)
+}
+
+/// [`is_near_root`] for any of `roots`, as a regular expression that must ignore letter case.
+pub fn pattern_of_roots(roots: &[String]) -> String {
+    let gap = format!("[{}]*", String::from_iter(SEPARATORS).replace('-', "\\-"));
+    let one = |root: &String| -> String {
+        letters(root).map(|letter| format!("\\x{{{:x}}}{gap}", u32::from(letter))).collect()
+    };
+    format!("^{gap}(?:{})s*{gap}(?:\\.|$)", Vec::from_iter(roots.iter().map(one)).join("|"))
+}
+
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    let singular = name.trim_end_matches(SEPARATORS).trim_end_matches(['s', 'S']);
+    singular.chars().filter(|c| !SEPARATORS.contains(c)).flat_map(char::to_lowercase)
+}
+
+fn search<'a>(
+    document: &'a Document,
+    steps: &[&str],
+    names: &mut Vec<&'a str>,
+    found: &mut dyn FnMut(&[&str], &'a Bson),
+) {
+    for (name, value) in document {
+        // A program that meant a nested field may have stored one whose name has the dots in it.
+        let taken = name.split('.').count();
+        if taken > steps.len() || !name.split('.').zip(steps).all(|(own, step)| are_alike(own, step)) {
+            continue;
+        }
+        names.push(name);
+        match &steps[taken..] {
+            [] => found(names, value),
+            rest => {
+                let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                items.iter().filter_map(Bson::as_document).for_each(|it| search(it, rest, names, found));
+            }
+        }
+        names.pop();
+    }
+}
