@@ -81,8 +81,7 @@ mod operation {
     mod first_steps;
     mod limits;
     mod monitoring;
-    mod sharded;
-    mod workers;
+    pub mod workers;
 }
 
 mod policies {

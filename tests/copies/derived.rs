@@ -267,13 +267,6 @@ fn a_claimed_record_that_is_held_keeps_the_derived_copies_that_it_shares() {
 }
 
 #[test]
-fn a_record_whose_id_no_query_can_name_is_kept_whole() {
-    let site = site_with("\n[[derived]]\ncollection = \"ocr\"\nfield = \"source.id\"");
-    site.add([record("a").without_versions().with("_id", doc! { "$ref": "c", "$id": 1 })]);
-    assert_eq!(site.run().exits(1).says("cannot be searched").tally()["marked"], 0);
-}
-
-#[test]
 fn a_file_under_a_prefix_stays_if_it_is_only_named_or_only_counted() {
     let site = site_with(FILES);
     site.add([record("a"), record("namer").rendition("exports/a-named").held()]);

@@ -25,6 +25,7 @@ fn every_revision_and_chunk_goes_even_after_a_crash_between_them() {
     let later_chunks: step::Step = &["delete fs.chunks", "delete fs.chunks"];
     for crash in [later_chunks, &["delete fs.files"], &["delete fs.files", "find fs.files"]] {
         let site = site();
+        site.keep_content("url = \"gridfs://fs\"\nrevisions = true");
         site.add_rows(&[record("1"), record("12").held()]);
         for (name, text) in
             [("files/1", "x".repeat(600)), ("files/1", "newer".into()), ("files/12", "held".into())]

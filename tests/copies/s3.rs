@@ -60,8 +60,8 @@ fn an_encoded_listing_is_decoded() {
 fn a_key_that_the_store_has_rewritten_is_never_called_absent() {
     let cloud = Cloud::new(Kind::Versioned);
     cloud.add([record("a").files(["x//y", "/z", "../outside", "w\\v"]), record("b")]);
-    cloud.run().exits(1).says("may have rewritten it");
-    assert_eq!((cloud.state("a"), cloud.bucket.entries().len()), ("disposing".into(), 4));
+    cloud.run().exits(1).decides("a", "error", "`../outside`");
+    assert_eq!((cloud.state("a"), cloud.bucket.entries().len()), ("closed".into(), 4));
 }
 
 #[test]
@@ -217,7 +217,7 @@ fn a_key_that_the_store_serves_but_lists_as_a_folder_is_never_called_absent() {
     let cloud = Cloud::new(Kind::Plain);
     cloud.add([record("a"), record("a/b").held()]);
     cloud.run().exits(1).says("does not list it");
-    assert_eq!(cloud.state("a"), "disposing");
+    assert_eq!(cloud.state("a"), "closed");
 }
 
 #[test]

@@ -12,6 +12,11 @@ fn unmount(site: &Site) {
     fs::create_dir(site.folder.path("content")).unwrap();
 }
 
+fn put_a_folder_at(site: &Site, key: &str) {
+    fs::remove_file(site.folder.path("content").join(key)).unwrap();
+    fs::create_dir(site.folder.path("content").join(key)).unwrap();
+}
+
 fn mount(site: &Site) {
     fs::rename(site.folder.path("unmounted"), site.folder.path("content")).unwrap();
 }
@@ -26,24 +31,35 @@ fn a_key_that_leads_outside_is_refused() {
     let absolute = site.folder.path("outside/secret").display().to_string();
     let keys = ["", &absolute, "../outside/secret", "linked/secret", "link", "files", ".dispono"];
     site.add_rows(&keys.map(|key| record(&format!("key:{key}")).files([key])));
-    for _ in 0..2 {
-        assert_eq!(site.run().exits(1).tally()["copies"]["refused"], keys.len());
-    }
-    for key in keys {
-        assert_eq!(site.state(&format!("key:{key}")), "disposing");
-        site.assert_copies(&format!("key:{key}"), &[(key, "refused")]);
+    let mut ran = site.run().exits(1);
+    for id in keys.map(|key| format!("key:{key}")) {
+        ran = ran.decides(&id, "error", "could never be deleted");
+        assert_eq!(site.state(&id), "closed");
     }
     assert!(site.folder.path("outside/secret").exists());
     site.assert_destroyed("a");
 }
 
 #[test]
+fn a_key_that_comes_to_lead_outside_after_the_claim_is_refused() {
+    let site = Site::new();
+    site.add([record("a").files(["linked/secret"])]);
+    let swap = || {
+        fs::rename(site.folder.path("content/linked"), site.folder.path("outside")).unwrap();
+        symlink(site.folder.path("outside"), site.folder.path("content/linked")).unwrap();
+    };
+    site.run_with(step::CLAIMED, swap).exits(1);
+    site.assert_copies("a", &[("linked/secret", "refused")]);
+    assert!(site.folder.path("outside/secret").exists());
+}
+
+#[test]
 fn a_refused_deletion_is_tried_again_by_later_runs() {
     let site = Site::new();
     site.add([record("a").files(["x", "y"])]);
-    fs::remove_file(site.folder.path("content/y")).unwrap();
-    fs::create_dir(site.folder.path("content/y")).unwrap();
-    site.run().exits(1).says("`y` is not destroyed: it is not a file");
+    site.run_with(step::CLAIMED, || put_a_folder_at(&site, "y"))
+        .exits(1)
+        .says("`y` is not destroyed: it is not a file");
     fs::remove_dir(site.folder.path("content/y")).unwrap();
     site.folder.write("content/y", "y");
     site.run().exits(0);
@@ -181,11 +197,11 @@ fn a_store_whose_content_is_all_gone_can_move_to_an_empty_location() {
 #[test]
 fn a_copy_that_can_never_be_deleted_can_be_settled_by_hand() {
     let site = Site::new();
-    site.add([record("a").files(["x", "k//y"])]);
-    site.run().exits(1);
-    fs::remove_file(site.folder.path("content/k/y")).unwrap();
-    let copy = doc! { "_id": "a", "objects.key": "k//y" };
+    site.add([record("a").files(["x", "y"])]);
+    site.run_with(step::CLAIMED, || put_a_folder_at(&site, "y")).exits(1);
+    fs::remove_dir(site.folder.path("content/y")).unwrap();
+    let copy = doc! { "_id": "a", "objects.key": "y" };
     site.db.update("dispositions", copy, doc! { "$set": { "objects.$.outcome": "absent" } });
     site.run().exits(0);
-    site.assert_disposed("a", &[("k//y", "absent"), ("x", "deleted")]);
+    site.assert_disposed("a", &[("x", "deleted"), ("y", "absent")]);
 }

@@ -3,8 +3,9 @@
 use bson::{Document, doc};
 use mongodb::Client;
 
-use super::Site;
 use super::mongod::{Mongod, wait};
+
+use super::{Folder, Site, secured};
 
 const SMALL: [&str; 2] = ["--wiredTigerCacheSizeGB", "0.25"];
 
@@ -17,22 +18,48 @@ pub struct Cluster {
 impl Cluster {
     /// A router, two shards and a config server.
     pub fn sharded() -> Self {
+        Self::sharded_from("", None)
+    }
+
+    /// Of MongoDB 7.0, with authentication on. Its sites connect as the administrator.
+    pub fn oldest_sharded() -> Self {
+        let folder = std::env::var("MONGODB_7").expect("MONGODB_7 is not set: `tests/run` sets it");
+        let secrets = Folder::new();
+        let cluster = Self::sharded_from(&format!("{folder}/"), Some(&secured::key_file(&secrets)));
+        assert!(cluster.admin(doc! { "buildInfo": 1 }).get_str("version").unwrap().starts_with("7.0"));
+        cluster
+    }
+
+    fn sharded_from(folder: &str, key_file: Option<&str>) -> Self {
+        let secrets = Vec::from_iter(key_file.into_iter().flat_map(|path| ["--keyFile", path]));
+        let launch = |program, options: &[&str]| {
+            Mongod::launch(&format!("{folder}{program}"), &[options, &secrets].concat())
+        };
         let sets = [("config", "--configsvr"), ("one", "--shardsvr"), ("two", "--shardsvr")];
-        let mut servers = Vec::from(
-            sets.map(|(name, role)| Mongod::start(&[&["--replSet", name, role], &SMALL[..]].concat())),
-        );
+        let mut servers = Vec::from(sets.map(|(name, role)| {
+            launch("mongod", &[&["--dbpath", ".", "--replSet", name, role], &SMALL[..]].concat())
+        }));
         let mut seeds = Vec::new();
         for (server, (name, _)) in servers.iter().zip(sets) {
             server.initiate_as(name, &server.client(""));
             seeds.push(format!("{name}/127.0.0.1:{}", server.port));
         }
-        let router = Mongod::launch("mongos", &["--configdb", &seeds[0]]);
-        let (client, url) =
+        let router = launch("mongos", &["--configdb", &seeds[0]]);
+        let (mut client, mut url) =
             (router.client(""), format!("mongodb://127.0.0.1:{}/?directConnection=true", router.port));
+        if key_file.is_some() {
+            (client, url) = secured::first_user(&client, &url);
+        }
         servers.push(router);
         let cluster = Self { client, url, servers };
         seeds[1..].iter().for_each(|shard| drop(cluster.admin(doc! { "addShard": shard })));
         cluster
+    }
+
+    /// Hashed keys spread the rows over both shards from the start.
+    pub fn shard(&self, site: &Site, collection: &str, key: Document) {
+        let name = format!("{}.{collection}", site.db.0.name());
+        self.admin(doc! { "shardCollection": name, "key": key, "collation": { "locale": "simple" } });
     }
 
     /// Its URL starts from the first primary.

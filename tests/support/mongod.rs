@@ -90,7 +90,8 @@ impl Drop for Mongod {
 
 /// A command that runs `server` in a new folder, under the watchdog.
 pub fn watched(server: &str) -> (Command, PathBuf) {
-    let folder = tempfile::Builder::new().prefix(&format!("dispono-{server}-")).tempdir().unwrap().keep();
+    let name = server.rsplit('/').next().unwrap();
+    let folder = tempfile::Builder::new().prefix(&format!("dispono-{name}-")).tempdir().unwrap().keep();
     let mut command = Command::new("sh");
     command.args(["-c", WATCHDOG, "sh"]).arg(&folder).arg(server).current_dir(&folder).env("TMPDIR", &folder);
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());

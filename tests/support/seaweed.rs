@@ -56,15 +56,7 @@ impl Seaweed {
         command.args(["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]).envs(KEYS);
         command.args(flags.concat().iter().zip(&ports).map(|(flag, port)| format!("-{flag}={port}")));
         let port = *ports.first().unwrap();
-        let config = aws_sdk_s3::Config::builder()
-            .behavior_version(BehaviorVersion::latest())
-            .credentials_provider(Credentials::new(KEYS[0].1, KEYS[1].1, None, None, "tests"))
-            .region(Region::new(REGION))
-            .retry_config(RetryConfig::standard())
-            .endpoint_url(format!("http://127.0.0.1:{port}"))
-            .force_path_style(true);
-        let server =
-            Self { port, client: Client::from_conf(config.build()), _watchdog: command.spawn().unwrap() };
+        let server = Self { port, client: client(port), _watchdog: command.spawn().unwrap() };
         let (started, client) = (Instant::now(), &server.client);
         let write = || {
             wait(client.create_bucket().bucket("ready").send()).ok();
@@ -77,6 +69,17 @@ impl Seaweed {
         }
         server
     }
+}
+
+pub fn client(port: u16) -> Client {
+    let config = aws_sdk_s3::Config::builder()
+        .behavior_version(BehaviorVersion::latest())
+        .credentials_provider(Credentials::new(KEYS[0].1, KEYS[1].1, None, None, "tests"))
+        .region(Region::new(REGION))
+        .retry_config(RetryConfig::standard())
+        .endpoint_url(format!("http://127.0.0.1:{port}"))
+        .force_path_style(true);
+    Client::from_conf(config.build())
 }
 
 pub struct Bucket {

@@ -30,48 +30,73 @@ reviewer = ["clerk"]
 fn server() -> &'static (Mongod, Client, Folder) {
     static SERVER: LazyLock<(Mongod, Client, Folder)> = LazyLock::new(|| {
         let secrets = Folder::new();
-        let key = secrets.write("key", "sharedbythemembers").path("key");
-        std::fs::set_permissions(&key, PermissionsExt::from_mode(0o600)).unwrap();
         let quick = "scramSHA256IterationCount=5000";
         let server =
-            Mongod::start(&["--replSet", "rs0", "--keyFile", key.to_str().unwrap(), "--setParameter", quick]);
+            Mongod::start(&["--replSet", "rs0", "--keyFile", &key_file(&secrets), "--setParameter", quick]);
         let first = server.client("");
         server.initiate(&first);
-        let root = doc! { "createUser": "root", "pwd": "secret", "roles": ["root"] };
-        wait(first.database("admin").run_command(root)).unwrap();
-        let root = wait(Client::with_uri_str(url(&server, "root", "admin"))).unwrap();
+        let (root, _) = first_user(&first, &server.url());
         (server, root, secrets)
     });
     &SERVER
 }
 
-fn url(server: &Mongod, user: &str, source: &str) -> String {
-    format!("{}&authSource={source}", server.url().replace("//", &format!("//{user}:secret@")))
+/// Writes the secret that a deployment's servers share, and returns its path.
+pub fn key_file(folder: &Folder) -> String {
+    let key = folder.write("key", "sharedbythemembers").path("key");
+    std::fs::set_permissions(&key, PermissionsExt::from_mode(0o600)).unwrap();
+    key.to_str().unwrap().to_owned()
+}
+
+/// Creates the administrator, and returns their client and URL.
+pub fn first_user(anonymous: &Client, plain_url: &str) -> (Client, String) {
+    let root = doc! { "createUser": "root", "pwd": "secret", "roles": ["root"] };
+    wait(anonymous.database("admin").run_command(root)).unwrap();
+    let url = url(plain_url, "root", "admin");
+    (wait(Client::with_uri_str(&url)).unwrap(), url)
+}
+
+fn url(of_anyone: &str, user: &str, source: &str) -> String {
+    let server = of_anyone.rsplit('@').next().unwrap().trim_start_matches("mongodb://");
+    format!("mongodb://{user}:secret@{}&authSource={source}", server.split("&authSource").next().unwrap())
 }
 
 impl Site {
     /// Set up by the administrator. Its config connects as `job`, has [`ROLES`], and these lines under `[run]`.
     pub fn secured(run: &str) -> Self {
         let (server, root, _) = server();
-        let mut site = Self::on(root, url(server, "root", "admin"));
+        let site = Self::on(root, url(&server.url(), "root", "admin"));
         site.dispono("init").exits(0);
+        site.as_the_job(run)
+    }
+
+    /// Creates the manual's roles and their users. The config then connects as `job`.
+    pub fn as_the_job(mut self, run: &str) -> Self {
         let roles =
-            include_str!("../../docs/roles.json").replace("\"dms\"", &format!("{:?}", site.db.0.name()));
+            include_str!("../../docs/roles.json").replace("\"dms\"", &format!("{:?}", self.db.0.name()));
         for mut role in serde_json::from_str::<Vec<Document>>(&roles).unwrap() {
             let mut command = doc! { "createRole": role.remove("role") };
             command.extend(role);
-            site.db.command(command);
+            self.db.command(command);
         }
         for (user, role) in USERS {
-            site.db.command(doc! { "createUser": user, "pwd": "secret", "roles": [role], "mechanisms": ["SCRAM-SHA-256"] });
+            self.db.command(doc! { "createUser": user, "pwd": "secret", "roles": [role], "mechanisms": ["SCRAM-SHA-256"] });
         }
-        site.url = site.url_of("job");
-        site.configure(&format!("{run}\n{ROLES}"));
-        site
+        self.url = self.url_of("job");
+        self.configure(&format!("{run}\n{ROLES}"));
+        self
+    }
+
+    /// `change` is `grantPrivilegesToRole` or `revokePrivilegesFromRole`.
+    pub fn change_the_jobs_role(&self, change: &str, collection: &str, actions: &[&str]) {
+        let resource = doc! { "db": self.db.0.name(), "collection": collection };
+        self.db.command(
+            doc! { change: "disponoJob", "privileges": [{ "resource": resource, "actions": actions }] },
+        );
     }
 
     pub fn url_of(&self, user: &str) -> String {
-        url(&server().0, user, self.db.0.name())
+        url(&self.url, user, self.db.0.name())
     }
 
     pub fn by(&self, user: &str, arguments: &str) -> Ran {

@@ -49,8 +49,9 @@ impl<'a> Agreement<'a> {
                     .filter_map(|row| Disposition::parse(layout, row.clone()).ok());
                 let at = Moment::parse(entry["at"].as_str().unwrap_or_default(), &TimeZone::UTC).ok();
                 let (later, earlier): (Vec<_>, Vec<_>) = all.partition(|it| Some(it.at.into()) > at);
-                let disposition =
-                    earlier.into_iter().max_by_key(|it| it.at).filter(|it| it.stage == Stage::Disposed);
+                // A flat id can be marked again before its first disposal is finished.
+                let disposed = earlier.into_iter().filter(|it| it.stage == Stage::Disposed);
+                let disposition = disposed.max_by_key(|it| (!differs(layout, it, entry), it.at));
                 *self.accounted.entry(&layout.documents).or_default() += u64::from(disposition.is_some());
                 let disagreement = match disposition {
                     Some(disposition) => differs(layout, &disposition, entry)

@@ -125,6 +125,23 @@ fn conforms(Subject { store, put, keeps_revisions, wrong, escape }: Subject) {
     assert!(wait(store.revisions("a/2")).unwrap().is_empty());
     assert_eq!([under("a/"), under("a/1-"), under("c/")], [&KEYS[..3], &KEYS[1..2], &[]]);
 
+    let looks = wait(store.look(&[KEYS[0], "a/2", MARKER, escape])).unwrap();
+    use Presence::{There, Undeletable};
+    let [There(seen), Presence::Absent, Undeletable(_), Undeletable(_)] = &looks[..] else {
+        panic!("{looks:?}")
+    };
+    assert_eq!(seen.len(), revisions.len());
+    assert_eq!(wait(store.try_deleting()).unwrap(), None);
+
+    put("again", b"first");
+    let mut decided = DecidedRevisions::default();
+    decided.add(["again".to_owned()], [wait(store.revisions("again")).unwrap()[0].digest("again")]);
+    put("again", b"the second");
+    assert_eq!(wait(store.destroy(warrant_for(&["again"], 60, decided))).unwrap(), [Removal::Rewritten]);
+    let [left] = &wait(store.revisions("again")).unwrap()[..] else { panic!("not one revision") };
+    assert_eq!(wait(async { store.read("again", left).await?.try_concat().await }).unwrap(), b"the second");
+    assert_eq!(destroy(&["again"], 60), [Deleted]);
+
     assert_eq!(destroy(&KEYS[..1], 0), [TooLate]);
     assert_eq!(Vec::from_iter(wait(store.revisions(KEYS[0])).unwrap().iter().map(read)), revisions);
     assert_eq!(present(), [true; 7]);
@@ -163,14 +180,22 @@ fn a_shelf_holds_a_file_whole_or_not_at_all() {
 }
 
 fn warrant(keys: &[&str], seconds: u64) -> Warrant {
-    struct Claim(Vec<String>, Deadline);
+    warrant_for(keys, seconds, DecidedRevisions::default())
+}
+
+fn warrant_for(keys: &[&str], seconds: u64, revisions: DecidedRevisions) -> Warrant {
+    struct Claim(Vec<String>, Deadline, DecidedRevisions);
     impl Condemns for Claim {
         fn condemned(&self) -> (&[String], Deadline) {
             (&self.0, self.1)
         }
+
+        fn revisions(&self) -> DecidedRevisions {
+            self.2.clone()
+        }
     }
     let (store, _folder) = scratch::embedded();
-    let claim =
-        Claim(keys.iter().map(ToString::to_string).collect(), Deadline::after(Duration::from_secs(seconds)));
+    let keys = keys.iter().map(ToString::to_string).collect();
+    let claim = Claim(keys, Deadline::after(Duration::from_secs(seconds)), revisions);
     Warrant::of(&wait(attempt(&*store, async |_| Ok(claim))).unwrap())
 }

@@ -1,6 +1,6 @@
 //! Content in a GridFS bucket of the store's database. A key is a file's name.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -9,10 +9,12 @@ use bson::spec::BinarySubtype;
 use bson::{Binary, Bson, Document, doc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::{Chunks, ContentStore, MARKER, Removal, Revision, Warrant, is_off_limits, side_by_side};
+use super::{
+    Chunks, ContentStore, MARKER, Presence, Removal, Revision, Warrant, is_off_limits, side_by_side,
+};
 use crate::error::{Error, Result};
 use crate::record::{Id, field};
-use crate::store::{Index, Query, Rows, Store, StoreError, StoreResult, Test, Write};
+use crate::store::{FORMAT, Index, META, Query, Rows, Store, StoreError, StoreResult, Test, Write};
 
 /// Fixed, so that a second marker is refused.
 const MARKER_ID: ObjectId = ObjectId::from_bytes(*b".dispono    ");
@@ -52,12 +54,12 @@ impl GridFs {
             if !warrant.is_valid() {
                 return Ok(false);
             }
-            self.store.write_alone(vec![(self.chunks.clone(), Write::Delete(ids))]).await?;
+            self.store.write_alone(vec![(self.chunks.clone(), Write::DeleteIfThere(ids))]).await?;
         }
         if !warrant.is_valid() {
             return Ok(false);
         }
-        self.store.write_alone(vec![(self.files.clone(), Write::Delete(files))]).await.map(|()| true)
+        self.store.write_alone(vec![(self.files.clone(), Write::DeleteIfThere(files))]).await.map(|()| true)
     }
 }
 
@@ -68,7 +70,10 @@ impl ContentStore for GridFs {
     }
 
     async fn marker(&self) -> Result<Option<String>> {
-        let Some(revision) = self.revisions(MARKER).await?.pop() else { return Ok(None) };
+        let Some(revision) = self.revisions(MARKER).await?.pop() else {
+            let row = self.store.find(META, &Query::by_id([self.location()])).await?.pop();
+            return Ok(row.and_then(|row| row.get_str("marker").ok().map(String::from)));
+        };
         let bytes: Vec<u8> = self.read(MARKER, &revision).await?.try_concat().await?;
         Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
     }
@@ -83,9 +88,45 @@ impl ContentStore for GridFs {
         let chunk = doc! { "_id": MARKER_ID, "files_id": MARKER_ID, "n": 0, "data": data };
         let writes = vec![
             (self.files.clone(), Write::Insert(vec![file])),
-            (self.chunks.clone(), Write::Put(vec![chunk])),
+            // Not an upsert, which needs the shard key in its query.
+            (self.chunks.clone(), Write::DeleteIfThere(vec![MARKER_ID.into()])),
+            (self.chunks.clone(), Write::Insert(vec![chunk])),
         ];
-        Ok(self.store.write_alone(writes).await?)
+        match self.store.write_alone(writes).await {
+            // The job need not be allowed to add files. The bucket is in the store's own database, so its name will do.
+            Err(StoreError::Unsuitable(_)) => {
+                let row = doc! { "_id": self.location(), "format": FORMAT, "marker": text };
+                Ok(self.store.write_alone(vec![(META.into(), Write::Insert(vec![row]))]).await?)
+            }
+            written => Ok(written?),
+        }
+    }
+
+    async fn look(&self, keys: &[&str]) -> Result<Vec<Presence>> {
+        let mut all = Vec::new();
+        for keys in keys.chunks(ROWS_AT_ONCE) {
+            let mut revisions: HashMap<&str, Vec<Revision>> = HashMap::new();
+            let files = self.named(&keys.iter().copied().collect()).await?;
+            files.iter().for_each(|file| revisions.entry(name_of(file)).or_default().push(revision_of(file)));
+            let ids =
+                keys.iter().filter(|key| !revisions.contains_key(*key)).flat_map(|key| Id::readings(key));
+            let by_id = self.store.find(&self.files, &Query::by_id(ids).reading(["filename"])).await?;
+            let by_id: HashMap<Id, &str> = by_id.iter().map(|file| (Id::of(file), name_of(file))).collect();
+            all.extend(keys.iter().map(|key| match (is_off_limits(key), revisions.get(key)) {
+                (Some(refusal), _) => refusal.into(),
+                (_, Some(revisions)) => Presence::There(revisions.clone()),
+                _ => Id::readings(key).iter().find_map(|id| by_id.get(id)).map_or(Presence::Absent, |name| {
+                    Presence::Undeletable(format!(
+                        "it is the id of the file `{name}`, and a key must be a file's name"
+                    ))
+                }),
+            }));
+        }
+        Ok(all)
+    }
+
+    fn has_namesakes(&self) -> bool {
+        true
     }
 
     async fn contains(&self, key: &str) -> Result<bool> {
@@ -97,11 +138,7 @@ impl ContentStore for GridFs {
         files.sort_by_cached_key(|file| {
             (file.get_datetime("uploadDate").ok().copied(), Id::of(file).bytes().to_vec())
         });
-        let revision = |file: &Document| Revision {
-            id: Bson::from(Id::of(file)).into_canonical_extjson().to_string(),
-            stamp: file.get("length").and_then(field::whole).unwrap_or(-1).to_string(),
-        };
-        Ok(files.iter().rev().map(revision).collect())
+        Ok(files.iter().rev().map(revision_of).collect())
     }
 
     async fn read<'a>(&'a self, key: &str, revision: &Revision) -> Result<Chunks<'a>> {
@@ -132,7 +169,8 @@ impl ContentStore for GridFs {
 
     async fn under(&self, prefixes: &[String]) -> Result<Vec<Result<Vec<String>, String>>> {
         let one = async |prefix: &String| {
-            let query = Query::all().and("filename", Test::StartsWith(prefix.clone())).reading(["filename"]);
+            let query =
+                Query::all().and("filename", Test::StartsWith(vec![prefix.clone()])).reading(["filename"]);
             let files = self.store.scan(&self.files, query).await?;
             let names: BTreeSet<String> =
                 files.map_ok(|file| name_of(&file).to_owned()).try_collect().await?;
@@ -149,10 +187,11 @@ impl ContentStore for GridFs {
         for keys in warrant.keys().chunks(ROWS_AT_ONCE) {
             let allowed =
                 keys.iter().map(String::as_str).filter(|key| is_off_limits(key).is_none()).collect();
-            let files = self.named(&allowed).await?;
+            let mut files = self.named(&allowed).await?;
+            files.retain(|file| warrant.covers(name_of(file), &revision_of(file)));
             let unfinished =
                 match self.remove(files.iter().map(|file| Id::of(file).into()).collect(), &warrant).await {
-                    Ok(true) => Removal::Refused("it was uploaded again meanwhile".into()),
+                    Ok(true) => Removal::Rewritten,
                     Ok(false) => Removal::TooLate,
                     Err(cause @ (StoreError::Unsuitable(_) | StoreError::Refused(_))) => {
                         Removal::Refused(cause.to_string())
@@ -182,6 +221,13 @@ impl ContentStore for GridFs {
             (self.files.clone(), index(["filename", "uploadDate"])),
             (self.chunks.clone(), index(["files_id", "n"])),
         ]
+    }
+}
+
+fn revision_of(file: &Document) -> Revision {
+    Revision {
+        id: Bson::from(Id::of(file)).into_canonical_extjson().to_string(),
+        stamp: file.get("length").and_then(field::whole).unwrap_or(-1).to_string(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod expectations;
 mod folder;
+pub mod forms;
 mod gridfs;
 mod location;
 mod nowhere;
@@ -16,12 +17,13 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use sha2::{Digest, Sha256};
 
 pub use expectations::{AbsentKeys, Expectations};
 pub use location::Location;
 pub use s3::BucketAddress;
 pub use shelf::Shelf;
-pub use warrant::{Condemns, Deadline, Warrant};
+pub use warrant::{Condemns, Deadline, DecidedRevisions, Warrant};
 
 use crate::error::Result;
 use crate::store::Index;
@@ -43,6 +45,24 @@ pub trait ContentStore: Sync {
     async fn leave_marker(&self, text: &str) -> Result<()>;
 
     async fn contains(&self, key: &str) -> Result<bool>;
+
+    /// What a deletion of each key would meet. Deletes nothing.
+    async fn look(&self, keys: &[&str]) -> Result<Vec<Presence>>;
+
+    /// Those of `keys` that this user is known not to be allowed to delete, though another may be.
+    async fn read_only(&self, _keys: &[&str]) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether two revisions of a key can be two uploads that only share a name.
+    fn has_namesakes(&self) -> bool {
+        false
+    }
+
+    /// Writes and deletes a key of Dispono's own. Returns why it could not be deleted.
+    async fn try_deleting(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
 
     /// Every state of the key's bytes that the store still has, newest first.
     async fn revisions(&self, key: &str) -> Result<Vec<Revision>>;
@@ -77,6 +97,8 @@ pub enum Removal {
     Deleted,
     Absent,
     Refused(String),
+    /// It has a revision that the warrant does not cover, which stays.
+    Rewritten,
     /// The store has stopped answering.
     Failed(String),
     /// The warrant ran out first.
@@ -89,6 +111,28 @@ pub struct Revision {
     pub id: String,
     /// Differs once the bytes do.
     pub stamp: String,
+}
+
+impl Revision {
+    /// Tells it from every other revision of any key. Disposition records store it.
+    pub fn digest(&self, key: &str) -> String {
+        hex::encode(&Sha256::digest(serde_json::json!([key, self]).to_string())[..16])
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Presence {
+    /// With its revisions that have bytes.
+    There(Vec<Revision>),
+    Absent,
+    /// A deletion would be refused, for this cause.
+    Undeletable(String),
+}
+
+impl From<Removal> for Presence {
+    fn from(outcome: Removal) -> Self {
+        if let Removal::Refused(cause) = outcome { Self::Undeletable(cause) } else { Self::Absent }
+    }
 }
 
 pub type Chunks<'a> = BoxStream<'a, Result<Vec<u8>>>;

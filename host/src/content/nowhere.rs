@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::{Chunks, ContentStore, Removal, Revision, Warrant};
+use super::{Chunks, ContentStore, Presence, Removal, Revision, Warrant};
 use crate::error::{Error, Result};
 
 pub struct Nowhere;
@@ -27,6 +27,10 @@ impl ContentStore for Nowhere {
     }
 
     async fn contains(&self, _: &str) -> Result<bool> {
+        unknown()
+    }
+
+    async fn look(&self, _: &[&str]) -> Result<Vec<Presence>> {
         unknown()
     }
 

@@ -1,26 +1,58 @@
 //! The only way to ask for a deletion.
 
+use std::collections::HashSet;
 use std::time::{Duration, SystemTime};
 
 use tokio::time::Instant;
 
+use super::Revision;
 use crate::store::Committed;
 
 /// What a transaction found that no record needs.
 pub trait Condemns {
     fn condemned(&self) -> (&[String], Deadline);
+
+    fn revisions(&self) -> DecidedRevisions {
+        DecidedRevisions::default()
+    }
+}
+
+/// The keys of which only some revisions may go, since a later one may be another record's.
+#[derive(Clone, Default)]
+pub struct DecidedRevisions {
+    keys: HashSet<String>,
+    digests: HashSet<String>,
+}
+
+impl DecidedRevisions {
+    /// `digests` are those of [`Revision::digest`], for any of `keys`.
+    pub fn add(&mut self, keys: impl IntoIterator<Item = String>, digests: impl IntoIterator<Item = String>) {
+        self.keys.extend(keys);
+        self.digests.extend(digests);
+    }
 }
 
 /// Leave to delete some keys for a short while. It comes only from a committed transaction.
 pub struct Warrant {
     keys: Vec<String>,
+    revisions: DecidedRevisions,
     deadline: Deadline,
 }
 
 impl Warrant {
     pub fn of(claim: &Committed<impl Condemns>) -> Self {
         let (keys, deadline) = claim.condemned();
-        Self { keys: keys.to_vec(), deadline }
+        Self { keys: keys.to_vec(), revisions: claim.revisions(), deadline }
+    }
+
+    pub fn without(mut self, kept: &HashSet<String>) -> Self {
+        self.keys.retain(|key| !kept.contains(key));
+        self
+    }
+
+    /// A content store asks this of each revision, just before it deletes that.
+    pub fn covers(&self, key: &str, revision: &Revision) -> bool {
+        !self.revisions.keys.contains(key) || self.revisions.digests.contains(&revision.digest(key))
     }
 
     pub fn keys(&self) -> &[String] {

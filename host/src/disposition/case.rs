@@ -7,13 +7,13 @@ use bson::{Bson, Document};
 use super::approval::Standing;
 use super::pass::Pass;
 use super::record::Disposition;
-use super::restore;
 use super::transfer::Receipt;
+use super::{derived, restore};
 use crate::log::{Decided, Event, Mark, Step, Subject};
 use crate::policy::{Decision, Reading};
-use crate::record::holds::{self, DossiersById};
+use crate::record::holds::{self, DossiersById, Holds};
 use crate::record::{Id, Inventory, Layout};
-use crate::store::{Query, Read, StoreError, StoreResult};
+use crate::store::{Equality, Query, Read, StoreError, StoreResult, by_asked_id};
 
 pub struct Case {
     pub id: Id,
@@ -25,6 +25,8 @@ pub struct Case {
     pub inventory: Inventory,
     pub disposition: Option<Disposition>,
     pub standing: Standing,
+    /// Digests of the only revisions that may go, where a later one could be another record's.
+    pub revisions: Vec<String>,
     /// Only at the claim of a transfer.
     pub receipt: Option<Receipt>,
 }
@@ -37,13 +39,35 @@ impl Case {
         Self::new(id, Document::new(), reading, decision)
     }
 
+    /// For a claimed record of which nothing is read but that `holds` cannot be ruled out.
+    pub fn held(pass: &Pass, disposition: Disposition, holds: Holds) -> Self {
+        let mut case = Self::failed(pass, disposition.id(), holds.doubt.as_deref().unwrap_or_default());
+        case.keep_for(pass, holds);
+        Self { disposition: Some(disposition), ..case }
+    }
+
     fn new(id: Id, document: Document, reading: Reading, decision: Decision) -> Self {
-        let (inventory, disposition, standing, receipt) = Default::default();
-        Self { id, document, reading, decision, inventory, disposition, standing, receipt }
+        let (inventory, disposition, standing, revisions, receipt) = Default::default();
+        Self { id, document, reading, decision, inventory, disposition, standing, revisions, receipt }
     }
 
     pub fn goes(&self) -> bool {
         self.decision.is_dispose()
+    }
+
+    /// Whether this very run marked it, and so has only just checked it.
+    pub fn is_freshly_marked(&self, pass: &Pass) -> bool {
+        self.disposition.as_ref().is_some_and(|mark| mark.run_id == pass.author.run)
+    }
+
+    /// Keeps it for the holds on a row that would go with it.
+    pub fn keep_for(&mut self, pass: &Pass, holds: Holds) {
+        holds.doubt.iter().for_each(|cause| self.decision.fail("part", cause));
+        if let Some(name) = holds.names.iter().min() {
+            let holds = holds.names.clone();
+            self.decision = Decision { due: self.decision.due, holds, ..pass.job.bundle.blocking(name) };
+        }
+        self.reading.add_holds(holds.names);
     }
 
     /// The schedule and the action under which it goes.
@@ -76,7 +100,20 @@ pub async fn read_documents(
     ids: &[Bson],
 ) -> StoreResult<Vec<Document>> {
     let fields = pass.job.bundle.vocabulary.fields(layout);
-    reader.find(&layout.documents, &Query::by_id(ids).reading_alike(fields)).await
+    let documents = reader.find(&layout.documents, &Query::by_id(ids).reading_alike(fields)).await?;
+    // An id is unique only within a shard, and a write to one of two such documents would reach both.
+    let found = Vec::from_iter(documents.iter().map(Id::of));
+    let (equality, mut seen) =
+        (Equality::among(reader, &layout.documents, found.iter().cloned()).await?, HashMap::new());
+    for id in &found {
+        if let Some(other) = seen.insert(equality.common(id), id) {
+            return Err(StoreError::Refused(format!(
+                "`{}` has two documents with one id, `{other}` and `{id}`: give one of them another",
+                layout.documents
+            )));
+        }
+    }
+    Ok(documents)
 }
 
 pub async fn read_dossiers<'a>(
@@ -85,8 +122,9 @@ pub async fn read_dossiers<'a>(
     documents: impl IntoIterator<Item = &'a Document>,
 ) -> StoreResult<DossiersById> {
     let Some(place) = &layout.dossiers else { return Ok(HashMap::new()) };
-    let query = Query::by_id(dossier_ids(layout, documents)).reading_alike([&place.holds]);
-    Ok(by_id(reader.find(&place.collection, &query).await?))
+    let ids = dossier_ids(layout, documents);
+    let query = Query::by_id(ids.iter().cloned()).reading_alike([&place.holds]);
+    by_asked_id(reader, &place.collection, ids, reader.find(&place.collection, &query).await?).await
 }
 
 pub fn dossier_ids<'a>(layout: &Layout, documents: impl IntoIterator<Item = &'a Document>) -> HashSet<Id> {
@@ -106,15 +144,20 @@ pub async fn decide(
 ) -> StoreResult<Vec<Case>> {
     let dossiers = read_dossiers(layout, reader, &documents).await?;
     let holds = pass.register.read(reader, layout, &pass.job.bundle.vocabulary, &documents).await?;
+    let on_derived = derived::holds(pass, layout, documents.iter().map(Id::of)).await?;
     let (bundle, layout, now) = (pass.job.bundle.clone(), layout.clone(), pass.as_of);
-    off_the_async_threads(move || {
+    let mut cases: Vec<Case> = off_the_async_threads(move || {
         let readings = holds.readings(&layout, &bundle.vocabulary, &documents, &dossiers, now);
         let decisions = bundle.decide(&readings, now);
         let case =
             |((document, reading), decision)| Case::new(Id::of(&document), document, reading, decision);
         documents.into_iter().zip(readings).zip(decisions).map(case).collect()
     })
-    .await
+    .await?;
+    for case in &mut cases {
+        on_derived.get(&case.id).cloned().into_iter().for_each(|holds| case.keep_for(pass, holds));
+    }
+    Ok(cases)
 }
 
 pub async fn off_the_async_threads<T: Send + 'static>(
@@ -152,6 +195,11 @@ pub async fn reopen(
         }
         documents.push(document);
         present.push(disposition);
+    }
+    if let Some(id) = stored.keys().next().filter(|_| layout.lifecycle.is_some()) {
+        return Err(StoreError::Refused(format!(
+            "it was saved again as `{id}` after its mark: put its id back"
+        )));
     }
     let mut cases = decide(pass, layout, reader, documents).await?;
     cases.iter_mut().zip(present).for_each(|(case, disposition)| case.disposition = Some(disposition));

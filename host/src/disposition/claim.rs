@@ -19,7 +19,8 @@ use super::transfer::{self, Receipt, Receipts};
 use super::{brake, fence, find, restore, resume, vet};
 use crate::error::Result;
 use crate::log::{Event, Step};
-use crate::record::{Id, Layout};
+use crate::policy::sha256;
+use crate::record::{Id, Layout, field};
 use crate::store::{self, Change, Read, StoreError, StoreResult, Transaction, Write};
 
 /// Few enough that little time passes between a bag and its claim.
@@ -97,10 +98,13 @@ pub async fn review(
     };
     let (waiting, mut cases): (_, Vec<Case>) =
         reopen(pass, layout, reader, keys, Purpose::Decide).await?.into_iter().partition(waits);
-    vet::take_inventories(layout, reader, &mut cases).await?;
+    vet::take_inventories(pass, layout, reader, &mut cases).await?;
     for case in cases.iter_mut().filter(|case| case.goes() && !has_the_marked_content(case)) {
         case.decision
             .keep("content-changed", "Its content changed during grace, so it must be marked afresh");
+    }
+    for case in cases.iter_mut().filter(|case| case.goes() && !has_the_marked_date(layout, case)) {
+        case.decision.keep("date-changed", "Its date changed during grace, so it must be marked afresh");
     }
     let mut unbagged = Vec::new();
     if let Some(receipts) = receipts {
@@ -137,8 +141,13 @@ async fn claim(
             journal.log(Event::Transferred { subject: case.subject(layout), bag });
         }
         journal.log(case.entry(pass, layout, Step::Claim));
+        if let Some(digests) = decided_revisions(case) {
+            sentence.revisions.add(case.inventory.keys.iter().cloned(), digests.iter().cloned());
+        }
     }
 
+    sentence.prefixes =
+        claimed.iter().flat_map(|case| layout.prefixes_among(&case.inventory.derived)).cloned().collect();
     sentence.records = claimed.into_iter().filter_map(|case| Some(case.disposition?.key)).collect();
     Ok(sentence.pronounce(pass, verdicts, journal.written(pass, tx).await?))
 }
@@ -185,6 +194,25 @@ fn has_the_marked_content(case: &Case) -> bool {
     })
 }
 
+/// What the mark of a flat document notes, to tell it from another that takes its id. The date may be private.
+pub fn dating_of(layout: &Layout, case: &Case) -> Document {
+    let dates = Id::new(Bson::from_iter(field::reach(&case.document, &layout.due)));
+    doc! { "date": format!("{:.16}", sha256(dates.bytes())) }
+}
+
+fn has_the_marked_date(layout: &Layout, case: &Case) -> bool {
+    let noted = case.disposition.as_ref().map(|mark| &mark.before).filter(|it| !it.is_empty());
+    layout.lifecycle.is_some() || noted.is_none_or(|noted| *noted == dating_of(layout, case))
+}
+
+/// Digests of the only revisions of its keys that may go, unless all may.
+fn decided_revisions(case: &Case) -> Option<&Vec<String>> {
+    case.receipt
+        .as_ref()
+        .map(|receipt| &receipt.revisions)
+        .or(Some(&case.revisions).filter(|it| !it.is_empty()))
+}
+
 /// Either write is the document's fence. A flat one goes now, so that no late touch is
 /// acknowledged and then lost.
 fn claiming(layout: &Layout, ids: Vec<Bson>) -> Write {
@@ -216,8 +244,10 @@ fn noting_the_claim(pass: &Pass, cases: &[Case]) -> StoreResult<Write> {
         if case.inventory.derived != mark.derived {
             set.insert("derived", bson::serialize_to_bson(&case.inventory.derived)?);
         }
-        if let Some(Receipt { bag, revisions, .. }) = &case.receipt {
-            set.insert("bagged", revisions);
+        if let Some(digests) = decided_revisions(case) {
+            set.insert("bagged", digests);
+        }
+        if let Some(Receipt { bag, .. }) = &case.receipt {
             set.insert("bag", bson::serialize_to_bson(bag)?);
         }
         updates

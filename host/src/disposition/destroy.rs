@@ -13,7 +13,7 @@ use super::lease::share::{self, Share, Task};
 use super::pass::Pass;
 use super::sharing::Verdicts;
 use super::{fence, finalize, pairing};
-use crate::content::{Condemns, Deadline, Removal, Warrant};
+use crate::content::{Condemns, Deadline, DecidedRevisions, Removal, Warrant};
 use crate::error::{Error, Result};
 use crate::record::{CopyOutcome, Layout, Moment};
 use crate::store::{Committed, StoreResult, Transaction};
@@ -21,12 +21,16 @@ use crate::store::{Committed, StoreResult, Transaction};
 /// No lock can stop a worker that wakes up late. So it deletes only within this fraction of the
 /// quarantine after its check, long before the same content may be uploaded again.
 const SHARE_OF_QUARANTINE: u32 = 20;
+const SPARED: &str = "a claimed record that is under a hold has it too";
 
 /// What a transaction decided about the keys of some claimed records.
 pub struct Sentence {
     /// The `_id`s of their disposition records.
     pub records: Vec<Bson>,
+    /// Those under which their derived files lie.
+    pub prefixes: Vec<String>,
     pub fates: Fates,
+    pub revisions: DecidedRevisions,
     condemned: Vec<String>,
     deadline: Deadline,
     journal: Journal,
@@ -56,7 +60,9 @@ impl Sentence {
     fn begin(pass: &Pass) -> Self {
         Self {
             records: Vec::new(),
+            prefixes: Vec::new(),
             fates: Fates::new(),
+            revisions: DecidedRevisions::default(),
             condemned: Vec::new(),
             deadline: Deadline::after(time_to_delete(pass)),
             journal: Journal::default(),
@@ -67,7 +73,7 @@ impl Sentence {
         self.fates.extend(verdicts.kept.into_iter().map(|key| (key, Fate::settled(CopyOutcome::Shared))));
         for key in verdicts.condemned {
             if pass.spared.borrow().contains(&key) {
-                self.fates.insert(key, Fate::pending("a claimed record that is under a hold has it too"));
+                self.fates.insert(key, Fate::pending(SPARED));
             } else {
                 self.condemned.push(key);
             }
@@ -79,6 +85,10 @@ impl Sentence {
 impl Condemns for Sentence {
     fn condemned(&self) -> (&[String], Deadline) {
         (&self.condemned, self.deadline)
+    }
+
+    fn revisions(&self) -> DecidedRevisions {
+        self.revisions.clone()
     }
 }
 
@@ -123,18 +133,26 @@ async fn carry_out(
     sentence: Committed<Sentence>,
 ) -> Result<()> {
     sentence.journal.tell(pass);
+    let derived_files = derived::files_as_they_are(pass, layout, &sentence.prefixes).await?;
     if !sentence.records.is_empty() {
         pass.seal(&sentence.journal.pages).await?;
     }
+    let held = derived::pause_the_held(pass, layout, &sentence.records).await?;
+    let warrant = Warrant::of(&sentence).without(&pass.spared.borrow());
+    let tried = warrant.keys().to_vec();
     let mut removals = Vec::new();
-    if !sentence.condemned.is_empty() {
+    if !tried.is_empty() {
         // Afterwards too: in a folder that was unmounted meanwhile, everything looked absent.
         pairing::require(pass.job).await?;
         pass.check_lease()?;
-        removals = pass.job.content.destroy(Warrant::of(&sentence)).await?;
+        removals = pass.job.content.destroy(warrant).await?;
         pairing::require(pass.job).await?;
     }
-    let Sentence { records, mut fates, condemned, .. } = sentence.into_inner();
+    let Sentence { mut records, mut fates, condemned, .. } = sentence.into_inner();
+    records.retain(|key| !held.contains(key));
+    if condemned.len() > tried.len() {
+        fates.extend(condemned.into_iter().map(|key| (key, Fate::pending(SPARED))));
+    }
     let outage = removals
         .iter()
         .find_map(|it| if let Removal::Failed(cause) = it { Some(cause.clone()) } else { None });
@@ -142,18 +160,21 @@ async fn carry_out(
         Removal::Deleted => Fate { deleted_at: Some(pass.stamp()), ..Fate::settled(CopyOutcome::Deleted) },
         Removal::Absent => Fate::settled(CopyOutcome::Absent),
         Removal::Refused(cause) => Fate { cause: Some(cause), ..Fate::settled(CopyOutcome::Refused) },
+        Removal::Rewritten => Fate::pending(
+            "it was uploaded again meanwhile, and a revision that is not in its bag or its claim stays until you remove it",
+        ),
         Removal::Failed(cause) => Fate::pending(&cause),
         Removal::TooLate => {
             Fate::pending("too long had passed since it was checked; the next run will do it")
         }
     };
-    fates.extend(condemned.into_iter().zip(removals.into_iter().map(fate)));
+    fates.extend(tried.into_iter().zip(removals.into_iter().map(fate)));
     let mut tolls = Tolls::new();
     let result = match outage {
         Some(cause) => {
             Err(Error::unfinished(format!("`{}` fails to delete: {cause}", pass.job.content.location())))
         }
-        None => derived::destroy(pass, layout, &records, &mut tolls).await,
+        None => derived::destroy(pass, layout, &records, derived_files.as_ref(), &mut tolls).await,
     };
     // Even after an outage, since only this run knows what it has deleted.
     finalize::records(pass, layout, share, records, &fates, &tolls).await.and(result)

@@ -11,8 +11,8 @@ use super::case::{self, Case};
 use super::pass::Pass;
 use crate::record::Layout;
 use crate::store::{
-    Committed, FORMAT, Query, Retry, Store, StoreError, StoreResult, Test, Transaction, Write, atomically,
-    attempt,
+    Committed, Equality, FORMAT, Query, Retry, Store, StoreError, StoreResult, Test, Transaction, Write,
+    atomically, attempt,
 };
 
 /// Stands for what concerns all records at once. A batch writes one row and whoever changes such a
@@ -33,7 +33,9 @@ pub async fn holds(layout: &Layout, tx: &dyn Transaction, cases: &[&Case]) -> St
     }
     if let Some(place) = &layout.dossiers {
         let dossiers = case::dossier_ids(layout, cases.iter().map(|case| &case.document));
-        tx.write(&place.collection, Write::Fence(dossiers.into_iter().map(Into::into).collect())).await?;
+        let equality = Equality::among(tx, &place.collection, dossiers.iter().cloned()).await?;
+        let dossiers = dossiers.iter().map(|id| equality.common(id).value().clone());
+        tx.write(&place.collection, Write::Fence(dossiers.collect())).await?;
     }
     let row = NEXT_ROW.fetch_add(1, Ordering::Relaxed).wrapping_add(std::process::id() as i32);
     touch(tx, [row.rem_euclid(REGISTER_ROWS)]).await
@@ -52,7 +54,7 @@ pub async fn ahead_of_all_batches<T>(
     let mut retry = Retry::start();
     let fenced = async |tx: &dyn Transaction| {
         all_batches(tx).await?;
-        tx.write(REGISTER, Write::Delete(vec![GIVE_WAY.into()])).await?;
+        tx.write(REGISTER, Write::DeleteIfThere(vec![GIVE_WAY.into()])).await?;
         work(tx).await
     };
     loop {

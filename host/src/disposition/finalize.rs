@@ -62,10 +62,12 @@ async fn finalize(
 
     let now = pass.stamp();
     let (mut accounts, mut stubs, mut dropped) = (Vec::new(), Vec::new(), Vec::new());
+    let mut counted = HashSet::new();
     for mut disposition in claimed {
         let id = disposition.id();
         let document = documents.get(&id);
-        let has_news = note_fates(&mut disposition, fates) | note_tolls(&mut disposition, tolls);
+        let has_news = note_fates(&mut disposition, fates)
+            | note_tolls(&mut disposition, tolls, counted.insert(id.clone()));
         let held = || {
             held.contains(&id)
                 .then(|| "It came under a hold after its claim, and keeps what is left".to_owned())
@@ -88,8 +90,8 @@ async fn finalize(
         stubs.extend(stub.transpose().map_err(StoreError::Refused)?);
         journal.log(Event::Disposed(account(layout, &disposition, None)));
         let (stage, disposed_at) = (Stage::Disposed, Some(now.into()));
-        let (versions, before, bagged) = Default::default();
-        accounts.push(Disposition { stage, disposed_at, versions, before, bagged, ..disposition }.row()?);
+        let (versions, before, revisions) = Default::default();
+        accounts.push(Disposition { stage, disposed_at, versions, before, revisions, ..disposition }.row()?);
     }
     tx.write(&layout.dispositions, Write::Replace(accounts)).await?;
     tx.write(&layout.documents, Write::Replace(stubs)).await?;
@@ -157,10 +159,11 @@ fn note_fates(disposition: &mut Disposition, fates: &Fates) -> bool {
     has_news
 }
 
-fn note_tolls(disposition: &mut Disposition, tolls: &Tolls) -> bool {
+/// Two flat documents can have had one id. What was deleted under it counts for the first.
+fn note_tolls(disposition: &mut Disposition, tolls: &Tolls, is_first: bool) -> bool {
     let (id, before) = (disposition.id(), disposition.derived.clone());
     for copy in disposition.derived.iter_mut().filter(|copy| !copy.outcome.is_settled()) {
-        tolls.get(&(id.clone(), copy.name.clone())).inspect(|toll| toll.add_to(copy));
+        tolls.get(&(id.clone(), copy.name.clone())).inspect(|toll| toll.add_to(copy, is_first));
     }
     disposition.derived != before
 }

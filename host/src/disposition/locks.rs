@@ -14,13 +14,7 @@ pub async fn check(
     reader: &dyn Read,
     cases: &mut [Case],
 ) -> StoreResult<()> {
-    let prefixes = |case: &Case| {
-        let copies = layout.derived.iter().zip(&case.inventory.derived);
-        copies
-            .filter(|(derived, _)| derived.template().is_some())
-            .map(|(_, copy)| copy.place.clone())
-            .collect::<Vec<_>>()
-    };
+    let prefixes = |case: &Case| Vec::from_iter(layout.prefixes_among(&case.inventory.derived).cloned());
     let all_prefixes: Vec<String> = cases.iter().filter(|case| case.goes()).flat_map(prefixes).collect();
     let keys = Vec::from_iter(sharing::keys_of(cases));
     let locks = pass.job.content.locks(&keys, &Vec::from_iter(all_prefixes.iter().map(String::as_str))).await;

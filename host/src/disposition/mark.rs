@@ -10,7 +10,7 @@ use super::lease::share::{self, Share, Task};
 use super::pass::Pass;
 use super::record::{self, ContentCopy, Disposition, Stage};
 use super::sharing::Scope;
-use super::{brake, fence, find, stamp, vet};
+use super::{brake, claim, fence, find, stamp, vet};
 use crate::error::Result;
 use crate::log::Step;
 use crate::record::{CopyOutcome, DISPOSING, Id, Layout, Lifecycle, field};
@@ -83,7 +83,7 @@ pub async fn assess(
     ids: &[Bson],
 ) -> StoreResult<Vec<Case>> {
     let mut cases = unmarked(pass, layout, reader, ids, Purpose::Decide).await?;
-    vet::take_inventories(layout, reader, &mut cases).await?;
+    vet::take_inventories(pass, layout, reader, &mut cases).await?;
     vet::check(pass, layout, reader, &mut cases, Scope::Suspicious).await?;
     Ok(cases)
 }
@@ -133,6 +133,9 @@ fn disposition(pass: &Pass, layout: &Layout, case: &Case, key: Bson) -> Disposit
     for path in layout.lifecycle.iter().flat_map(|it| it.pointers.iter().chain([&it.state])) {
         field::copy(&case.document, &mut before, path);
     }
+    if layout.lifecycle.is_none() {
+        before.extend(claim::dating_of(layout, case));
+    }
     let pending = |key: &String| ContentCopy {
         key: key.clone(),
         outcome: CopyOutcome::Pending,
@@ -155,7 +158,7 @@ fn disposition(pass: &Pass, layout: &Layout, case: &Case, key: Bson) -> Disposit
         versions: case.inventory.versions.iter().map(|version| version.id.value().clone()).collect(),
         derived: case.inventory.derived.clone(),
         bag: None,
-        bagged: Vec::new(),
+        revisions: Vec::new(),
         before,
         claimed_at: None,
         disposed_at: None,

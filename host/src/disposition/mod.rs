@@ -2,6 +2,7 @@
 //!
 //! MARK, CLAIM and FINALIZE are transactions over batches of records. CLAIM is the point of no return.
 
+mod aliases;
 pub mod approval;
 pub mod batch;
 pub mod brake;
@@ -12,8 +13,10 @@ mod destroy;
 pub mod fence;
 pub mod finalize;
 pub mod find;
+mod forecast;
 pub mod history;
 pub mod journal;
+mod keys;
 pub mod lease;
 mod locks;
 pub mod lookup;
@@ -25,6 +28,7 @@ pub mod pairing;
 pub mod pass;
 mod plan;
 pub mod record;
+pub mod references;
 pub mod register;
 pub mod remap;
 mod restamp;
@@ -43,6 +47,7 @@ pub mod transfer;
 pub mod unmarked;
 pub mod vet;
 mod whole;
+mod writable;
 
 #[cfg(test)]
 mod flat_tests;

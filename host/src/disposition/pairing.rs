@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::setup::{self, META, STORE_ROW};
-use crate::content::{self, MARKER};
+use crate::content::{self, AbsentKeys, MARKER, forms};
 use crate::error::{Error, Result};
-use crate::record::field;
+use crate::record::{DISPOSED, field};
 use crate::store::{Change, FORMAT, Kind, Query, Test, Write, atomically};
 
 /// How many rows are searched for one file that is there. A wrong location is refused in seconds.
@@ -53,14 +53,60 @@ pub async fn examine(job: &Job, id: &str) -> Result<Pairing> {
             example = example.or(keys.first().map(ToString::to_string));
         }
     }
+    let (has_derived_files, prefix) =
+        if example.is_none() { derived_files(job).await? } else { (false, None) };
     // Another worker may have made the pairing meanwhile, and destroyed what was to be found.
-    if has_own_marker(job, id).await? {
+    if has_derived_files || has_own_marker(job, id).await? {
         return Ok(Pairing::Paired);
     }
-    let Some(key) = example else { return Ok(Pairing::Deferred) };
-    let location = job.content.location();
-    Err(Error::input(format!("none of the store's content is in `{location}`: there is no `{key}`, for one"))
-        .hint("check that it is mounted and readable, and `url` under `[content]`"))
+    let (location, hint) =
+        (job.content.location(), "check that it is mounted and readable, and `url` under `[content]`");
+    let (lack, hint) = match (example, prefix) {
+        (Some(key), _) => match forms::meant_by(&*job.content, &[&key]).await?.pop().flatten() {
+            Some(meant) => {
+                (format!("no `{key}`"), format!("it is there as `{meant}`: store keys in that form"))
+            }
+            None => (format!("no `{key}`"), hint.to_owned()),
+        },
+        // Records need not have derived files, so the user's word will do.
+        (None, Some(_)) if job.settings.content.absent == Some(AbsentKeys::Accept) => {
+            return Ok(Pairing::Paired);
+        }
+        (None, Some(prefix)) => (
+            format!("nothing under `{prefix}`"),
+            format!("{hint}. If no record has a file yet, set `absent = \"accept\"` there"),
+        ),
+        (None, None) => return Ok(Pairing::Deferred),
+    };
+    Err(Error::input(format!("none of the store's content is in `{location}`: there is {lack}, for one"))
+        .hint(hint))
+}
+
+/// Whether any record has a file under its prefix, and one such prefix.
+async fn derived_files(job: &Job) -> Result<(bool, Option<String>)> {
+    let mut example = None;
+    for layout in &job.layouts {
+        for derived in layout.derived.iter().filter(|it| it.template().is_some()) {
+            let mut query = Query::all().reading(&layout.tenant).at_most(MAX_ROWS_TRIED);
+            query.tests.extend(
+                layout
+                    .lifecycle
+                    .iter()
+                    .map(|it| (it.state.clone(), Test::In(vec![DISPOSED.into()]).negated())),
+            );
+            let mut pages = job.store.scan(&layout.documents, query).await?.try_chunks(ROWS_AT_ONCE);
+            while let Some(rows) = pages.try_next().await.map_err(|failure| failure.1)? {
+                let prefixes = Vec::from_iter(
+                    rows.iter().filter_map(|row| Some(derived.copy_of(layout, row).ok()?.place)),
+                );
+                if job.content.under(&prefixes).await?.iter().flatten().any(|keys| !keys.is_empty()) {
+                    return Ok((true, None));
+                }
+                example = example.or(prefixes.into_iter().next());
+            }
+        }
+    }
+    Ok((false, example))
 }
 
 /// Only after [`examine`] has said that the location can be paired.
@@ -74,7 +120,10 @@ pub async fn pair(job: &Job, id: &str) -> Result<()> {
             return Err(cause);
         }
     }
-    let paired = Change { set: doc! { "paired": true }, ..Change::default() };
+    if setup::identity(&*job.store).await?.paired {
+        return Ok(());
+    }
+    let paired = Change { set: doc! { "paired": true, "strict": true }, ..Change::default() };
     let update = || Write::Update(vec![(vec![STORE_ROW.into()], paired.clone())]);
     Ok(atomically(&*job.store, async |tx| tx.write(META, update()).await).await?)
 }

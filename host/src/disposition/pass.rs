@@ -5,11 +5,14 @@ use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use tokio::sync::RwLock;
+use tokio::sync::{OnceCell, RwLock};
 use tokio::time::Instant;
 
+use super::aliases::RootedKeys;
+use super::keys::KeysSeen;
 use super::lease::Lease;
 use super::pace::Pace;
+use super::record::Disposition;
 use super::register::Register;
 use super::{Job, Watcher};
 use crate::error::{Error, Result};
@@ -29,8 +32,12 @@ pub struct Pass<'a> {
     pub tally: RefCell<Tally>,
     /// The keys of claimed records under a hold, which no batch may delete.
     pub spared: RefCell<HashSet<String>>,
-    /// Those records.
-    pub paused: RefCell<HashSet<Id>>,
+    /// The claimed records that are under a hold, each with its collection.
+    paused: RefCell<HashSet<(String, Id)>>,
+    pub keys_seen: RefCell<KeysSeen>,
+    pub rooted_keys: OnceCell<RootedKeys>,
+    /// The warnings that have been given.
+    warned: RefCell<HashSet<&'static str>>,
     /// Set once a batch has failed, so that no other begins.
     pub failed: Cell<bool>,
     /// Set in a plan where a run would check every stamp before it trusts them.
@@ -58,6 +65,9 @@ impl<'a> Pass<'a> {
             tally: RefCell::default(),
             spared: RefCell::default(),
             paused: RefCell::default(),
+            keys_seen: RefCell::default(),
+            rooted_keys: OnceCell::new(),
+            warned: RefCell::default(),
             failed: Cell::new(false),
             stamps_are_stale: Cell::new(false),
             turns: RwLock::new(()),
@@ -110,6 +120,23 @@ impl<'a> Pass<'a> {
             return Err(StoreError::Unavailable("stopped at the end of its time budget".into()));
         }
         self.check_lease()
+    }
+
+    /// Keeps what is left of a claimed record that is under a hold, whichever other record has it too.
+    pub fn pause(&self, held: &Disposition) {
+        self.spared.borrow_mut().extend(held.objects.iter().map(|copy| copy.key.clone()));
+        self.paused.borrow_mut().insert((held.collection.clone(), held.id()));
+    }
+
+    pub fn is_paused(&self, layout: &Layout, id: &Id) -> bool {
+        let paused = self.paused.borrow();
+        !paused.is_empty() && paused.contains(&(layout.documents.clone(), id.clone()))
+    }
+
+    pub fn warn_once(&self, warning: &'static str, message: &str, hint: &str) {
+        if self.warned.borrow_mut().insert(warning) {
+            self.tell(&Event::warning(warning, message, hint));
+        }
     }
 
     pub fn tell(&self, event: &Event) {

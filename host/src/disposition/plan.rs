@@ -7,8 +7,10 @@ use super::batch::{self, Batch, Settled};
 use super::case::Case;
 use super::pass::Pass;
 use super::record::{self, Stage};
-use super::{Job, Mode, Watcher, brake, claim, finalize, find, mark, pairing, restamp, resume, unmarked};
-use crate::error::Result;
+use super::{
+    Job, Mode, Watcher, brake, claim, finalize, find, forecast, mark, pairing, restamp, resume, unmarked, vet,
+};
+use crate::error::{Remedy, Result};
 use crate::log::{Event, Step, Tally};
 use crate::record::{Id, Layout, Moment};
 use crate::store::StoreResult;
@@ -17,6 +19,10 @@ impl Job {
     pub async fn plan(&self, as_of: Option<Moment>, watcher: Watcher<'_>) -> Result<Tally> {
         let mut pass = Pass::start(self, watcher).await?;
         pass.as_of = as_of.unwrap_or(pass.as_of);
+        let unpaired = pairing::diagnose(self).await.err();
+        pass.keys_seen.borrow_mut().is_out_of_reach =
+            unpaired.as_ref().is_some_and(|it| it.remedy == Remedy::RunAgain)
+                || pairing::foresee(self).await.is_err();
         let findings = restamp::as_needed(&pass, Mode::Preview).await?;
         let braked = brake::is_latched(&*self.store).await?
             || brake::would_exceed(&pass, self.settings.max_disposals).await?;
@@ -31,7 +37,7 @@ impl Job {
             .chain(&findings)
             .chain(&missed)
             .for_each(|finding| pass.tell(finding));
-        if let Err(cause) = pairing::foresee(self).await {
+        if let Some(cause) = unpaired {
             pass.tell(&Event::finding("unpaired", None, format!("A run would stop: {cause}")));
         }
         if braked {
@@ -43,7 +49,6 @@ impl Job {
 
 async fn foresee(pass: &Pass<'_>, layout: &Layout, braked: bool) -> Result<()> {
     let store = &*pass.job.store;
-    let entries = |cases: Vec<Case>, step| cases.into_iter().map(move |case| case.entry(pass, layout, step));
     let of_key = |key: Bson| record::id_in_key(layout, &key);
 
     tell_all(pass, layout, find::at_stage(pass, layout, Stage::Claimed).await?, of_key, async |keys| {
@@ -55,14 +60,24 @@ async fn foresee(pass: &Pass<'_>, layout: &Layout, braked: bool) -> Result<()> {
     .await?;
     tell_all(pass, layout, find::due(pass, layout).await?, Id::new, async |ids| {
         let cases = mark::assess(pass, layout, store, ids).await?;
+        forecast::add(pass, layout, &cases).await?;
         Ok(cases.iter().map(|case| case.entry(pass, layout, mark::step(case, braked))).collect())
     })
     .await?;
     tell_all(pass, layout, find::at_stage(pass, layout, Stage::Marked).await?, of_key, async |keys| {
         let review = claim::review(pass, layout, store, keys, braked, None).await?;
-        let parts =
-            [(review.waiting, Step::Wait), (review.restored, Step::Restore), (review.claimed, Step::Claim)];
-        Ok(parts.into_iter().flat_map(|(cases, step)| entries(cases, step)).collect())
+        let parts = [
+            (&review.waiting, Step::Wait),
+            (&review.restored, Step::Restore),
+            (&review.claimed, Step::Claim),
+        ];
+        let entries = parts
+            .into_iter()
+            .flat_map(|(cases, step)| cases.iter().map(move |case| case.entry(pass, layout, step)));
+        let (entries, mut cases) = (entries.collect(), review.waiting);
+        vet::take_inventories(pass, layout, store, &mut cases).await?;
+        cases.extend(review.claimed.into_iter().chain(review.restored));
+        forecast::add(pass, layout, &cases).await.map(|()| entries)
     })
     .await
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::log::Bag;
 use crate::record::derived::DerivedCopy;
 use crate::record::{CopyOutcome, Id, Layout};
-use crate::store::{Query, Read, StoreResult, check_format};
+use crate::store::{Query, Read, StoreResult, check_format, from_row};
 
 /// Where a flat layout's disposition record keeps the document's id.
 pub const RECORD_ID: &str = "recordId";
@@ -43,13 +43,15 @@ pub struct Disposition {
     pub derived: Vec<DerivedCopy>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bag: Option<Bag>,
-    /// Digests of the revisions in the bag, until they are destroyed.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub bagged: Vec<String>,
+    /// Digests of the only revisions that may go, until they are destroyed: those in the bag, or those that
+    /// the claim saw where a later one could be another record's. Without a bag, none stands for all.
+    #[serde(rename = "bagged", default, skip_serializing_if = "Vec::is_empty")]
+    pub revisions: Vec<String>,
     /// The ids of the inventoried version rows, until they are dropped.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub versions: Vec<Bson>,
-    /// The state and the pointers that MARK took off the document, until it is disposed of.
+    /// The state and the pointers that MARK took off the document, until it is disposed of. For a flat
+    /// document, a digest of its date.
     #[serde(default, skip_serializing_if = "Document::is_empty")]
     pub before: Document,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,7 +84,7 @@ impl Disposition {
 
     pub fn parse(layout: &Layout, row: Document) -> StoreResult<Self> {
         check_format(&layout.dispositions, &row)?;
-        Ok(bson::deserialize_from_document(row)?)
+        Ok(from_row(&row)?)
     }
 
     pub fn row(&self) -> StoreResult<Document> {

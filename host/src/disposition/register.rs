@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::log::Actor;
 use crate::policy::{Condition, Conditions, Reading, Vocabulary, sha256};
 use crate::record::{Id, Layout, Moment, holds};
-use crate::store::{FORMAT, Index, Query, Read, StoreError, StoreResult, check_format};
+use crate::store::{Equality, FORMAT, Index, Query, Read, StoreError, StoreResult, check_format, from_row};
 
 pub const HOLDS: &str = "dispono_holds";
 /// The `on` of every condition, so that one query finds all that may concern a batch.
@@ -54,7 +54,7 @@ impl Placement {
 
     pub fn parse(row: Document) -> StoreResult<Self> {
         check_format(HOLDS, &row)?;
-        Ok(bson::deserialize_from_document(row)?)
+        Ok(from_row(&row)?)
     }
 }
 
@@ -87,13 +87,16 @@ impl Register {
         vocabulary: &Vocabulary,
         documents: impl IntoIterator<Item = &'a Document>,
     ) -> StoreResult<InForce> {
-        let places = documents.into_iter().flat_map(|document| places(layout, document));
-        let rows = reader.find(HOLDS, &Query::by("on", places.chain([CONDITION.into()]))).await?;
-        let placements = rows.into_iter().map(|row| Placement::parse(row).map(|it| (it.name, it.scope)));
-        // One that cannot be read could cover any record, so it stops the work.
-        let unreadable =
-            |cause| StoreError::Unsuitable(format!("a hold in `{HOLDS}` cannot be read: {cause}"));
-        self.among(placements.collect::<StoreResult<Vec<_>>>().map_err(unreadable)?, vocabulary)
+        let documents = Vec::from_iter(documents);
+        let places = documents.iter().flat_map(|document| places(layout, document));
+        let holds = read_holds(reader, Query::by("on", places.chain([CONDITION.into()]))).await?;
+        let mut in_force = self.among(holds, vocabulary)?;
+        in_force.add_equal(reader, &layout.documents, documents.iter().map(|it| Id::of(it))).await?;
+        if let Some(place) = &layout.dossiers {
+            let ids = documents.iter().filter_map(|it| holds::dossier_id(layout, it).ok()?);
+            in_force.add_equal(reader, &place.collection, ids).await?;
+        }
+        Ok(in_force)
     }
 
     pub fn among(
@@ -121,7 +124,48 @@ impl Register {
     }
 }
 
+async fn read_holds(reader: &dyn Read, query: Query) -> StoreResult<Vec<(String, Scope)>> {
+    let rows = reader.find(HOLDS, &query).await?;
+    let holds: StoreResult<_> =
+        rows.into_iter().map(|row| Placement::parse(row).map(|it| (it.name, it.scope))).collect();
+    // One that cannot be read could cover any record, so it stops the work.
+    holds.map_err(|cause| StoreError::Unsuitable(format!("a hold in `{HOLDS}` cannot be read: {cause}")))
+}
+
 impl InForce {
+    /// Adds the holds that name one of `ids` in another spelling, where `collection` takes that for the same id.
+    async fn add_equal(
+        &mut self,
+        reader: &dyn Read,
+        collection: &str,
+        ids: impl Iterator<Item = Id>,
+    ) -> StoreResult<()> {
+        let Some(collation) = reader.collation(collection).await? else { return Ok(()) };
+        let ids = Vec::from_iter(ids);
+        let query = Query::by("on", ids.iter().map(|id| id.key_in(collection))).compared_by(Some(collation));
+        let named = |(name, scope)| match scope {
+            Scope::Record { collection: own, id } | Scope::Dossier { collection: own, id } => {
+                (own == collection).then(|| (name, Id::new(id)))
+            }
+            Scope::Where(_) => None,
+        };
+        let holds = Vec::from_iter(read_holds(reader, query).await?.into_iter().filter_map(named));
+        if holds.is_empty() {
+            return Ok(());
+        }
+        let equality =
+            Equality::among(reader, collection, ids.iter().chain(holds.iter().map(|it| &it.1)).cloned())
+                .await?;
+        for id in &ids {
+            for (name, _) in
+                holds.iter().filter(|(_, held)| held != id && equality.common(held) == equality.common(id))
+            {
+                self.names.entry(Id::new(id.key_in(collection))).or_default().push(name.clone());
+            }
+        }
+        Ok(())
+    }
+
     pub fn names(&self, layout: &Layout, id: &Id) -> bool {
         self.names.contains_key(&Id::new(id.key_in(&layout.documents)))
     }

@@ -13,11 +13,12 @@ use super::journal::Journal;
 use super::pass::Pass;
 use super::record::{self, Disposition, Stage};
 use super::sharing::Verdicts;
-use super::{finalize, find, objects, survivors, tombstone, transfer};
+use super::{derived, finalize, find, objects, survivors, tombstone};
 use crate::error::Result;
 use crate::log::search::Search;
 use crate::log::{Event, Subject};
 use crate::policy::Outcome;
+use crate::record::holds::Holds;
 use crate::record::{Id, Layout};
 use crate::store::{self, Read, StoreResult, Transaction, Write};
 
@@ -46,7 +47,7 @@ pub async fn review(
     Ok(Leftovers { held, free: free.collect() })
 }
 
-/// A flat document went with its claim, so only a hold that names its id can keep what is left.
+/// A flat document went with its claim, so only a hold on its id or a derived row can keep what is left.
 async fn review_flat(
     pass: &Pass<'_>,
     layout: &Layout,
@@ -56,13 +57,15 @@ async fn review_flat(
     let (bundle, mut leftovers) = (&pass.job.bundle, Leftovers { held: Vec::new(), free: Vec::new() });
     let documents = Vec::from_iter(claimed.iter().map(|it| doc! { "_id": &it.record_id }));
     let holds = pass.register.read(reader, layout, &bundle.vocabulary, &documents).await?;
+    let on_derived = derived::holds(pass, layout, claimed.iter().map(Disposition::id)).await?;
     for (disposition, document) in claimed.into_iter().zip(&documents) {
-        let Some(hold) = holds.naming(layout, document).into_iter().min() else {
+        let mut found = Holds { names: holds.naming(layout, document), doubt: None };
+        on_derived.get(&disposition.id()).inspect(|more| found.add(more));
+        if found.are_ruled_out() {
             leftovers.free.push(disposition);
-            continue;
-        };
-        let case = Case { decision: bundle.blocking(&hold), ..Case::failed(pass, disposition.id(), "") };
-        leftovers.held.push(Case { disposition: Some(disposition), ..case });
+        } else {
+            leftovers.held.push(Case::held(pass, disposition, found));
+        }
     }
     Ok(leftovers)
 }
@@ -90,16 +93,11 @@ pub async fn spare_the_held(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
                         other => Err(other),
                     })?,
             };
-            held.iter().for_each(|disposition| spare(pass, disposition));
+            held.iter().for_each(|disposition| pass.pause(disposition));
         }
         Ok(())
     };
     batch::for_each(pass, find::at_stage(pass, layout, Stage::Claimed).await?, one_batch).await
-}
-
-fn spare(pass: &Pass, held: &Disposition) {
-    pass.spared.borrow_mut().extend(held.objects.iter().map(|copy| copy.key.clone()));
-    pass.paused.borrow_mut().insert(held.id());
 }
 
 pub async fn all_claimed(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
@@ -144,15 +142,14 @@ async fn check_again(
     }
     journal.decisions(pass, layout, tx, &held, |_| crate::log::Step::Pause).await?;
     held.iter().filter_map(|case| held_event(layout, case)).for_each(|event| journal.mention(event));
-    held.iter().flat_map(|case| &case.disposition).for_each(|disposition| spare(pass, disposition));
+    held.iter().flat_map(|case| &case.disposition).for_each(|disposition| pass.pause(disposition));
 
     let open: BTreeSet<&str> =
         free.iter().flat_map(Disposition::unsettled_keys).map(String::as_str).collect();
     let survivors = survivors::naming(pass, layout, tx, &open, &HashSet::new()).await?;
     let objects = objects::read_all(pass, layout, tx, &open).await?;
-    let mut unbagged = HashSet::new();
-    for disposition in free.iter().filter(|disposition| disposition.bag.is_some()) {
-        unbagged.extend(transfer::not_in_bag(pass, disposition.unsettled_keys(), &disposition.bagged).await?);
+    for disposition in free.iter().filter(|it| it.bag.is_some() || !it.revisions.is_empty()) {
+        sentence.revisions.add(disposition.unsettled_keys().cloned(), disposition.revisions.iter().cloned());
     }
     let (mut verdicts, mut dying) = (Verdicts::default(), BTreeMap::<_, Vec<Bson>>::new());
     for key in open {
@@ -168,8 +165,6 @@ async fn check_again(
             {
                 journal.log(tombstone::loss(key));
             }
-        } else if unbagged.contains(key) {
-            sentence.fates.insert(key.to_owned(), Fate::pending("it has a revision that is not in its bag"));
         } else if rows.iter().all(|object| object.refs.is_some_and(|refs| refs <= 0)) {
             verdicts.condemned.push(key.to_owned());
             rows.iter().for_each(|it| dying.entry(it.foreign).or_default().push(it.id.value().clone()));
@@ -182,6 +177,7 @@ async fn check_again(
         // The quarantine starts anew, since the deletion is still to come.
         tx.write(&place.collection, Write::Update(vec![(dying, tombstone::placing(pass))])).await?;
     }
+    sentence.prefixes = free.iter().flat_map(|it| layout.prefixes_among(&it.derived)).cloned().collect();
     sentence.records = free.into_iter().map(|disposition| disposition.key).collect();
     Ok(sentence.pronounce(pass, verdicts, journal.written(pass, tx).await?))
 }

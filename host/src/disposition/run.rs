@@ -7,8 +7,8 @@ use super::lease::Lease;
 use super::pace::Pace;
 use super::pass::Pass;
 use super::{
-    Job, Mode, Watcher, brake, claim, mark, outcome, pairing, remap, restamp, resume, setup, tombstone,
-    unmarked,
+    Job, Mode, Watcher, brake, claim, mark, outcome, pairing, references, remap, restamp, resume, setup,
+    tombstone, unmarked,
 };
 use crate::error::{Error, Result};
 use crate::log::notary::{Notary, Occasion};
@@ -24,9 +24,10 @@ impl Job {
         let pace = Pace::of(&self.settings);
         remap::require_no_loss(self).await?;
         pairing::check(self).await?;
-        self.require_derived().await?;
+        self.require_writable().await?;
         setup::upgrade(&*self.store).await?;
         remap::note(self).await?;
+        references::note(self, false).await?;
         let notary = Notary::open(&*self.store, &self.log, Occasion::Work).await?;
         let mut pass = Pass::start(self, watcher).await?;
         (pass.lease, pass.notary, pass.pace) =

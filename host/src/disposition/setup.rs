@@ -9,11 +9,11 @@ use crate::error::{Error, Result, quoted};
 use crate::log::notary::{Notary, Occasion};
 use crate::log::{Author, Event, bundles, pages};
 use crate::record::Layout;
+pub use crate::store::META;
 use crate::store::{
     Change, Query, Read, Store, StoreError, StoreResult, Transaction, Write, atomically, format_up_to,
 };
 
-pub const META: &str = "dispono_meta";
 pub const STORE_ROW: &str = "store";
 
 /// That of the store's own row. From 2 on there can be holds, rejections and seals that a release which
@@ -23,6 +23,8 @@ const STORE_FORMAT: i64 = 2;
 pub struct Identity {
     pub id: String,
     pub paired: bool,
+    /// False where the pairing was made by a release that let absent keys and GridFS namesakes pass.
+    pub is_strict: bool,
     format: i64,
     pub(super) collections: Vec<Governed>,
 }
@@ -101,9 +103,7 @@ impl Job {
     /// A TTL index deletes on a date alone, behind the back of every hold.
     pub async fn set_up_findings(&self) -> Result<Vec<Event>> {
         let governed = self.layouts.iter().flat_map(Layout::collections).map(String::as_str);
-        let missing = self.missing_derived().await?.into_iter();
-        let mut findings: Vec<Event> =
-            missing.map(|reason| Event::finding("missing_collection", None, reason)).collect();
+        let mut findings = self.unwritable().await?;
         let lost = remap::losses(self).await?;
         findings
             .extend(lost.map(|lost| Event::finding("remapped", None, format!("A run would stop: {lost}"))));
@@ -176,6 +176,7 @@ pub(super) async fn read_identity(store: &dyn Store) -> Result<Option<Identity>>
     Ok(Some(Identity {
         id: id.to_owned(),
         paired: row.get_bool("paired").unwrap_or(true),
+        is_strict: row.get_bool("strict").unwrap_or(false),
         format,
         collections,
     }))

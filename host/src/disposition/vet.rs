@@ -7,7 +7,8 @@ use bson::{Bson, Document};
 use super::case::{self, Case};
 use super::pass::Pass;
 use super::sharing::{Scope, Sharing};
-use super::{locks, stub};
+use super::{aliases, keys, locks, references, stub};
+use crate::record::holds::{self, Holds};
 use crate::record::{Id, Inventory, Layout, Versions, field};
 use crate::store::{Query, Read, StoreError, StoreResult};
 
@@ -17,12 +18,29 @@ const MAX_ACCOUNT_BYTES: usize = 10 << 20;
 const BYTES_PER_COPY: usize = 96;
 
 /// Lists the copies of the records that are to go.
-pub async fn take_inventories(layout: &Layout, reader: &dyn Read, cases: &mut [Case]) -> StoreResult<()> {
-    let versions = versions_of(layout, reader, &case::ids(cases.iter().filter(|case| case.goes()))).await?;
+pub async fn take_inventories(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    reader: &dyn Read,
+    cases: &mut [Case],
+) -> StoreResult<()> {
+    let (ids, mut versions) = (case::ids(cases.iter().filter(|case| case.goes())), HashMap::new());
+    if let Some(place) = &layout.versions {
+        let paths = fields_of(place).into_iter().chain(holds::paths_in_parts(layout));
+        let query = Query::by(&place.document, &ids)
+            .reading_alike(paths)
+            .compared_by(reader.collation(&layout.documents).await?);
+        versions = by_document(place, &ids, reader.find(&place.collection, &query).await?)?;
+    }
     for case in cases.iter_mut().filter(|case| case.goes()) {
-        match Inventory::of(layout, &case.document, versions.get(&case.id).map_or(&[], Vec::as_slice)) {
+        let rows = versions.get(&case.id).map_or(&[][..], Vec::as_slice);
+        match layout.check_spelling(&case.document).and_then(|()| Inventory::of(layout, &case.document, rows))
+        {
             Ok(inventory) => case.inventory = inventory,
             Err(cause) => case.decision.fail("inventory", cause),
+        }
+        for (place, row) in layout.versions.iter().cycle().zip(rows) {
+            case.keep_for(pass, Holds::on_part(layout, row, &place.collection));
         }
     }
     Ok(())
@@ -44,6 +62,9 @@ pub async fn check(
         }
     }
     stub::check(pass, layout, cases).await?;
+    references::check(pass, layout, cases).await?;
+    keys::check(pass, layout, cases).await?;
+    aliases::check(pass, cases).await?;
     locks::check(pass, layout, reader, cases).await?;
     Sharing::check(pass, layout, reader, cases, scope).await
 }
@@ -55,12 +76,15 @@ pub async fn versions_of(
     ids: &[Bson],
 ) -> StoreResult<HashMap<Id, Vec<Document>>> {
     let Some(place) = &layout.versions else { return Ok(HashMap::new()) };
-    let paths = [&place.document, &place.key, &place.digest, &place.rendition_keys];
     by_document(
         place,
         ids,
-        reader.find(&place.collection, &Query::by(&place.document, ids).reading(paths)).await?,
+        reader.find(&place.collection, &Query::by(&place.document, ids).reading(fields_of(place))).await?,
     )
+}
+
+fn fields_of(place: &Versions) -> [&str; 4] {
+    [&place.document, &place.key, &place.digest, &place.rendition_keys]
 }
 
 pub fn by_document(

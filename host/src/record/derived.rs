@@ -65,9 +65,6 @@ impl Derived {
                 .ok_or_else(|| format!("`{}` needs its {what} as text, and it has no such {what}", self.name))
         };
         let place = match &self.kind {
-            Kind::Rows { .. } if !document.get("_id").is_some_and(Id::allows) => {
-                return Err(format!("`{}` cannot be searched for an id that has a `$` field", self.name));
-            }
             Kind::Rows { collection, as_text: false, .. } => collection.clone(),
             Kind::Rows { collection, .. } => spelt("id", document.get("_id")).map(|_| collection.clone())?,
             Kind::Files(Template { head, tail }) => {
@@ -94,6 +91,12 @@ impl Derived {
 
     pub fn template(&self) -> Option<&Template> {
         if let Kind::Files(template) = &self.kind { Some(template) } else { None }
+    }
+
+    /// The values by which rows name the record `id`.
+    pub fn references_to(&self, id: &Id) -> Vec<Id> {
+        let is_text = matches!(self.kind, Kind::Rows { as_text: true, .. });
+        plain_text(id.value()).filter(|_| is_text).map(Id::new).into_iter().chain([id.clone()]).collect()
     }
 
     /// The ids of every record that `row` could be derived from.
@@ -155,7 +158,8 @@ pub fn plain_text(value: &Bson) -> Option<String> {
     }
 }
 
-fn spelt_as(text: &str) -> Vec<Id> {
+/// Every id of which `text` is the [`plain_text`].
+pub fn spelt_as(text: &str) -> Vec<Id> {
     Id::readings(text).into_iter().filter(|id| plain_text(id.value()).as_deref() == Some(text)).collect()
 }
 

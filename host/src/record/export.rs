@@ -6,10 +6,10 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use bson::Document;
+use bson::{Bson, Document};
 use serde::Deserialize;
 
-use super::{Id, Unreadable};
+use super::{Id, Unreadable, extended_json, field};
 use crate::error::{Error, Result};
 use crate::source::decoded;
 
@@ -92,7 +92,12 @@ impl Export {
             let line = line + cause.line().saturating_sub(1);
             self.error_at(line, cause.to_string().trim_end_matches(&position))
         })?;
-        let document = Document::try_from(fields);
+        let document = extended_json::read(fields.into()).map_err(|cause| cause.to_string()).and_then(
+            |value| match value {
+                Bson::Document(document) => Ok(document),
+                other => Err(format!("it is {}, not a document", field::kind(&other))),
+            },
+        );
         Ok(Exported { line, document: document.map_err(|cause| format!("not Extended JSON: {cause}")) })
     }
 }

@@ -32,6 +32,11 @@ pub fn list<'a>(document: &'a Document, path: &str) -> Result<&'a [Bson], Unread
     }
 }
 
+/// The items of a list, or any other value by itself.
+pub fn items(value: &Bson) -> &[Bson] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 /// Every value that a MongoDB query sees at `path`, which looks through lists.
 pub fn reach<'a>(document: &'a Document, path: &str) -> Vec<&'a Bson> {
     let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));

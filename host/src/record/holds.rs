@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use bson::{Bson, Document};
 
-use super::{Id, Layout, Unreadable, field};
+use super::{Id, Layout, Unreadable, field, spelling};
 
 pub type DossiersById = HashMap<Id, Document>;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Holds {
     pub names: Vec<String>,
     /// Set where a hold could not be ruled out.
@@ -18,8 +18,27 @@ pub struct Holds {
 impl Holds {
     pub fn on(layout: &Layout, document: &Document, dossiers: &DossiersById) -> Self {
         let own = layout.holds.iter().map(|path| named_at(layout, document, path));
+        Self::among(own.chain([on_dossier(layout, document, dossiers)]))
+    }
+
+    /// Those on a row that would go with a record: a version, or a derived row. `place` names it in a doubt.
+    pub fn on_part(layout: &Layout, row: &Document, place: &str) -> Self {
+        let names = paths_in_parts(layout).map(|path| spelt_rightly(layout, row, path, true));
+        Self::among(names.map(|names| {
+            names.map_err(|cause| format!("in the row `{}` of `{place}`, {cause}", Id::of(row)))
+        }))
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.names.extend(
+            other.names.iter().filter(|name| !self.names.contains(name)).cloned().collect::<Vec<_>>(),
+        );
+        self.doubt = self.doubt.take().or_else(|| other.doubt.clone());
+    }
+
+    fn among(all: impl Iterator<Item = Result<Vec<String>, Unreadable>>) -> Self {
         let mut holds = Self::default();
-        for found in own.chain([on_dossier(layout, document, dossiers)]) {
+        for found in all {
             match found {
                 Ok(names) => holds.names.extend(names),
                 Err(cause) => holds.doubt = holds.doubt.or(Some(cause)),
@@ -70,12 +89,41 @@ fn on_dossier(
     named_at(layout, dossier, &place.holds).map_err(|cause| format!("in its dossier `{id}`, {cause}"))
 }
 
+/// Where a version or a derived row has its holds: as its record does, or in `holds`.
+pub fn paths_in_parts(layout: &Layout) -> impl Iterator<Item = &str> {
+    layout.holds.iter().map(String::as_str).filter(|path| *path != "holds").chain(["holds"])
+}
+
 pub fn named_at(layout: &Layout, document: &Document, path: &str) -> Result<Vec<String>, Unreadable> {
+    spelt_rightly(layout, document, path, layout.has_hold_flags)
+}
+
+/// A hold in a field that is nearly `path` was meant to count.
+fn spelt_rightly(
+    layout: &Layout,
+    document: &Document,
+    path: &str,
+    has_flags: bool,
+) -> Result<Vec<String>, Unreadable> {
+    let names = names_at(document, path, has_flags)?;
+    let could_hold = |(spelt, value): &(String, &Bson)| {
+        let is_empty = matches!(value, Bson::Boolean(false))
+            || value.as_str() == Some("")
+            || field::items(value).is_empty();
+        !is_empty && !layout.reads(spelt)
+    };
+    match spelling::near_misses(document, path).into_iter().find(could_hold) {
+        Some((spelt, _)) if names.is_empty() => Err(format!(
+            "`{spelt}` may be a hold, but holds are read from `{path}`: correct the field, or add it to `holds` in the mapping"
+        )),
+        _ => Ok(names),
+    }
+}
+
+fn names_at(document: &Document, path: &str, has_flags: bool) -> Result<Vec<String>, Unreadable> {
     match field::get(document, path)? {
         Some(Bson::String(name)) if !name.is_empty() => Ok(vec![name.clone()]),
-        Some(Bson::Boolean(is_set)) if layout.has_hold_flags => {
-            Ok(Vec::from_iter(is_set.then(|| path.into())))
-        }
+        Some(Bson::Boolean(is_set)) if has_flags => Ok(Vec::from_iter(is_set.then(|| path.into()))),
         _ => Ok(field::list(document, path)?.iter().map(name_of).collect()),
     }
 }

@@ -7,7 +7,7 @@ use bson::oid::ObjectId;
 use bson::{Bson, Document};
 use serde::{Serialize, Serializer};
 
-use super::field;
+use super::{extended_json, field};
 
 /// A BSON value that compares as MongoDB compares ids: `1`, `1L` and `1.0` are the same one.
 #[derive(Clone, Debug)]
@@ -28,11 +28,16 @@ impl Id {
         Self::new(document.get("_id").cloned().unwrap_or(Bson::Null))
     }
 
-    /// Whether `value` can be an id. A query would read the others as patterns or operators.
+    /// Whether `value` can be an id. A query would read the others as patterns or operators. It knows a DBRef.
     pub fn allows(value: &Bson) -> bool {
         match value {
             Bson::Array(_) | Bson::RegularExpression(_) | Bson::Undefined => false,
-            Bson::Document(fields) => !fields.keys().any(|name| name.starts_with('$')),
+            Bson::Document(fields) => {
+                let names = Vec::from_iter(fields.keys().map(String::as_str));
+                let own =
+                    names.strip_prefix(&["$ref", "$id", "$db"]).or(names.strip_prefix(&["$ref", "$id"]));
+                !own.unwrap_or(&names).iter().any(|name| name.starts_with('$'))
+            }
             _ => true,
         }
     }
@@ -41,7 +46,7 @@ impl Id {
     pub fn readings(text: &str) -> Vec<Self> {
         let json = serde_json::from_str::<serde_json::Value>(text).ok();
         let bare = [
-            json.and_then(|json| Bson::try_from(json).ok()),
+            json.and_then(|json| extended_json::read(json).ok()),
             ObjectId::parse_str(text).ok().map(Bson::from),
             bson::Uuid::parse_str(text).ok().map(Bson::from),
             Some(Bson::from(text)),
@@ -64,13 +69,25 @@ impl Id {
         &self.bytes
     }
 
+    /// What other programs store where they mean this id of a record in `collection`.
+    pub fn other_forms(&self, collection: &str) -> Vec<Self> {
+        let text = super::derived::plain_text(&self.value);
+        let forms = match (&self.value, text) {
+            (Bson::String(text), _) => super::derived::spelt_as(text),
+            (_, Some(text)) => [text.to_uppercase(), text].map(Self::new).into(),
+            _ => Vec::new(),
+        };
+        let reference = Self::new(bson::doc! { "$ref": collection, "$id": &self.value });
+        forms.into_iter().chain([reference]).filter(|form| form != self).collect()
+    }
+
     /// Tells it from the same id in another collection.
     pub fn key_in(&self, collection: &str) -> Bson {
         bson::doc! { "collection": collection, "id": &self.value }.into()
     }
 
     pub fn json(&self) -> serde_json::Value {
-        self.value.clone().into_relaxed_extjson()
+        extended_json::relaxed(&self.value)
     }
 }
 

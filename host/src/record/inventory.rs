@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::derived::DerivedCopy;
 use super::layout::Versions;
-use super::{Id, Layout, Unreadable, field};
+use super::{Id, Layout, Unreadable, field, spelling};
 
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
@@ -56,12 +56,15 @@ impl Inventory {
         let mut own_keys = Vec::new();
         for path in &layout.keys {
             own_keys.extend(keys_at(document, path)?);
+            no_keys_near(document, path, |spelt| layout.reads(spelt))?;
         }
         let Some(place) = &layout.versions else {
             return Ok(Self { versions: Vec::new(), keys: own_keys.into_iter().collect(), derived });
         };
         let versions = rows.iter().map(|row| {
-            Version::of(place, row).map_err(|cause| format!("version `{}`: {cause}", Id::of(row)))
+            no_keys_near(row, &place.rendition_keys, |spelt| spelt == place.key)
+                .and(Version::of(place, row))
+                .map_err(|cause| format!("version `{}`: {cause}", Id::of(row)))
         });
         let versions = versions.collect::<Result<Vec<_>, _>>()?;
         let keys: BTreeSet<String> = versions.iter().flat_map(Version::keys).cloned().collect();
@@ -95,6 +98,16 @@ impl Version {
     pub fn keys(&self) -> impl Iterator<Item = &String> {
         [&self.key].into_iter().chain(&self.renditions)
     }
+}
+
+/// Content whose key is in a field that is nearly `path` would stay behind.
+fn no_keys_near(row: &Document, path: &str, is_read: impl Fn(&str) -> bool) -> Result<(), Unreadable> {
+    let is_new =
+        |key: &Bson| key.as_str().is_some_and(|it| !it.is_empty()) && !field::reach(row, path).contains(&key);
+    let has_keys =
+        |(spelt, value): &(String, &Bson)| !is_read(spelt) && field::items(value).iter().any(is_new);
+    let near = spelling::near_misses(row, path).into_iter().find(has_keys);
+    near.map_or(Ok(()), |(spelt, _)| Err(spelling::misspelt(&spelt, path)))
 }
 
 /// Like [`field::reach`], but a value of the wrong shape is an error, since it may point to content.

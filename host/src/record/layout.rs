@@ -6,8 +6,8 @@ use std::time::Duration;
 use bson::{Bson, Document};
 
 use super::dating::Dating;
-use super::derived::Derived;
-use super::{Moment, Unreadable, field};
+use super::derived::{Derived, DerivedCopy};
+use super::{Moment, Unreadable, field, spelling};
 
 pub const DOCUMENTS: &str = "documents";
 pub const DISPOSING: &str = "disposing";
@@ -158,6 +158,21 @@ impl Layout {
             .chain(self.dossiers.iter().map(|dossiers| &dossiers.reference))
     }
 
+    /// Whether the mapping gives `path` a meaning.
+    pub fn reads(&self, path: &str) -> bool {
+        self.facts().chain(&self.created).chain(&self.keys).any(|own| own == path)
+    }
+
+    /// Fails where `document` has a field in another spelling, without which it could go early or leave content.
+    pub fn check_spelling(&self, document: &Document) -> Result<(), Unreadable> {
+        let optional = [&self.action, &self.schedule, &self.events, &self.tenant].into_iter().flatten();
+        let mut paths = optional.chain([&self.due]).chain(self.dossiers.iter().map(|it| &it.reference));
+        paths.try_for_each(|path| {
+            let spelt = spelling::near_miss(document, path).filter(|spelt| !self.reads(spelt));
+            spelt.map_or(Ok(()), |spelt| Err(spelling::misspelt(&spelt, path)))
+        })
+    }
+
     /// After fields were renamed: the stub keeps those, and not whatever now has a default name.
     pub fn fit_the_stub(&mut self) {
         let mut needed: Vec<String> = self.facts().cloned().collect();
@@ -168,6 +183,14 @@ impl Layout {
         };
         lifecycle.stub.retain(|kept| !is_unused(kept));
         lifecycle.stub.extend(needed);
+    }
+
+    /// The places of those of a record's derived `copies` that are files.
+    pub fn prefixes_among<'a>(&'a self, copies: &'a [DerivedCopy]) -> impl Iterator<Item = &'a String> {
+        let are_files = |copy: &&DerivedCopy| {
+            self.derived.iter().any(|it| it.name == copy.name && it.template().is_some())
+        };
+        copies.iter().filter(are_files).map(|copy| &copy.place)
     }
 
     pub fn has_content(&self) -> bool {

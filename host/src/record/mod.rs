@@ -4,6 +4,7 @@ mod attribute;
 pub mod dating;
 pub mod derived;
 pub mod export;
+pub mod extended_json;
 mod facts;
 pub mod field;
 pub mod holds;

@@ -16,7 +16,9 @@ pub fn near_misses<'a>(document: &'a Document, path: &str) -> Vec<(String, &'a B
     let steps = Vec::from_iter(path.split('.'));
     search(document, &steps, &mut Vec::new(), &mut |names, value| {
         if names != steps && *value != Bson::Null {
-            found.push((names.join("."), value));
+            let quoted =
+                |name: &&str| if name.contains('.') { format!("\"{name}\"") } else { (*name).to_owned() };
+            found.push((Vec::from_iter(names.iter().map(quoted)).join("."), value));
         }
     });
     found
@@ -28,6 +30,10 @@ pub fn near_miss(document: &Document, path: &str) -> Option<String> {
         return None;
     }
     near_misses(document, path).into_iter().next().map(|(spelt, _)| spelt)
+}
+
+pub fn misspelt(spelt: &str, path: &str) -> String {
+    format!("it has `{spelt}`, where `{path}` is read: correct the field, or the mapping")
 }
 
 /// Whether a top-level field called `name` could hold a near miss of a path that starts with `root`.
@@ -65,8 +71,10 @@ fn search<'a>(
         match &steps[taken..] {
             [] => found(names, value),
             rest => {
-                let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-                items.iter().filter_map(Bson::as_document).for_each(|it| search(it, rest, names, found));
+                super::field::items(value)
+                    .iter()
+                    .filter_map(Bson::as_document)
+                    .for_each(|it| search(it, rest, names, found));
             }
         }
         names.pop();

@@ -54,7 +54,7 @@ async fn queries_match_alike_with_and_without_an_index((store, _folder): Scratch
             (Test::Is(Kind::Date), "dates early late"),
             (Test::Is(Kind::Text), "nested text"),
             (Test::Is(Kind::Number), "nested number zero"),
-            (Test::StartsWith("7".into()), "text"),
+            (Test::StartsWith(vec![".".into(), "7".into()]), "text"),
             (Test::AtLeast(7), "nested number"),
             (Test::Positive, "nested number"),
             (Test::Exists.negated(), "absent"),
@@ -95,13 +95,25 @@ async fn each_write_does_what_it_says((store, _folder): Scratch) {
     for step in [
         Write::Insert(["a", "b", "c", "d", "e"].map(|id| doc! { "_id": id, "n": 1 }).into()),
         Write::Put(vec![doc! { "_id": "a", "put": 1 }, doc! { "_id": "f", "n": 1 }]),
-        Write::Replace(vec![doc! { "_id": "b", "n": 5i64 }, doc! { "_id": "unknown" }]),
-        Write::Update(vec![(vec!["c".into(), "unknown".into()], change)]),
+        Write::Replace(vec![doc! { "_id": "b", "n": 5i64 }]),
+        Write::Update(vec![(vec!["c".into(), "c".into()], change)]),
         adding(&["a", "b"], "n"),
-        Write::Delete(vec!["d".into(), "unknown".into()]),
-        Write::Fence(vec!["e".into(), "unknown".into()]),
+        Write::DeleteIfThere(vec!["d".into(), "unknown".into()]),
+        Write::Fence(vec!["e".into()]),
     ] {
         write(&*store, step).await.unwrap();
+    }
+    let with_unknown = || vec!["e".into(), "unknown".into()];
+    for step in [
+        Write::Replace(vec![doc! { "_id": "e" }, doc! { "_id": "unknown" }]),
+        adding(&["e", "unknown"], "n"),
+        Write::Delete(with_unknown()),
+        Write::Fence(with_unknown()),
+    ] {
+        let refusal = write(&*store, step).await;
+        assert!(
+            matches!(refusal, Err(StoreError::Refused(cause)) if cause.contains("meant for 2 matched 1"))
+        );
     }
     let expected = [
         doc! { "_id": "a", "put": 1, "n": -1 },

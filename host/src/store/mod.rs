@@ -2,6 +2,7 @@
 
 mod address;
 mod embedded;
+mod equality;
 mod error;
 mod fill;
 mod mongo;
@@ -21,13 +22,17 @@ pub use address::{Access, Address};
 pub use embedded::Selection;
 #[cfg(any(test, feature = "lab"))]
 pub use embedded::in_memory;
+pub use equality::{Collation, Equality, by_asked_id};
 pub use error::{StoreError, StoreResult};
 pub use fill::fill;
 pub use mongo::{MongoAddress, unfit};
 pub use query::{Change, Index, Kind, Query, Test, Write};
 pub use transact::{Committed, Retry, atomically, attempt, persistently};
 
-use crate::record::Moment;
+use crate::record::{Id, Moment};
+
+/// The collection of the rows that describe the store itself.
+pub const META: &str = "dispono_meta";
 
 /// The version of the rows that Dispono writes. Each row carries it as `format`.
 pub const FORMAT: i32 = 1;
@@ -38,6 +43,15 @@ const MAX_READ_BYTES: usize = 32 << 20;
 pub trait Read: Sync {
     /// Fails with [`StoreError::TooLarge`] rather than fill the memory.
     async fn find(&self, collection: &str, query: &Query) -> StoreResult<Vec<Document>>;
+
+    async fn collation(&self, _collection: &str) -> StoreResult<Option<Collation>> {
+        Ok(None)
+    }
+
+    /// `ids`, with those that `collation` takes for the same side by side. See [`Equality`].
+    async fn equal_groups(&self, _collation: &Collation, ids: Vec<Id>) -> StoreResult<Vec<Vec<Id>>> {
+        Ok(ids.into_iter().map(|id| vec![id]).collect())
+    }
 }
 
 #[async_trait]
@@ -74,6 +88,11 @@ pub trait Store: Read + Send {
 
     /// `None` if there is no such collection.
     async fn describe(&self, collection: &str) -> StoreResult<Option<Constraints>>;
+
+    /// Fails where this user may not delete from the collection. Writes nothing.
+    async fn check_deleting(&self, _collection: &str) -> StoreResult<()> {
+        Ok(())
+    }
 
     /// Which of `documents` meet a condition from [`Constraints`]. Refused if it fails on any of
     /// them. Writes nothing.
@@ -125,7 +144,7 @@ pub struct Constraints {
     /// Only where it is enforced.
     pub validator: Option<Document>,
     pub unique: Vec<UniqueIndex>,
-    /// Empty where it is not sharded, or the user may not ask.
+    /// Empty where it is not sharded, or the user may neither ask nor write to it.
     pub shard_key: Vec<String>,
     /// The names of its TTL indexes.
     pub expiring: Vec<String>,
@@ -139,6 +158,11 @@ pub struct UniqueIndex {
     pub paths: Vec<String>,
     /// The condition that the indexed rows meet, unless all are indexed.
     pub covers: Option<Document>,
+}
+
+/// By way of its bytes. The direct way rounds a date after the year 9999, which can be part of an id.
+pub fn from_row<T: serde::de::DeserializeOwned>(row: &Document) -> bson::error::Result<T> {
+    bson::deserialize_from_slice(&row.to_vec()?)
 }
 
 /// Refuses a row that a later release wrote, rather than misread it.

@@ -1,8 +1,12 @@
 //! The few reads and writes that the phases need.
 
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+
 use bson::{Bson, Document};
 use sha2::{Digest, Sha256};
 
+use super::{Collation, StoreError, StoreResult};
 use crate::record::{Id, Moment};
 
 /// Like MongoDB's operators, these look through lists: one matching item is enough.
@@ -17,7 +21,8 @@ pub enum Test {
     Over(Bson),
     /// Likewise, but not above it.
     UpTo(Bson),
-    StartsWith(String),
+    /// Text that starts with one of these.
+    StartsWith(Vec<String>),
     AtLeast(i64),
     /// A number above zero.
     Positive,
@@ -42,6 +47,8 @@ pub struct Query {
     pub fields: Option<Vec<String>>,
     /// Also returns the top-level fields that are those but for their spelling.
     pub reads_alike: bool,
+    /// In place of the collection's own.
+    pub collation: Option<Collation>,
     pub limit: Option<usize>,
     /// A text `_id`, or a field that holds a whole number.
     pub order: Option<String>,
@@ -57,7 +64,8 @@ pub struct Index {
     pub only: Query,
 }
 
-/// Rows are addressed by `_id`. An id that matches no row is passed over.
+/// Rows are addressed by `_id`. A write is refused unless each id matches exactly one row: otherwise a
+/// shard, a collation or another writer has made it mean something else than the caller read.
 #[derive(Clone, Debug)]
 pub enum Write {
     /// Refused if an id is taken.
@@ -67,6 +75,8 @@ pub enum Write {
     Replace(Vec<Document>),
     Update(Vec<(Vec<Bson>, Change)>),
     Delete(Vec<Bson>),
+    /// Passes over an id that matches no row.
+    DeleteIfThere(Vec<Bson>),
     /// Leaves the rows as they are, but conflicts with any other write to them.
     Fence(Vec<Bson>),
 }
@@ -77,6 +87,34 @@ pub struct Change {
     pub set: Document,
     pub unset: Vec<String>,
     pub add: Option<(String, i32)>,
+}
+
+impl Write {
+    /// How many rows it may match.
+    pub(super) fn meant(&self) -> RangeInclusive<usize> {
+        let distinct = |ids: &Vec<Bson>| HashSet::<Id>::from_iter(ids.iter().map(Id::new)).len();
+        let most = match self {
+            Self::Insert(rows) | Self::Put(rows) | Self::Replace(rows) => rows.len(),
+            Self::Update(groups) => groups.iter().map(|(ids, _)| distinct(ids)).sum(),
+            Self::Delete(ids) | Self::DeleteIfThere(ids) | Self::Fence(ids) => distinct(ids),
+        };
+        if matches!(self, Self::DeleteIfThere(_)) { 0..=most } else { most..=most }
+    }
+}
+
+pub(super) fn check_count(collection: &str, meant: RangeInclusive<usize>, matched: usize) -> StoreResult<()> {
+    if meant.contains(&matched) {
+        return Ok(());
+    }
+    let cause = if matched > *meant.end() {
+        "two shards may have the same `_id`"
+    } else {
+        "a row is gone, or would lose its shard key"
+    };
+    Err(StoreError::Refused(format!(
+        "in `{collection}`, a write meant for {} matched {matched} rows: {cause}",
+        meant.end()
+    )))
 }
 
 impl Test {
@@ -122,6 +160,10 @@ impl Query {
         Self { fields: Some(Vec::new()), ..self }
     }
 
+    pub fn compared_by(self, collation: Option<Collation>) -> Self {
+        Self { collation, ..self }
+    }
+
     pub fn at_most(self, limit: usize) -> Self {
         Self { limit: Some(limit), ..self }
     }
@@ -130,7 +172,7 @@ impl Query {
         Self { order: Some(path.to_owned()), ..self }
     }
 
-    pub(super) fn matches_nothing(&self) -> bool {
+    pub fn matches_nothing(&self) -> bool {
         self.tests.iter().any(|(_, test)| matches!(test, Test::In(values) if values.is_empty()))
     }
 }

@@ -4,18 +4,20 @@ mod listing;
 mod shelf;
 mod walker;
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
+use rustix::io::Errno;
 use tempfile::NamedTempFile;
 use tokio::io::AsyncReadExt;
 
 use self::walker::Walker;
-use super::{Chunks, ContentStore, MARKER, Removal, Revision, Warrant};
+use super::{Chunks, ContentStore, MARKER, Presence, Removal, Revision, Warrant, is_plain};
 use crate::error::{Error, Result};
 
 const CHUNK_BYTES: usize = 256 << 10;
@@ -35,7 +37,7 @@ impl Folder {
 
     fn file(&self, key: &str) -> Result<Option<File>> {
         match self.open()?.open(key) {
-            Err(Removal::Refused(cause)) => Err(Error::input(format!("`{key}` cannot be read: {cause}"))),
+            Err(Removal::Refused(cause)) => Err(unreadable(key, &cause)),
             file => Ok(file.ok()),
         }
     }
@@ -75,14 +77,29 @@ impl ContentStore for Folder {
         Ok(self.open()?.locate(key).is_ok())
     }
 
+    async fn look(&self, keys: &[&str]) -> Result<Vec<Presence>> {
+        let (mut walker, keys) = (self.open()?, Vec::from_iter(keys.iter().map(ToString::to_string)));
+        let looks = tokio::task::spawn_blocking(move || keys.iter().map(|key| walker.look(key)).collect());
+        looks.await.map_err(Error::unfinished)
+    }
+
+    async fn read_only(&self, keys: &[&str]) -> Result<Vec<String>> {
+        let (mut walker, mut is_closed) = (self.open()?, HashMap::new());
+        let is_read_only = |key: &&&str| {
+            let path = walker::split(key).0;
+            let check =
+                || matches!(walker.check_writing(path), Err(Errno::ACCESS | Errno::PERM | Errno::ROFS));
+            is_plain(key) && *is_closed.entry(path.to_owned()).or_insert_with(check)
+        };
+        Ok(keys.iter().filter(is_read_only).map(ToString::to_string).collect())
+    }
+
     async fn revisions(&self, key: &str) -> Result<Vec<Revision>> {
-        let about = self
-            .file(key)?
-            .map(|file| file.metadata())
-            .transpose()
-            .map_err(|cause| self.out_of_reach(cause))?;
-        let stamp = about.map(|it| format!("{} {}.{:09}", it.len(), it.mtime(), it.mtime_nsec()));
-        Ok(Vec::from_iter(stamp.map(|stamp| Revision { id: String::new(), stamp })))
+        match self.open()?.look(key) {
+            Presence::There(revisions) => Ok(revisions),
+            Presence::Absent => Ok(Vec::new()),
+            Presence::Undeletable(cause) => Err(unreadable(key, &cause)),
+        }
     }
 
     async fn read<'a>(&'a self, key: &str, _: &Revision) -> Result<Chunks<'a>> {
@@ -102,6 +119,10 @@ impl ContentStore for Folder {
         let removals = tokio::task::spawn_blocking(move || walker.remove_all(&warrant));
         removals.await.map_err(Error::unfinished)?.map_err(|cause| self.out_of_reach(cause))
     }
+}
+
+fn unreadable(key: &str, cause: &str) -> Error {
+    Error::input(format!("`{key}` cannot be read: {cause}"))
 }
 
 /// As readable as any new file, where a temporary one would be private.

@@ -7,10 +7,10 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
-use rustix::fs::{AtFlags, FileType, Mode, OFlags};
+use rustix::fs::{Access, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
-use crate::content::{Removal, Warrant, is_off_limits, is_plain};
+use crate::content::{Presence, Removal, Revision, Warrant, is_off_limits, is_plain};
 
 const OPEN_FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 
@@ -27,7 +27,7 @@ impl Walker {
     }
 
     pub fn open(&mut self, key: &str) -> Result<File, Removal> {
-        let (folder, name) = self.locate(key)?;
+        let (folder, name, _) = self.locate(key)?;
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         Ok(rustix::fs::openat(folder, name, flags, Mode::empty()).map_err(failure)?.into())
     }
@@ -55,7 +55,10 @@ impl Walker {
     }
 
     fn remove(&mut self, key: &str, warrant: &Warrant) -> Result<Removal, Removal> {
-        let (folder, name) = self.locate(key)?;
+        let (folder, name, revision) = self.locate(key)?;
+        if !warrant.covers(key, &revision) {
+            return Err(Removal::Rewritten);
+        }
         if !warrant.is_valid() {
             return Err(Removal::TooLate);
         }
@@ -63,8 +66,17 @@ impl Walker {
         Ok(Removal::Deleted)
     }
 
-    /// The folder and name of the plain file that `key` names.
-    pub fn locate<'k>(&mut self, key: &'k str) -> Result<(&OwnedFd, &'k str), Removal> {
+    pub fn look(&mut self, key: &str) -> Presence {
+        self.locate(key).map_or_else(Presence::from, |(.., revision)| Presence::There(vec![revision]))
+    }
+
+    /// Whether this user may delete in the folder at `path`.
+    pub fn check_writing(&mut self, path: &str) -> rustix::io::Result<()> {
+        rustix::fs::accessat(self.folder(path)?, ".", Access::WRITE_OK, AtFlags::EACCESS)
+    }
+
+    /// The folder, name and revision of the plain file that `key` names.
+    pub fn locate<'k>(&mut self, key: &'k str) -> Result<(&OwnedFd, &'k str, Revision), Removal> {
         let refused = |cause: &str| Err(Removal::Refused(cause.to_owned()));
         if !is_plain(key) {
             return refused("the key is not a plain path below the content folder");
@@ -74,7 +86,10 @@ impl Walker {
         let folder = self.folder(path).map_err(failure)?;
         let found = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).map_err(failure)?;
         match FileType::from_raw_mode(found.st_mode) {
-            FileType::RegularFile => Ok((folder, name)),
+            FileType::RegularFile => {
+                let stamp = format!("{} {}.{:09}", found.st_size, found.st_mtime, found.st_mtime_nsec);
+                Ok((folder, name, Revision { id: String::new(), stamp }))
+            }
             FileType::Symlink => refused("it is a link, whose removal would leave the bytes"),
             _ => refused("it is not a file"),
         }

@@ -4,16 +4,19 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use aws_sdk_s3::config::http::HttpRequest;
 use aws_sdk_s3::types::{Delete, ObjectIdentifier};
+use md5::{Digest, Md5};
 
 use super::Bucket;
 use super::client::{Failure, in_words};
 use super::listing::{Entry, fits_xml};
-use crate::content::{Removal, Warrant, is_off_limits, is_plain, side_by_side};
+use crate::content::{Presence, Removal, Warrant, is_off_limits, is_plain, side_by_side};
 use crate::error::Result;
 
 /// A quarter of what a request may hold, so that a batch of records makes several that run side by side.
 const VERSIONS_AT_ONCE: usize = 250;
+const TRIAL_KEY: &str = ".dispono-trial";
 const ROUNDS: u32 = 6;
 const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
 const WORTH_ANOTHER_TRY: [&str; 4] = ["InternalError", "SlowDown", "ServiceUnavailable", "OperationAborted"];
@@ -33,8 +36,9 @@ impl Bucket {
         for round in 0..=ROUNDS {
             let open: Vec<&String> =
                 warrant.keys().iter().filter(|key| !settled.contains_key(*key)).collect();
-            let look =
-                async |key: &&String| self.unless_unavailable(self.look(key, had_bytes.contains(*key)).await);
+            let look = async |key: &&String| {
+                self.unless_unavailable(self.what_is_left(key, had_bytes.contains(*key)).await)
+            };
             let looks = side_by_side(open.iter().map(look).collect()).await?;
             let mut doomed = Vec::new();
             for (key, look) in open.into_iter().zip(looks) {
@@ -42,13 +46,16 @@ impl Bucket {
                 let removal = match (look, setback) {
                     (Err(words), _) => Removal::Refused(words),
                     (Ok(Look::Gone(removal)), _) | (_, Some(Setback { removal, .. })) => removal,
+                    (Ok(Look::Left(entries)), _) if covered(&entries, warrant).is_empty() => {
+                        Removal::Rewritten
+                    }
                     _ if round == ROUNDS => {
                         Removal::Refused("the store calls it deleted, and still lists it".into())
                     }
                     (Ok(Look::Left(entries)), None) => {
                         had_bytes
                             .extend(entries.iter().any(|entry| entry.etag.is_some()).then(|| key.clone()));
-                        doomed.extend(entries);
+                        doomed.extend(covered(&entries, warrant));
                         continue;
                     }
                 };
@@ -70,7 +77,41 @@ impl Bucket {
         Ok(warrant.keys().iter().map(|key| settled.get(key).cloned().unwrap_or(Removal::TooLate)).collect())
     }
 
-    async fn look(&self, key: &str, had_bytes: bool) -> Result<Look, Failure> {
+    pub(super) async fn presence(&self, key: &str) -> Result<Presence> {
+        if let Some(refusal) = is_off_limits(key) {
+            return Ok(refusal.into());
+        }
+        Ok(match self.unless_unavailable(self.what_is_left(key, false).await)? {
+            Ok(Look::Left(entries)) => Presence::There(entries.iter().filter_map(Entry::revision).collect()),
+            Ok(Look::Gone(removal)) => removal.into(),
+            Err(words) => Presence::Undeletable(words),
+        })
+    }
+
+    /// Where the key may not be written, or would be locked, it is deleted without having been there.
+    pub(super) async fn delete_a_key_of_its_own(&self) -> Result<(), Failure> {
+        if !self.may_lock().await.map_err(Failure::Unsuitable)? {
+            let request = self.client().await?.put_object().bucket(&self.address.bucket);
+            request.key(self.full(TRIAL_KEY)).send().await.ok();
+        }
+        let mut entries = self.entries(TRIAL_KEY).await?;
+        if entries.is_empty() {
+            entries.push(Entry {
+                key: TRIAL_KEY.into(),
+                version: "null".into(),
+                is_latest: true,
+                etag: None,
+            });
+        }
+        match self.send(&entries).await?.pop() {
+            Some((_, Setback { removal: Removal::Refused(words), .. })) => {
+                Err(Failure::Refused { code: String::new(), words })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn what_is_left(&self, key: &str, had_bytes: bool) -> Result<Look, Failure> {
         let entries = self.entries(key).await?;
         if !entries.is_empty() {
             return Ok(Look::Left(entries));
@@ -122,7 +163,14 @@ impl Bucket {
         let delete =
             objects.and_then(|objects| Delete::builder().set_objects(Some(objects)).quiet(true).build());
         let delete = delete.map_err(|cause| Failure::Unavailable(cause.to_string()))?;
-        let answer = client.delete_objects().bucket(bucket).delete(delete).send().await?;
+        let answer = client
+            .delete_objects()
+            .bucket(bucket)
+            .delete(delete)
+            .customize()
+            .mutate_request(with_md5)
+            .send()
+            .await?;
         let setback = |error: &aws_sdk_s3::types::Error| {
             let (key, code) =
                 (error.key()?.strip_prefix(&self.address.prefix)?, error.code().unwrap_or_default());
@@ -131,6 +179,23 @@ impl Bucket {
         };
         Ok(answer.errors().iter().filter_map(setback).collect())
     }
+}
+
+/// Delete markers go only once no other revision is left, so that none brings a hidden one back into view.
+fn covered(entries: &[Entry], warrant: &Warrant) -> Vec<Entry> {
+    let covers = |entry: &Entry| entry.revision().map(|revision| warrant.covers(&entry.key, &revision));
+    let covers_all = !entries.iter().any(|entry| covers(entry) == Some(false));
+    entries.iter().filter(|entry| covers(entry).unwrap_or(covers_all)).cloned().collect()
+}
+
+/// Every store takes `Content-MD5` on a deletion, and older ones take no other checksum.
+fn with_md5(request: &mut HttpRequest) {
+    let digest = aws_smithy_types::base64::encode(Md5::digest(request.body().bytes().unwrap_or_default()));
+    let headers = request.headers_mut();
+    for name in ["x-amz-sdk-checksum-algorithm", "x-amz-checksum-crc32"] {
+        headers.remove(name);
+    }
+    headers.insert("content-md5", digest);
 }
 
 enum Look {

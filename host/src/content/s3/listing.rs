@@ -5,7 +5,9 @@ use percent_encoding::percent_decode_str;
 
 use super::Bucket;
 use super::client::Failure;
+use crate::content::Revision;
 
+#[derive(Clone)]
 pub struct Entry {
     /// Without the location's own prefix.
     pub key: String,
@@ -13,6 +15,13 @@ pub struct Entry {
     pub is_latest: bool,
     /// None for a delete marker.
     pub etag: Option<String>,
+}
+
+impl Entry {
+    /// None for a delete marker.
+    pub fn revision(&self) -> Option<Revision> {
+        Some(Revision { id: self.version.clone(), stamp: self.etag.clone()? })
+    }
 }
 
 impl Bucket {

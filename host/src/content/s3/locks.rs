@@ -17,9 +17,7 @@ impl Bucket {
         keys: &[&str],
         prefixes: &[&str],
     ) -> Result<HashMap<String, String>> {
-        if keys.len() + prefixes.len() == 0
-            || !*self.may_lock.get_or_try_init(|| self.ask_whether_it_locks()).await?
-        {
+        if keys.len() + prefixes.len() == 0 || !self.may_lock().await? {
             return Ok(HashMap::new());
         }
         let of_key = async |key: &&str| self.unless_unavailable(self.entries(key).await);
@@ -35,6 +33,10 @@ impl Bucket {
             .zip(locks)
             .filter_map(|(entry, lock)| Some((entry.key, lock.ok()??)))
             .collect())
+    }
+
+    pub(super) async fn may_lock(&self) -> Result<bool> {
+        self.may_lock.get_or_try_init(|| self.ask_whether_it_locks()).await.copied()
     }
 
     async fn ask_whether_it_locks(&self) -> Result<bool> {

@@ -19,7 +19,7 @@ use tokio::sync::OnceCell;
 pub use client::BucketAddress;
 
 use self::client::Failure;
-use super::{Chunks, ContentStore, MARKER, Removal, Revision, Shelf, Warrant, side_by_side};
+use super::{Chunks, ContentStore, MARKER, Presence, Removal, Revision, Shelf, Warrant, side_by_side};
 use crate::error::{Error, Result};
 
 pub struct Bucket {
@@ -113,15 +113,20 @@ impl ContentStore for Bucket {
         }
     }
 
+    async fn look(&self, keys: &[&str]) -> Result<Vec<Presence>> {
+        side_by_side(keys.iter().map(|key| self.presence(key)).collect()).await
+    }
+
+    async fn try_deleting(&self) -> Result<Option<String>> {
+        self.unless_unavailable(self.delete_a_key_of_its_own().await).map(Result::err)
+    }
+
     async fn revisions(&self, key: &str) -> Result<Vec<Revision>> {
         let entries = self.unless_unavailable(self.entries(key).await)?;
         let mut entries =
             entries.map_err(|words| Error::input(format!("`{key}` cannot be listed: {words}")))?;
         entries.sort_by_key(|entry| !entry.is_latest);
-        Ok(entries
-            .into_iter()
-            .filter_map(|entry| Some(Revision { id: entry.version, stamp: entry.etag? }))
-            .collect())
+        Ok(entries.iter().filter_map(listing::Entry::revision).collect())
     }
 
     async fn read<'a>(&'a self, key: &str, revision: &Revision) -> Result<Chunks<'a>> {

@@ -5,16 +5,19 @@ mod rows;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use bson::oid::ObjectId;
 use bson::{Bson, Document};
 
+pub use self::files::as_they_are as files_as_they_are;
+pub use self::rows::holds;
+use super::case::Case;
 use super::pass::Pass;
-use super::record::{Disposition, Stage};
-use super::{Job, case};
-use crate::error::{Error, Result};
+use super::record::{self, Disposition, Stage};
+use super::resume;
+use crate::content::DecidedRevisions;
+use crate::error::Result;
 use crate::record::derived::{Derived, DerivedCopy, Kind};
 use crate::record::{CopyOutcome, DISPOSED, Id, Layout};
-use crate::store::{Query, Read, StoreResult, Write};
+use crate::store::{Query, Read, StoreResult, by_asked_id};
 
 /// By record, and by the name of the derived copy.
 pub type Tolls = HashMap<(Id, String), Toll>;
@@ -28,8 +31,9 @@ pub struct Toll {
 }
 
 impl Toll {
-    pub fn add_to(&self, copy: &mut DerivedCopy) {
-        (copy.count, copy.shared) = (copy.count + self.deleted, self.shared);
+    pub fn add_to(&self, copy: &mut DerivedCopy, counts_deletions: bool) {
+        (copy.count, copy.shared) =
+            (copy.count + if counts_deletions { self.deleted } else { 0 }, self.shared);
         copy.outcome = match self.refusal {
             Some(_) => CopyOutcome::Refused,
             None if copy.shared > 0 => CopyOutcome::Shared,
@@ -40,7 +44,13 @@ impl Toll {
 }
 
 /// `keys` are those of disposition records. What was done is in `tolls`, even after an error.
-pub async fn destroy(pass: &Pass<'_>, layout: &Layout, keys: &[Bson], tolls: &mut Tolls) -> Result<()> {
+pub async fn destroy(
+    pass: &Pass<'_>,
+    layout: &Layout,
+    keys: &[Bson],
+    known_files: Option<&DecidedRevisions>,
+    tolls: &mut Tolls,
+) -> Result<()> {
     if layout.derived.is_empty() {
         return Ok(());
     }
@@ -55,7 +65,9 @@ pub async fn destroy(pass: &Pass<'_>, layout: &Layout, keys: &[Bson], tolls: &mu
         let mut own = HashMap::new();
         let result = match &derived.kind {
             Kind::Rows { .. } => rows::destroy(pass, layout, derived, places, &mut own).await,
-            Kind::Files(template) => files::destroy(pass, layout, template, places, &mut own).await,
+            Kind::Files(template) => {
+                files::destroy(pass, layout, template, places, known_files, &mut own).await
+            }
         };
         for (id, mut toll) in own {
             toll.refusal = result.as_ref().err().map(ToString::to_string).or(toll.refusal);
@@ -66,6 +78,35 @@ pub async fn destroy(pass: &Pass<'_>, layout: &Layout, keys: &[Bson], tolls: &mu
     Ok(())
 }
 
+/// Adds to a plan's forecast the derived copies of `going`. Writes nothing.
+pub async fn foresee(pass: &Pass<'_>, layout: &Layout, going: &[&Case]) -> Result<()> {
+    let leaving: HashSet<Id> = going.iter().map(|case| case.id.clone()).collect();
+    for (number, derived) in layout.derived.iter().enumerate() {
+        let found = match derived.kind {
+            Kind::Rows { .. } => rows::foresee(pass, layout, derived, &leaving).await?,
+            Kind::Files(_) if pass.keys_seen.borrow().is_out_of_reach => continue,
+            Kind::Files(_) => {
+                let place = |case: &&Case| Some(case.inventory.derived.get(number)?.place.clone());
+                files::foresee(pass, layout, Vec::from_iter(going.iter().filter_map(place)), &leaving).await?
+            }
+        };
+        let forecast = &mut pass.tally.borrow_mut().forecast;
+        *if derived.rows().is_some() { &mut forecast.derived_rows } else { &mut forecast.derived_files } +=
+            found.going;
+        forecast.derived_shared += found.shared;
+        forecast.derived_absent += found.records_without;
+    }
+    Ok(())
+}
+
+/// One kind of derived copy, over some records.
+#[derive(Default)]
+struct Foreseen {
+    going: u64,
+    shared: u64,
+    records_without: u64,
+}
+
 /// Those of `ids` that are records and not yet claimed, or claimed and held. Each comes with its tenant.
 async fn survivors_among(
     pass: &Pass<'_>,
@@ -73,20 +114,25 @@ async fn survivors_among(
     reader: &dyn Read,
     ids: HashSet<Id>,
 ) -> StoreResult<HashMap<Id, Document>> {
-    let query =
-        Query::by_id(ids).reading(layout.tenant.iter().chain(layout.lifecycle.iter().map(|it| &it.state)));
-    let mut documents = case::by_id(reader.find(&layout.documents, &query).await?);
-    // A flat document is deleted by its claim, so any that exists is a survivor.
-    let Some(lifecycle) = &layout.lifecycle else { return Ok(documents) };
+    let query = Query::by_id(ids.iter().cloned())
+        .reading(layout.tenant.iter().chain(layout.lifecycle.iter().map(|it| &it.state)));
+    let rows = reader.find(&layout.documents, &query).await?;
+    let mut documents = by_asked_id(reader, &layout.documents, ids.iter().cloned(), rows).await?;
+    let Some(lifecycle) = &layout.lifecycle else {
+        // A flat document is deleted by its claim, so any that exists is a survivor.
+        documents
+            .extend(ids.into_iter().filter(|id| pass.is_paused(layout, id)).map(|id| (id, Document::new())));
+        return Ok(documents);
+    };
     documents.retain(|_, document| lifecycle.state_of(document) != Some(DISPOSED));
     let marks = reader
-        .find(&layout.dispositions, &Query::by_id(documents.keys().cloned()).reading(["stage"]))
+        .find(&layout.dispositions, &Query::by_id(documents.values().map(Id::of)).reading(["stage"]))
         .await?;
-    for id in marks.iter().filter(|row| Stage::Claimed.is_that_of(row)).map(Id::of) {
-        if !pass.paused.borrow().contains(&id) {
-            documents.remove(&id);
-        }
-    }
+    let claimed: HashSet<Id> =
+        marks.iter().filter(|row| Stage::Claimed.is_that_of(row)).map(Id::of).collect();
+    documents.retain(|_, document| {
+        !claimed.contains(&Id::of(document)) || pass.is_paused(layout, &Id::of(document))
+    });
     Ok(documents)
 }
 
@@ -114,38 +160,16 @@ pub async fn under_other_prefixes<'k>(
     Ok(keys.iter().copied().filter(is_theirs).collect())
 }
 
-impl Job {
-    /// In a misspelt collection, everything would look absent.
-    pub async fn missing_derived(&self) -> StoreResult<Vec<String>> {
-        let mut missing = Vec::new();
-        for (collection, _) in
-            self.layouts.iter().flat_map(|layout| &layout.derived).filter_map(Derived::rows)
-        {
-            let fault = match self.store.describe(collection).await? {
-                None => Some("does not exist".to_owned()),
-                Some(constraints) => constraints.unfit.map(|kind| format!("is {kind}")),
-            };
-            missing.extend(
-                fault.map(|it| format!("`[[derived]]` names the collection `{collection}`, which {it}")),
-            );
-        }
-        Ok(missing)
+/// A hold on a derived row cannot be fenced, since the job may not update those. So the claim is followed
+/// by another look. Returns the `keys` of the disposition records that must keep what is left.
+pub async fn pause_the_held(pass: &Pass<'_>, layout: &Layout, keys: &[Bson]) -> Result<Vec<Bson>> {
+    let held = holds(pass, layout, keys.iter().map(|key| record::id_in_key(layout, key))).await?;
+    let mut keys = keys.to_vec();
+    keys.retain(|key| held.contains_key(&record::id_in_key(layout, key)));
+    for disposition in Disposition::read(&*pass.job.store, layout, &keys, Stage::Claimed).await? {
+        pass.pause(&disposition);
+        let holds = held.get(&disposition.id()).cloned().unwrap_or_default();
+        resume::held_event(layout, &Case::held(pass, disposition, holds)).inspect(|event| pass.tell(event));
     }
-
-    /// Finds out before any claim whether derived rows can be deleted.
-    pub async fn require_derived(&self) -> Result<()> {
-        if let Some(cause) = self.missing_derived().await?.pop() {
-            return Err(Error::input(cause).hint("correct its name, or create it"));
-        }
-        for (collection, _) in
-            self.layouts.iter().flat_map(|layout| &layout.derived).filter_map(Derived::rows)
-        {
-            let nothing = Write::Delete(vec![ObjectId::new().into()]);
-            self.store.write_alone(vec![(collection.clone(), nothing)]).await.map_err(|cause| {
-                let error = Error::from(cause);
-                Error { message: format!("cannot delete from `{collection}`: {error}"), ..error }
-            })?;
-        }
-        Ok(())
-    }
+    Ok(keys)
 }

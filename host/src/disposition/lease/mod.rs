@@ -83,7 +83,7 @@ impl Lease {
     }
 
     pub async fn give_up(&self, store: &dyn Store) -> StoreResult<()> {
-        store.write_alone(vec![(LEASES.into(), Write::Delete(vec![self.run.as_str().into()]))]).await
+        store.write_alone(vec![(LEASES.into(), Write::DeleteIfThere(vec![self.run.as_str().into()]))]).await
     }
 
     async fn renew(&self, store: &dyn Store) -> StoreResult<()> {

@@ -5,7 +5,9 @@ use bson::{Bson, DateTime, Document, doc};
 use serde::{Deserialize, Serialize};
 
 use crate::record::Moment;
-use crate::store::{FORMAT, Query, Read, StoreError, StoreResult, Transaction, Write, check_format};
+use crate::store::{
+    FORMAT, Query, Read, StoreError, StoreResult, Transaction, Write, check_format, from_row,
+};
 
 pub const LEASES: &str = "dispono_leases";
 /// Whoever takes or drops a share writes this row, so that they take turns. It has the dropped shares' marks.
@@ -141,6 +143,6 @@ fn row(kind: &str, fields: &impl Serialize) -> StoreResult<Document> {
 
 fn parse<T: serde::de::DeserializeOwned>(row: Document) -> StoreResult<T> {
     check_format(LEASES, &row)?;
-    bson::deserialize_from_document(row)
+    from_row(&row)
         .map_err(|cause| StoreError::Unsuitable(format!("a row of `{LEASES}` cannot be read: {cause}")))
 }

@@ -44,10 +44,6 @@ pub fn digest_of(record: &Whole) -> String {
     sha256(&metadata(record).map(|(_, bytes)| bytes).concat())
 }
 
-pub fn name_of(key: &str, revision: &Revision) -> String {
-    format!("{:.32}", sha256(json!([key, revision]).to_string().as_bytes()))
-}
-
 /// Writes the bag, and reads it back. An error that asks for other input is about this record alone.
 pub async fn write(
     (content, archive): (&dyn ContentStore, &dyn Shelf),
@@ -83,7 +79,7 @@ pub async fn write(
     {
         bag.add(path, bytes).await?;
     }
-    let revisions = sources.iter().map(|source| name_of(source.key, &source.revision)).collect();
+    let revisions = sources.iter().map(|source| source.revision.digest(source.key)).collect();
     Ok(Receipt { bag: bag.seal(subject).await?, metadata: digest_of(record), revisions })
 }
 

@@ -121,7 +121,7 @@ pub async fn attach(
 }
 
 /// Those of `keys` that have been written since the `bagged` revisions were.
-pub async fn not_in_bag<'a>(
+async fn not_in_bag<'a>(
     pass: &Pass<'_>,
     keys: impl IntoIterator<Item = &'a String>,
     bagged: &[String],
@@ -129,8 +129,7 @@ pub async fn not_in_bag<'a>(
     let (bagged, mut written): (HashSet<&String>, _) = (bagged.iter().collect(), Vec::new());
     for key in keys {
         match pass.job.content.revisions(key).await {
-            Ok(revisions)
-                if revisions.iter().all(|revision| bagged.contains(&bag::name_of(key, revision))) => {}
+            Ok(revisions) if revisions.iter().all(|revision| bagged.contains(&revision.digest(key))) => {}
             Err(cause) if cause.remedy == Remedy::RunAgain => {
                 return Err(StoreError::Unavailable(cause.message));
             }

@@ -9,7 +9,7 @@ use bson::Document;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::content::{Chunks, ContentStore, Removal, Revision, Warrant};
+use crate::content::{Chunks, ContentStore, Presence, Removal, Revision, Warrant};
 use crate::error::{Error, Result};
 use crate::record::Moment;
 use crate::store::{
@@ -199,6 +199,11 @@ impl ContentStore for Gates {
         Ok(state.files.contains(key) && !state.is_unmounted)
     }
 
+    async fn look(&self, keys: &[&str]) -> Result<Vec<Presence>> {
+        let is_there = crate::content::presence(self, keys).await?.into_iter();
+        Ok(is_there.map(|is| if is { Presence::There(Vec::new()) } else { Presence::Absent }).collect())
+    }
+
     async fn revisions(&self, _: &str) -> Result<Vec<Revision>> {
         Err(Error::unfinished("no record is transferred"))
     }
@@ -207,8 +212,11 @@ impl ContentStore for Gates {
         Err(Error::unfinished("no record is transferred"))
     }
 
-    async fn under(&self, _: &[String]) -> Result<Vec<Result<Vec<String>, String>>> {
-        Err(Error::unfinished("no record has derived copies"))
+    async fn under(&self, prefixes: &[String]) -> Result<Vec<Result<Vec<String>, String>>> {
+        let state = self.stage.state();
+        let under =
+            |prefix: &String| state.files.iter().filter(|key| key.starts_with(prefix)).cloned().collect();
+        Ok(prefixes.iter().map(under).map(Ok).collect())
     }
 
     async fn destroy(&self, warrant: Warrant) -> Result<Vec<Removal>> {

@@ -14,7 +14,7 @@ use crate::log::keyring::{self, Keyring};
 use crate::log::notary::LogSettings;
 use crate::log::tree::Head;
 use crate::log::{export, pages};
-use crate::record::{Id, Moment};
+use crate::record::{Id, Moment, extended_json};
 use crate::store::{Store, Test};
 
 /// No transaction commits this long after it has dated its entries.
@@ -104,12 +104,17 @@ fn time_of(page: &Document) -> Option<Moment> {
 fn is_filed_rightly(page: &Document, position: u64, outlines: &[Option<Outline>]) -> bool {
     let (run, at) =
         (page.get_str("run").unwrap_or_default(), time_of(page).map(|at| at.to_string()).unwrap_or_default());
-    let records =
-        page.get_array(pages::RECORDS).into_iter().flatten().cloned().map(Bson::into_relaxed_extjson);
+    let records = page.get_array(pages::RECORDS).map_or(&[][..], Vec::as_slice);
+    let logged = Vec::from_iter(outlines.iter().filter_map(|it| it.as_ref()?.id.as_ref()));
+    // Entries can have an id that is a date after 9999 as the last moment of that year.
+    let is_it = |(id, logged): (&Bson, &&serde_json::Value)| {
+        extended_json::relaxed(id) == **logged || id.clone().into_relaxed_extjson() == **logged
+    };
     pages::position(page) == Some(position)
         && pages::lines(page).is_ok()
         && outlines.iter().all(|it| it.as_ref().is_some_and(|it| it.run == run && it.at == at))
-        && records.eq(outlines.iter().filter_map(|it| it.as_ref()?.id.clone()))
+        && records.len() == logged.len()
+        && records.iter().zip(&logged).all(is_it)
 }
 
 /// Returns the number of entries that rightly await a seal.

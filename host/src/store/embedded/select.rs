@@ -61,9 +61,11 @@ fn predicate(path: String, test: &Test) -> Predicate {
         }
         Test::Over(bound) => any(path, compared(bound, Ordering::is_gt)),
         Test::UpTo(bound) => any(path, compared(bound, Ordering::is_le)),
-        Test::StartsWith(start) => {
-            let start = start.clone();
-            any(path, move |value| value.as_str().is_some_and(|text| text.starts_with(&start)))
+        Test::StartsWith(starts) => {
+            let starts = starts.clone();
+            any(path, move |value| {
+                value.as_str().is_some_and(|text| starts.iter().any(|it| text.starts_with(it)))
+            })
         }
         &Test::AtLeast(least) => {
             any(path, move |value| field::whole(value).is_some_and(|number| number >= least))

@@ -1,13 +1,16 @@
 //! The one writer of the embedded store.
 
+use std::collections::HashSet;
+
 use async_trait::async_trait;
-use bson::Document;
+use bson::{Bson, Document};
 use redb::WriteTransaction;
 use tokio::sync::OwnedMutexGuard;
 
 use super::rows::Writing;
 use super::select;
 use crate::record::Id;
+use crate::store::query::check_count;
 use crate::store::{Query, Read, StoreError, StoreResult, Transaction, Write};
 
 pub struct EmbeddedTransaction {
@@ -38,11 +41,15 @@ impl Transaction for EmbeddedTransaction {
     async fn write(&self, collection: &str, write: Write) -> StoreResult<()> {
         type Row = Option<Document>;
         let mut tables = self.tables()?;
-        if matches!(write, Write::Insert(_) | Write::Put(_)) {
+        let (meant, is_new, mut matched) =
+            (write.meant(), matches!(write, Write::Insert(_) | Write::Put(_)), 0);
+        if is_new {
             tables.create(collection)?;
         }
+        let distinct = |ids: Vec<Bson>| HashSet::<Id>::from_iter(ids.into_iter().map(Id::new)).into_iter();
         let mut rewrite = |id: Id, new: &mut dyn FnMut(&Row) -> StoreResult<Row>| {
             let old = tables.get(collection, id.bytes())?.map(|(row, _)| row);
+            matched += usize::from(is_new || old.is_some());
             tables.exchange(collection, id.bytes(), old.as_ref(), new(&old)?.as_ref())
         };
         match write {
@@ -64,11 +71,14 @@ impl Transaction for EmbeddedTransaction {
                     new.iter_mut().try_for_each(|row| select::apply(&change, row))?;
                     Ok(new)
                 };
-                ids.into_iter().try_for_each(|id| rewrite(Id::new(id), &mut changed))
+                distinct(ids).try_for_each(|id| rewrite(id, &mut changed))
             }),
-            Write::Delete(ids) => ids.into_iter().try_for_each(|id| rewrite(Id::new(id), &mut |_| Ok(None))),
-            Write::Fence(_) => Ok(()),
-        }
+            Write::Delete(ids) | Write::DeleteIfThere(ids) => {
+                distinct(ids).try_for_each(|id| rewrite(id, &mut |_| Ok(None)))
+            }
+            Write::Fence(ids) => distinct(ids).try_for_each(|id| rewrite(id, &mut |old| Ok(old.clone()))),
+        }?;
+        check_count(collection, meant, matched)
     }
 
     async fn commit(self: Box<Self>) -> StoreResult<()> {

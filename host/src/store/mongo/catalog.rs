@@ -9,7 +9,7 @@ use mongodb::Database;
 use super::error::{code, code_of};
 use super::translate;
 use crate::record::{Id, field};
-use crate::store::{Constraints, StoreError, StoreResult, UniqueIndex};
+use crate::store::{Collation, Constraints, StoreError, StoreResult, UniqueIndex};
 
 pub async fn describe(database: &Database, collection: &str) -> StoreResult<Option<Constraints>> {
     let Some(options) = options(database, collection).await? else { return Ok(None) };
@@ -54,7 +54,9 @@ async fn shard_key(database: &Database, collection: &str) -> StoreResult<Vec<Str
     }
     let catalog = database.client().database("config").collection::<Document>("collections");
     match catalog.find_one(doc! { "_id": format!("{}.{collection}", database.name()) }).await {
-        Err(cause) if code_of(&cause) == Some(code::UNAUTHORIZED) => Ok(Vec::new()),
+        Err(cause) if code_of(&cause) == Some(code::UNAUTHORIZED) => {
+            key_of_a_merge(database, collection).await
+        }
         found => Ok(found?
             .iter()
             .flat_map(|it| it.get_document("key"))
@@ -62,6 +64,55 @@ async fn shard_key(database: &Database, collection: &str) -> StoreResult<Vec<Str
             .cloned()
             .collect()),
     }
+}
+
+/// `_id` and the shard key, by which a `$merge` finds its rows. A role of one database cannot be granted
+/// the cluster's catalog, but whoever may update the collection can have a merge explained.
+async fn key_of_a_merge(database: &Database, collection: &str) -> StoreResult<Vec<String>> {
+    fn fields_in(plan: &Bson) -> Option<&Bson> {
+        match plan {
+            Bson::Document(stage) => (stage.get_document("$merge").ok().and_then(|merge| merge.get("on")))
+                .or_else(|| stage.values().find_map(fields_in)),
+            Bson::Array(stages) => stages.iter().find_map(fields_in),
+            _ => None,
+        }
+    }
+    let merge =
+        doc! { "$merge": { "into": collection, "whenMatched": "merge", "whenNotMatched": "discard" } };
+    let aggregate = doc! { "aggregate": collection, "pipeline": [merge], "cursor": {} };
+    let plan = match database.run_command(doc! { "explain": aggregate, "verbosity": "queryPlanner" }).await {
+        Err(cause) if code_of(&cause) == Some(code::UNAUTHORIZED) => return Ok(Vec::new()),
+        plan => Bson::from(plan?),
+    };
+    let fields = fields_in(&plan).ok_or_else(|| {
+        StoreError::Unsuitable(format!(
+            "the shard key of `{collection}` cannot be told: grant `find` on `config.collections`"
+        ))
+    })?;
+    Ok(field::items(fields).iter().filter_map(Bson::as_str).map(String::from).collect())
+}
+
+pub async fn collation(database: &Database, collection: &str) -> StoreResult<Option<Collation>> {
+    let options = options(database, collection).await?.unwrap_or_default();
+    Ok(options.get_document("collation").ok().cloned().map(Collation))
+}
+
+pub async fn equal_groups(
+    database: &Database,
+    collation: &Collation,
+    ids: Vec<Id>,
+) -> StoreResult<Vec<Vec<Id>>> {
+    let ids = Vec::from_iter(HashSet::<Id>::from_iter(ids));
+    if ids.len() < 2 {
+        return Ok(vec![ids]);
+    }
+    let rows = Vec::from_iter(ids.iter().map(|id| doc! { "id": id.value() }));
+    let given = doc! { "$documents": { "$literal": rows } };
+    translate::encoded(&given)?;
+    let pipeline = [given, doc! { "$group": { "_id": "$id", "ids": { "$push": "$id" } } }];
+    let groups = database.aggregate(pipeline).collation(translate::collation(collation)?).await?;
+    let ids_in = |group: Document| field::reach(&group, "ids").into_iter().map(Id::new).collect();
+    Ok(groups.map_ok(ids_in).try_collect().await?)
 }
 
 pub async fn meet(

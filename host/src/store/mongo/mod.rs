@@ -9,7 +9,7 @@ mod translate;
 
 pub use translate::filter;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -23,7 +23,8 @@ pub use catalog::unfit;
 pub use connect::MongoAddress;
 
 use super::{
-    Constraints, Index, MAX_READ_BYTES, Query, Read, Rows, Store, StoreError, StoreResult, Transaction,
+    Collation, Constraints, Index, MAX_READ_BYTES, Query, Read, Rows, Store, StoreError, StoreResult,
+    Transaction,
 };
 use crate::record::{Id, Moment};
 
@@ -42,11 +43,13 @@ pub struct Mongo {
     strict: Arc<Mutex<HashSet<String>>>,
     /// Those in which transactions have run, or will.
     sessions: Arc<Mutex<HashSet<Id>>>,
+    /// A collection keeps the collation that it was created with.
+    collations: Arc<Mutex<HashMap<String, Option<Collation>>>>,
 }
 
 impl Mongo {
     fn on(database: Database) -> Self {
-        Self { database, strict: Arc::default(), sessions: Arc::default() }
+        Self { database, strict: Arc::default(), sessions: Arc::default(), collations: Arc::default() }
     }
 
     async fn session(&self) -> StoreResult<ClientSession> {
@@ -66,7 +69,7 @@ fn find<'a>(
 ) -> StoreResult<Find<'a, RawDocumentBuf>> {
     let filter = translate::filter(query);
     translate::encoded(&filter)?;
-    Ok(rows.find(filter).with_options(translate::options(query)).batch_size(FIND_PAGE))
+    Ok(rows.find(filter).with_options(translate::options(query)?).batch_size(FIND_PAGE))
 }
 
 async fn collect(
@@ -91,6 +94,18 @@ impl Read for Mongo {
             return Ok(Vec::new());
         }
         collect(find(&self.rows(collection), query)?.await?).await
+    }
+
+    async fn collation(&self, collection: &str) -> StoreResult<Option<Collation>> {
+        let mut known = self.collations.lock().await;
+        if !known.contains_key(collection) {
+            known.insert(collection.to_owned(), catalog::collation(&self.database, collection).await?);
+        }
+        Ok(known.get(collection).cloned().flatten())
+    }
+
+    async fn equal_groups(&self, collation: &Collation, ids: Vec<Id>) -> StoreResult<Vec<Vec<Id>>> {
+        catalog::equal_groups(&self.database, collation, ids).await
     }
 }
 
@@ -154,6 +169,13 @@ impl Store for Mongo {
 
     async fn describe(&self, collection: &str) -> StoreResult<Option<Constraints>> {
         catalog::describe(&self.database, collection).await
+    }
+
+    async fn check_deleting(&self, collection: &str) -> StoreResult<()> {
+        // To explain a deletion takes the same privilege as to make it.
+        let delete = doc! { "delete": collection, "deletes": [translate::delete_many(Vec::new())] };
+        self.database.run_command(doc! { "explain": delete, "verbosity": "queryPlanner" }).await?;
+        Ok(())
     }
 
     async fn meet(&self, condition: &Document, documents: &[Document]) -> StoreResult<Vec<bool>> {

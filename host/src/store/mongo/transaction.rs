@@ -14,7 +14,9 @@ use super::error::{code, from_code};
 use super::translate::{self, MAX_COMMAND_BYTES};
 use super::{Mongo, collect, find};
 use crate::error::quoted;
-use crate::store::{Change, Query, Read, Retry, StoreError, StoreResult, Transaction, Write};
+use crate::record::{Id, field};
+use crate::store::query::check_count;
+use crate::store::{Change, Collation, Query, Read, Retry, StoreError, StoreResult, Transaction, Write};
 
 const SCRATCH_FIELD: &str = "_dispono_fence";
 /// The server's `maxWriteBatchSize`.
@@ -34,7 +36,9 @@ const INSERT: Verb = Verb(cstr!("insert"), cstr!("documents"));
 const UPDATE: Verb = Verb(cstr!("update"), cstr!("updates"));
 const DELETE: Verb = Verb(cstr!("delete"), cstr!("deletes"));
 
-/// The first statement that the server refused.
+/// How many rows the statements matched, or the first one that the server refused.
+type Reply = Result<usize, Refusal>;
+
 struct Refusal {
     code: i32,
     message: String,
@@ -56,7 +60,8 @@ impl MongoTransaction {
         collection: &str,
         statements: Vec<Document>,
         bypass_validator: bool,
-    ) -> StoreResult<Option<Refusal>> {
+    ) -> StoreResult<Reply> {
+        let mut matched = 0;
         for statements in commands(&statements)? {
             let mut command = rawdoc! { name: collection, list: statements };
             if bypass_validator {
@@ -67,21 +72,22 @@ impl MongoTransaction {
             let refusals = reply.get_array("writeErrors").ok();
             if let Some(first) = refusals.and_then(|all| all.first()?.as_document()) {
                 let message = first.get_str("errmsg").unwrap_or_default().to_owned();
-                return Ok(Some(Refusal { code: first.get_i32("code")?, message }));
+                return Ok(Err(Refusal { code: first.get_i32("code")?, message }));
             }
+            matched += reply.get("n").and_then(field::whole).unwrap_or(0) as usize;
         }
-        Ok(None)
+        Ok(Ok(matched))
     }
 
     /// An update that changes nothing takes no lock, so this sets a field and takes it off again.
-    async fn fence(&self, collection: &str, ids: &[Bson]) -> StoreResult<Option<Refusal>> {
+    async fn fence(&self, collection: &str, ids: &[Bson]) -> StoreResult<Reply> {
         let set = Change { set: doc! { SCRATCH_FIELD: true }, ..Change::default() };
         let unset = Change { unset: vec![SCRATCH_FIELD.into()], ..Change::default() };
         let statements = [set, unset].map(|change| translate::update_many(ids, &change));
         // Bypassing takes a privilege, so it is asked for only where a validator makes it necessary.
         let strict = self.store.strict.lock().await.contains(collection);
         match self.send(UPDATE, collection, statements.into(), strict).await {
-            Ok(Some(Refusal { code: code::DOCUMENT_VALIDATION_FAILURE, .. })) if !strict => {
+            Ok(Err(Refusal { code: code::DOCUMENT_VALIDATION_FAILURE, .. })) if !strict => {
                 self.store.strict.lock().await.insert(collection.to_owned());
                 Err(StoreError::Conflict("a validator refused a fence".into()))
             }
@@ -89,7 +95,7 @@ impl MongoTransaction {
                 "the validator of `{collection}` refuses the field `{SCRATCH_FIELD}`, with which holds \
                  are fenced: allow that field, or grant `bypassDocumentValidation` on the collection"
             ))),
-            other => other,
+            other => Ok(other?.map(|by_both| by_both / 2)),
         }
     }
 }
@@ -118,6 +124,14 @@ impl Read for MongoTransaction {
         let mut cursor = find(&self.store.rows(collection), query)?.session(&mut *session).await?;
         collect(cursor.stream(&mut session)).await
     }
+
+    async fn collation(&self, collection: &str) -> StoreResult<Option<Collation>> {
+        self.store.collation(collection).await
+    }
+
+    async fn equal_groups(&self, collation: &Collation, ids: Vec<Id>) -> StoreResult<Vec<Vec<Id>>> {
+        self.store.equal_groups(collation, ids).await
+    }
 }
 
 #[async_trait]
@@ -133,8 +147,9 @@ impl Transaction for MongoTransaction {
             }
             _ => BTreeSet::new(),
         };
-        let refusal = match write {
-            Write::Delete(ids) | Write::Fence(ids) if ids.is_empty() => None,
+        let meant = write.meant();
+        let reply = match write {
+            _ if *meant.end() == 0 => Ok(0),
             Write::Insert(rows) => send(INSERT, rows).await?,
             Write::Put(rows) => replace(rows, true).await?,
             Write::Replace(rows) => replace(rows, false).await?,
@@ -142,18 +157,20 @@ impl Transaction for MongoTransaction {
                 let groups = groups.iter().filter(|(ids, _)| !ids.is_empty());
                 send(UPDATE, groups.map(|(ids, it)| translate::update_many(ids, it)).collect()).await?
             }
-            Write::Delete(ids) => send(DELETE, vec![translate::delete_many(ids)]).await?,
+            Write::Delete(ids) | Write::DeleteIfThere(ids) => {
+                send(DELETE, vec![translate::delete_many(ids)]).await?
+            }
             Write::Fence(ids) => self.fence(collection, &ids).await?,
         };
-        match refusal.map(|Refusal { code, message }| from_code(code, &message)) {
-            None => Ok(()),
-            Some(StoreError::Refused(cause)) if !fields.is_empty() => {
+        match reply.map_err(|Refusal { code, message }| from_code(code, &message)) {
+            Ok(matched) => check_count(collection, meant, matched),
+            Err(StoreError::Refused(cause)) if !fields.is_empty() => {
                 Err(StoreError::Refused(format!("in `{collection}`, {cause}, which sets {}", quoted(fields))))
             }
-            Some(StoreError::Refused(cause)) => {
+            Err(StoreError::Refused(cause)) => {
                 Err(StoreError::Refused(format!("in `{collection}`, {cause}")))
             }
-            Some(other) => Err(other),
+            Err(other) => Err(other),
         }
     }
 

@@ -1,10 +1,10 @@
 //! Queries and writes in MongoDB's own language.
 
 use bson::{Bson, Document, RawDocumentBuf, doc};
-use mongodb::options::{FindOptions, ReadConcern};
+use mongodb::options::{CollationStrength, FindOptions, ReadConcern};
 
-use crate::record::spelling;
-use crate::store::{Change, Kind, Query, StoreError, StoreResult, Test};
+use crate::record::{field, spelling};
+use crate::store::{Change, Collation, Kind, Query, StoreError, StoreResult, Test};
 
 /// The server takes a command of 16 MiB. This leaves room for its envelope.
 pub const MAX_COMMAND_BYTES: usize = 15 << 20;
@@ -39,26 +39,58 @@ fn operator(test: &Test) -> Document {
         Test::After(moment) => doc! { "$gt": *moment },
         Test::Over(bound) => doc! { "$gt": bound },
         Test::UpTo(bound) => doc! { "$lte": bound },
-        Test::StartsWith(start) => doc! { "$gte": start, "$lt": format!("{start}{}", char::MAX) },
+        // An index on a list serves a pattern, where it would serve only one end of a range.
+        Test::StartsWith(starts) => {
+            doc! { "$in": Vec::from_iter(starts.iter().filter_map(|it| pattern_of_start(it))) }
+        }
         Test::AtLeast(least) => doc! { "$gte": least },
         Test::Positive => doc! { "$gt": 0 },
         Test::Not(test) => doc! { "$not": operator(test) },
     }
 }
 
-pub fn options(query: &Query) -> FindOptions {
+/// None for text that no pattern can hold.
+fn pattern_of_start(start: &str) -> Option<Bson> {
+    // A pattern has 32 KiB at most, so a longer start finds a little too much.
+    let escaped = start
+        .chars()
+        .take(4000)
+        .flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c]));
+    let pattern = String::from_iter(['^'].into_iter().chain(escaped)).try_into().ok()?;
+    Some(bson::Regex { pattern, options: bson::raw::cstr!("").into() }.into())
+}
+
+pub fn options(query: &Query) -> StoreResult<FindOptions> {
     let projection = query.fields.as_ref().map(|fields| {
         let names = fields.iter().map(String::as_str).chain(["_id"]);
         let mut projection: Document = names.map(|name| (name.to_owned(), Bson::Int32(1))).collect();
         projection.extend(query.reads_alike.then(|| (ALIKE.to_owned(), spelt_alike(fields).into())));
         projection
     });
-    FindOptions::builder()
+    Ok(FindOptions::builder()
+        .collation(query.collation.as_ref().map(collation).transpose()?)
         .projection(projection)
         .limit(query.limit.map(|limit| limit as i64))
         .sort(query.order.as_ref().map(|path| doc! { path: 1 }))
         .read_concern(query.is_durable.then(ReadConcern::majority))
-        .build()
+        .build())
+}
+
+pub fn collation(Collation(own): &Collation) -> StoreResult<mongodb::options::Collation> {
+    let (flag, word) = (|name| own.get_bool(name).ok(), |name| own.get_str(name).ok());
+    let strength =
+        own.get("strength").and_then(field::whole).map(|level| CollationStrength::try_from(level as u32));
+    Ok(mongodb::options::Collation::builder()
+        .locale(own.get_str("locale")?)
+        .strength(strength.transpose()?)
+        .case_level(flag("caseLevel"))
+        .case_first(word("caseFirst").map(str::parse).transpose()?)
+        .numeric_ordering(flag("numericOrdering"))
+        .alternate(word("alternate").map(str::parse).transpose()?)
+        .max_variable(word("maxVariable").map(str::parse).transpose()?)
+        .normalization(flag("normalization"))
+        .backwards(flag("backwards"))
+        .build())
 }
 
 /// The server picks them out, since the rest of a row can be large.
