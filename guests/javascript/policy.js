@@ -1,6 +1,7 @@
 // Routine paperwork goes, and large contracts need Legal's sign-off.
 //
-// A policy has no clock: `Date.now()` is the time at which it was built, so use `now`.
+// A policy has no clock: `Date.now()` and `new Date()` throw, so use `now`.
+// An exception, or an answer of another shape, keeps the record and is logged.
 // Whole numbers, decimals and times arrive as BigInt.
 
 // Decimals come in ten-thousandths.
@@ -33,13 +34,4 @@ function isSmall(contract) {
   return amount.val <= ONE_MILLION;
 }
 
-export const decider = {
-  decide(subject, now) {
-    try {
-      return decide(subject, now);
-    } catch (cause) {
-      // This keeps the record, and is logged. Anything but a string would be lost.
-      throw String(cause);
-    }
-  },
-};
+export const decider = { decide };

@@ -1,1 +1,98 @@
+//! Guests that answer in the wrong shape, read a clock, miss a spelling, or were not built again.
 
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
+use crate::support::*;
+
+const JAVASCRIPT: &str = r#"
+const clock = Date.now;
+export const decider = { decide(record, now) {
+  switch (record.class) {
+    case "nothing": return;
+    case "bare": return { rule: "keep", verdict: { tag: "retain" } };
+    case "untagged": return [{ rule: "keep", verdict: "retain" }];
+    case "clock": clock(); break;
+    case "today": new Date(); break;
+    case "throws": throw new RangeError("too far");
+  }
+  return [{ rule: `in-${new Date(Number(now)).getUTCFullYear()}`, verdict: { tag: "dispose" } }];
+} };
+"#;
+
+const PYTHON: &str = r#"
+from datetime import UTC, date, datetime
+from wit_world import exports
+from wit_world.exports.decider import Ruling, Verdict_Dispose, Verdict_Retain
+
+class Decider(exports.Decider):
+    def decide(self, record, now):
+        match record.class_:
+            case "nothing": return None
+            case "bare": return Ruling("keep", Verdict_Retain(), None)
+            case "untagged": return [Ruling("keep", "retain", None)]
+            case "clock": datetime.now(UTC)
+            case "today": date.today()
+            case "throws": raise OverflowError("too far")
+        return [Ruling(f"in-{datetime.fromtimestamp(now / 1000, UTC).year}", Verdict_Dispose(), None)]
+"#;
+
+fn keeps_the_record_and_names_the_cause(file: &str, source: &str) {
+    let folder = bundle(&[("all.cedar", PERMIT_ALL)]);
+    folder.write(format!("policies/guest/{file}"), source).build("policies/guest").exits(0);
+    let classes = ["nothing", "bare", "untagged", "clock", "today", "throws", "sound"];
+    folder
+        .eval(classes.map(|class| record(class).with("class", class)))
+        .exits(1)
+        .decides("nothing", "error", "its answer is malformed")
+        .decides("bare", "error", "its answer is malformed")
+        .decides("untagged", "error", "its answer is malformed")
+        .decides("clock", "error", "a policy has no clock")
+        .decides("today", "error", "a policy has no clock")
+        .decides("throws", "error", "Error: too far")
+        .decides("sound", "dispose", "in-2025")
+        .never_says("older than its source");
+}
+
+#[test]
+fn a_javascript_guest_that_goes_wrong_keeps_the_record_and_names_the_cause() {
+    keeps_the_record_and_names_the_cause("policy.js", JAVASCRIPT);
+}
+
+#[test]
+fn a_python_guest_that_goes_wrong_keeps_the_record_and_names_the_cause() {
+    keeps_the_record_and_names_the_cause("policy.py", PYTHON);
+}
+
+#[test]
+fn a_component_that_is_older_than_its_source_is_warned_of() {
+    let folder = bundle(&[]);
+    folder.write("policies/guest/policy.js", "").write("policies/guest.wasm", guests::permitting(""));
+    folder.dispono("policy check policies").exits(0).never_says("older than");
+    let source = File::options().write(true).open(folder.path("policies/guest/policy.js")).unwrap();
+    source.set_modified(SystemTime::now() + Duration::from_secs(5)).unwrap();
+    for command in ["check", "test"] {
+        folder
+            .dispono(&format!("policy {command} policies"))
+            .says("older than its source `policies/guest/policy.js`")
+            .says("dispono policy build policies/guest");
+    }
+}
+
+#[test]
+fn a_guest_keeps_a_class_that_it_misses_only_by_its_spelling() {
+    // It retains a class of three letters that starts with `o`.
+    let retains = format!(
+        "(if (i32.eq (i32.load8_u (i32.load offset=16 (local.get $facts))) (i32.const 111))
+           (then (i32.store8 (i32.const {}) (i32.const 1))))",
+        guests::VERDICT
+    );
+    let folder = bundle(&[]);
+    folder.write("policies/guest.wasm", guests::permitting(&retains));
+    folder
+        .eval(["odd", "Odd", "odd ", "Tax"].map(|class| record(class).with("class", class)))
+        .decides("odd", "retain", "")
+        .decides("Odd", "error", "it tests `odd`")
+        .decides("odd ", "error", "it tests `odd`")
+        .decides("Tax", "dispose", "");
+}

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Remedy, Result};
 use crate::log::bundles;
 use crate::log::search::{Logged, Search};
-use crate::policy::{Bundle, Decision, Outcome, is_circumstantial};
+use crate::policy::{Bundle, Decision, Outcome, is_about_a_misfit, is_circumstantial};
 use crate::record::{Facts, Layout, Moment};
 use crate::store::Store;
 use crate::table::folded;
@@ -21,7 +21,11 @@ const BUNDLES_KEPT: usize = 4;
 #[serde(tag = "replay", rename_all = "snake_case")]
 pub enum Replayed {
     Same,
-    /// Attributes were kept out of the log, or the record could not be read.
+    /// The policies decide alike, but the release that wrote the entry did not look for a misfit that it has.
+    Misfit {
+        replayed: Box<Decision>,
+    },
+    /// Attributes or dates were kept out of the log, or the record could not be read.
     NotReplayable,
     Differs {
         replayed: Box<Decision>,
@@ -62,11 +66,13 @@ pub async fn each(
             if loaded.len() == BUNDLES_KEPT {
                 loaded.clear();
             }
-            let bundle =
-                match bundles::unpack(store, hash).await.and_then(|folder| Bundle::load(folder.path())) {
-                    Err(cause) if cause.remedy == Remedy::RunAgain => return Err(cause),
-                    bundle => bundle.map_err(|cause| cause.message),
-                };
+            let bundle = match bundles::unpack(store, hash)
+                .await
+                .and_then(|folder| Bundle::load_for_replay(folder.path()))
+            {
+                Err(cause) if cause.remedy == Remedy::RunAgain => return Err(cause),
+                bundle => bundle.map_err(|cause| cause.message),
+            };
             loaded.insert(hash.to_owned(), bundle);
         }
         let layout = layouts.iter().find(|it| it.documents == logged.text("collection")).unwrap_or(&standard);
@@ -86,15 +92,28 @@ fn one(bundle: &Bundle, layout: &Layout, logged: &Logged) -> Result<Replayed, St
     let hides_a_review =
         facts.action == "transfer" && recorded.rules.iter().any(|rule| rule == "dispono:approval");
     let reading = vocabulary.reread(facts, layout, logged.entry["has_archive"] == true);
-    let replayed = bundle.decide_openly(&reading, Moment::parse(logged.text("as_of"), &TimeZone::UTC)?).0;
+    let (replayed, mut rulings) =
+        bundle.decide_openly(&reading, Moment::parse(logged.text("as_of"), &TimeZone::UTC)?);
+    if agrees(&recorded, &replayed, hides_a_review) {
+        return Ok(Replayed::Same);
+    }
+    rulings.retain(|ruling| !is_about_a_misfit(&ruling.rule));
+    let (unchecked, replayed) =
+        (Decision::of(rulings, replayed.due, bundle.hash.clone()), Box::new(replayed));
+    Ok(match agrees(&recorded, &unchecked, hides_a_review) {
+        true => Replayed::Misfit { replayed },
+        false => Replayed::Differs { replayed },
+    })
+}
 
+fn agrees(recorded: &Recorded, replayed: &Decision, hides_a_review: bool) -> bool {
     let was_weighed = hides_a_review
         || !recorded.approvals.is_empty()
         || recorded.rules.iter().any(|rule| is_circumstantial(rule));
     let approved: BTreeSet<String> =
         recorded.approvals.iter().filter_map(|it| it["role"].as_str()).map(folded).collect();
     let roles = |roles: &[String]| roles.iter().map(|role| folded(role)).collect::<BTreeSet<_>>();
-    let agrees = match recorded.decision {
+    let is_alike = match recorded.decision {
         outcome if !was_weighed => {
             (outcome, &recorded.rules, roles(&recorded.roles))
                 == (replayed.outcome, &replayed.rules, roles(&replayed.roles))
@@ -105,6 +124,5 @@ fn one(bundle: &Bundle, layout: &Layout, logged: &Logged) -> Result<Replayed, St
         // What the store or a person adds can only keep a record.
         outcome => outcome >= replayed.outcome,
     };
-    let is_same = agrees && recorded.due == replayed.due.map(|due| due.to_string());
-    Ok(if is_same { Replayed::Same } else { Replayed::Differs { replayed: Box::new(replayed) } })
+    is_alike && recorded.due == replayed.due.map(|due| due.to_string())
 }

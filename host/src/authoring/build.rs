@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 use crate::policy::Bundle;
 
 pub const WORLD: &str = include_str!("../../wit/policy.wit");
+const PYTHON_WRAPPER: &str = include_str!("../../templates/wrapper.py");
+const JAVASCRIPT_WRAPPER: &str = include_str!("../../templates/wrapper.js");
+const JAVASCRIPT_CLOCK: &str = include_str!("../../templates/clock.js");
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
 
 /// Returns a component that has been seen to load.
@@ -19,19 +22,31 @@ pub fn component(project: &Path) -> Result<Vec<u8>> {
     let scratch = tempfile::tempdir().map_err(Error::unfinished)?;
     let (world, built) = (scratch.path().join("policy.wit"), scratch.path().join("guest.wasm"));
     std::fs::write(&world, WORLD).map_err(Error::unfinished)?;
+    let wrappers = tempfile::tempdir().map_err(Error::unfinished)?;
+    let wrapper = |name: &str, text: &str| {
+        let path = wrappers.path().join(name);
+        std::fs::write(&path, text).map(|()| path).map_err(Error::unfinished)
+    };
     if project.join("Cargo.toml").exists() {
         std::fs::write(&built, rust(&project)?).map_err(Error::unfinished)?;
     } else if project.join("policy.py").exists() {
+        wrapper("dispono_wrapper.py", PYTHON_WRAPPER)?;
         let mut tool = Command::new("componentize-py");
         tool.arg("--wit-path")
             .arg(&world)
-            .args(["componentize", "--stub-wasi", "policy", "--output"])
+            .args(["componentize", "--stub-wasi", "dispono_wrapper", "--python-path", ".", "--python-path"])
+            .arg(wrappers.path())
+            .arg("--output")
             .arg(&built);
         run(tool.current_dir(&project), "pip install componentize-py")?;
     } else if project.join("policy.js").exists() {
         let local = project.join("node_modules/.bin/jco");
         let mut tool = Command::new(if local.exists() { local } else { PathBuf::from("jco") });
-        tool.args(["componentize", "policy.js", "--disable", "all", "--wit"])
+        let guest = serde_json::json!(project.join("policy.js").to_string_lossy()).to_string();
+        wrapper("clock.js", JAVASCRIPT_CLOCK)?;
+        tool.arg("componentize")
+            .arg(wrapper("wrapper.js", &JAVASCRIPT_WRAPPER.replace("\"GUEST\"", &guest))?)
+            .args(["--bundle", "--disable", "all", "--wit"])
             .arg(&world)
             .arg("--out")
             .arg(&built);

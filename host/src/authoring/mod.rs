@@ -5,5 +5,6 @@ pub mod cases;
 pub mod diff;
 pub mod explain;
 pub mod junit;
+pub mod stale;
 pub mod templates;
 pub mod trial;

@@ -44,7 +44,10 @@ pub fn entry(entry: &Value) -> String {
         }
         "content_moved" => ("content moved", format!("`init` paired the store with `{}`", text("location"))),
         "remapped" => ("remapped", format!("Accepted{actor}: {}", text("lost"))),
-        "event" => ("event", format!("{id}`{}` on {}, recorded{actor}{why}", text("event"), text("date"))),
+        "event" => {
+            let date = entry["date"].as_str().unwrap_or("a private date");
+            ("event", format!("{id}`{}` on {date}, recorded{actor}{why}", text("event")))
+        }
         kind @ ("hold_placed" | "hold_released") => {
             let dossier = id_under("dossier").map(|id| format!(" on the dossier {id}"));
             let covered =
@@ -80,7 +83,8 @@ fn decision(entry: &Value) -> String {
     let rules = entry["rules"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let reason = entry["reason"].as_str().unwrap_or_default();
     let late = if entry["past_deadline"] == true { " (past its deadline)" } else { "" };
-    format!("{step}{reason}{late} [{}]", rules.collect::<Vec<_>>().join(", "))
+    let short = if entry["shorter_than_class"] == true { " (its class has a longer schedule)" } else { "" };
+    format!("{step}{reason}{late}{short} [{}]", rules.collect::<Vec<_>>().join(", "))
 }
 
 /// `2 deleted, 1 shared`
@@ -148,6 +152,10 @@ pub fn tally(tally: &Tally, is_plan: bool) -> Vec<String> {
         (tally.derived, "derived rows and files deleted with them"),
         (tally.unfinished, "claimed, but unfinished"),
         (tally.needs_approval, "awaiting approval"),
+        (
+            if is_plan { tally.shorter_than_class } else { 0 },
+            "of those above name a schedule that is shorter than that of their class",
+        ),
         (tally.blocked, "blocked by a hold"),
         (tally.retain, "retained"),
         (tally.error, "kept for an error"),

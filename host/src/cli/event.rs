@@ -92,7 +92,7 @@ impl RecordEvent {
         describe::counted(&counts, "The file has no rows.").iter().for_each(|line| output.say(line));
         output
             .data("events", json!({ "recorded": recorded, "unchanged": unchanged, "not_recorded": refused }));
-        Ok(Exit::done(refused > 0))
+        Ok(Exit::done(refused > 0 || recorded + unchanged == 0))
     }
 
     fn list(&self, vocabulary: &Vocabulary) -> Result<List> {

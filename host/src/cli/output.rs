@@ -6,12 +6,12 @@ use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use miette::{GraphicalReportHandler, GraphicalTheme};
+use miette::{GraphicalReportHandler, GraphicalTheme, NamedSource};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::describe;
-use crate::error::{Error, Result};
+use crate::error::{Error, Place, Result};
 
 /// A generated rule can be one line of megabytes.
 const MAX_QUOTED_WIDTH: usize = 400;
@@ -110,17 +110,10 @@ impl Output {
         if kind == "error" && tracing::enabled!(tracing::Level::ERROR) {
             return tracing::error!(hint = error.hint, file, line, "{}", printable(&error.message));
         }
-        let mut text =
-            place.map_or_else(|| format!("{kind}: {error}"), |place| format!("{kind}: {place}: {error}"));
-        if place.is_some_and(|place| place.span.is_some()) {
-            let mut drawn = String::new();
-            let painter = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor());
-            painter.with_wrap_lines(false).render_report(&mut drawn, error).ok();
-            let excerpt = drawn.lines().skip_while(|line| !line.contains('╭'));
-            excerpt.for_each(|line| text += &format!("\n{line:.MAX_QUOTED_WIDTH$}"));
-        }
-        text.extend(error.hint.iter().flat_map(|hint| ["\n  hint: ", hint]));
-        text.lines().for_each(note);
+        // Each part is one line, whatever names it quotes.
+        note(&place.map_or_else(|| format!("{kind}: {error}"), |place| format!("{kind}: {place}: {error}")));
+        place.iter().flat_map(|place| excerpt(place)).for_each(|line| note(&line));
+        error.hint.iter().for_each(|hint| note(&format!("  hint: {hint}")));
     }
 
     pub fn write(&self, line: &str) {
@@ -136,6 +129,17 @@ impl Output {
             self.failure.borrow_mut().get_or_insert(cause);
         }
     }
+}
+
+/// The lines of the user's file that `place` points at, each behind a margin.
+fn excerpt(place: &Place) -> Vec<String> {
+    let source = NamedSource::new(printable(place.source.name()), place.source.inner().clone());
+    let bare = Error { place: Some(Box::new(Place { source, ..*place })), ..Error::input("") };
+    let mut drawn = String::new();
+    let painter = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor());
+    painter.with_wrap_lines(false).render_report(&mut drawn, &bare).ok();
+    let lines = drawn.lines().skip_while(|line| !line.contains('╭'));
+    lines.map(|line| format!("{line:.MAX_QUOTED_WIDTH$}")).collect()
 }
 
 /// A line on standard error, in the form of the others if those are structured.

@@ -83,7 +83,10 @@ impl Journal {
 }
 
 fn digest(pass: &Pass, case: &Case) -> String {
-    let decided = serde_json::json!([case.reading.facts.as_ref().ok(), case.decision]);
+    // There are so few days that a digest would not hide a private date.
+    let (mut facts, mut decision) = (case.reading.facts.clone().ok(), case.decision.clone());
+    pass.job.bundle.vocabulary.withhold_dates(&case.reading, facts.as_mut(), &mut decision);
+    let decided = serde_json::json!([facts, decision]);
     // The end of a window is news, although the decision stays the same.
     let late = if case.reading.is_late(true, pass.as_of) { "late" } else { "" };
     sha256(format!("{decided}{late}").as_bytes())

@@ -8,12 +8,17 @@ use bson::{Bson, Document};
 use super::case::Case;
 use super::pass::Pass;
 use crate::error::quoted;
-use crate::record::{Layout, Lifecycle, Unreadable};
+use crate::record::{Layout, Lifecycle, Unreadable, field};
 use crate::store::{Store, StoreError, StoreResult};
 
 /// What is left of `document` once it is disposed of.
 pub fn of(pass: &Pass, layout: &Layout, document: &Document) -> Option<Result<Document, Unreadable>> {
-    Some(layout.lifecycle.as_ref()?.stub_of(document, pass.stamp()))
+    Some(layout.lifecycle.as_ref()?.stub_of(document, pass.stamp()).map(|mut stub| {
+        for path in pass.job.bundle.vocabulary.private_paths(document, layout) {
+            field::unset(&mut stub, &path);
+        }
+        stub
+    }))
 }
 
 pub async fn check(pass: &Pass<'_>, layout: &Layout, cases: &mut [Case]) -> StoreResult<()> {
@@ -28,15 +33,25 @@ pub async fn check(pass: &Pass<'_>, layout: &Layout, cases: &mut [Case]) -> Stor
         let reason = format!("Its stub would lose the shard key of `{}`: {advice}", layout.documents);
         cases.iter_mut().filter(|case| case.goes()).for_each(|case| case.decision.fail("stub", &reason));
     }
+    let loses_a_private_date = |document: &Document, needed: &[String]| {
+        let private = pass.job.bundle.vocabulary.private_paths(document, layout);
+        private.iter().any(|path| needed.iter().any(|it| field::overlap(it, path)))
+    };
+    for case in
+        cases.iter_mut().filter(|it| it.goes() && loses_a_private_date(&it.document, &constraints.shard_key))
+    {
+        let reason = "Its stub would lose a private date that is in the shard key: shard by other fields";
+        case.decision.fail("stub", reason);
+    }
     if constraints.validator.is_none() && constraints.unique.is_empty() {
         return Ok(());
     }
     let (mut going, mut stubs) = (Vec::new(), Vec::new());
     for case in cases.iter_mut().filter(|case| case.goes()) {
-        match lifecycle.stub_of(&case.document, pass.stamp()) {
+        match of(pass, layout, &case.document).transpose() {
             Ok(stub) => {
                 going.push(case);
-                stubs.push(stub);
+                stubs.extend(stub);
             }
             Err(cause) => case.decision.fail("stub", cause),
         }
@@ -57,12 +72,13 @@ pub async fn check(pass: &Pass<'_>, layout: &Layout, cases: &mut [Case]) -> Stor
             None => Ok(vec![true; rows.len()]),
         };
         // A stub that keeps the whole key is as distinct as its document was, if that was in the index too.
-        let keeps_key = index.paths.iter().all(|path| lifecycle.stub_preserves(path));
-        let both = covered(&stubs).await?.into_iter().zip(covered(&documents).await?);
+        let keeps_paths = index.paths.iter().all(|path| lifecycle.stub_preserves(path));
+        let keeps_key = documents.iter().map(|it| keeps_paths && !loses_a_private_date(it, &index.paths));
+        let both = covered(&stubs).await?.into_iter().zip(covered(&documents).await?).zip(keeps_key);
         let advice = advice(lifecycle, &index.paths, "make the index partial, without `disposed` documents");
         let reason =
             format!("Its stub could collide with another in the unique index `{}`: {advice}", index.name);
-        fail(both.map(|(stub, document)| stub && !(keeps_key && document)).collect(), reason);
+        fail(both.map(|((stub, document), keeps_key)| stub && !(keeps_key && document)).collect(), reason);
     }
     Ok(())
 }
@@ -82,7 +98,7 @@ async fn refused(store: &dyn Store, validator: &Document, stubs: &[Document]) ->
 }
 
 fn advice(lifecycle: &Lifecycle, needed: &[String], otherwise: &str) -> String {
-    let kept = |path: &&String| lifecycle.stub.iter().any(|kept| crate::record::field::within(path, kept));
+    let kept = |path: &&String| lifecycle.stub.iter().any(|kept| field::within(path, kept));
     let dropped: Vec<&String> = needed.iter().filter(|path| !kept(path)).collect();
     if dropped.is_empty() {
         return otherwise.to_owned();

@@ -26,7 +26,7 @@ const DOSSIERS_AT_ONCE: usize = 20_000;
 #[serde(rename_all = "snake_case")]
 pub enum Cover {
     Held,
-    /// Kept, because a condition cannot be evaluated on it.
+    /// Kept, because a condition cannot be evaluated on it, or matches but for a spelling.
     InDoubt,
     /// Claimed or disposed of.
     TooLate,
@@ -96,7 +96,9 @@ pub async fn survey(
 fn stubs_can_answer(pass: &Pass, condition: &Condition) -> bool {
     let vocabulary = &pass.job.bundle.vocabulary;
     let computed = ["due", "schedule", "action"].into_iter().filter(|_| vocabulary.schedules.is_some());
-    let mut lost = ["attrs", "state", "created"].into_iter().chain(computed);
+    let private = vocabulary.private_events.first().map(|_| "due");
+    let events = vocabulary.events.iter().map(String::as_str).filter(|name| vocabulary.is_private(name));
+    let mut lost = ["attrs", "state", "created"].into_iter().chain(computed).chain(private).chain(events);
     Condition::check(&condition.text, vocabulary)
         .is_ok_and(|checked| !lost.any(|fact| checked.reads.contains(fact)))
 }

@@ -56,7 +56,7 @@ pub fn event_name(typed: &str, vocabulary: &Vocabulary) -> Result<String> {
 pub fn event_date(typed: &str, vocabulary: &Vocabulary) -> Result<Moment> {
     let cause = match Moment::typed(typed, &vocabulary.zone) {
         Ok(date) if date > Moment::now() => "is in the future".into(),
-        Ok(date) if date.is_a_placeholder() => "is a zero, and no real date".into(),
+        Ok(date) if date.is_a_placeholder(&vocabulary.zone) => "is a zero, and no real date".into(),
         Ok(date) => return Ok(date),
         Err(cause) => cause,
     };

@@ -122,6 +122,8 @@ async fn write(
             let previous = Facts::event_at(&document, &path, &pass.job.bundle.vocabulary.zone);
             let happening = |previous| {
                 let (subject, reason) = (subject.clone(), options.reason.clone());
+                let is_private = pass.job.bundle.vocabulary.is_private(name);
+                let [date, previous] = if is_private { [None; 2] } else { [Some(date), previous] };
                 Happening { subject, event: name.clone(), date, previous, reason }
             };
             match previous {

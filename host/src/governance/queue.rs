@@ -1,32 +1,24 @@
 //! The records that await approval. They are decided afresh, so the queue needs no run and is never stale.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use bson::Bson;
 use serde::Serialize;
 
+use super::queue_filter::{Filter, admits};
 use super::review_list;
 use crate::disposition::approval::{Purpose, Question};
 use crate::disposition::batch::{self, Batch, Settled};
 use crate::disposition::case::{self, Case};
 use crate::disposition::pass::Pass;
 use crate::disposition::{find, mark};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::log::Subject;
 use crate::policy::{Decision, Outcome};
 use crate::record::{Id, Layout, Moment, field};
 use crate::store::{Query, StoreResult};
-use crate::table::folded;
 
 const DAY_MILLIS: i64 = 86_400_000;
-
-/// An empty list lets everything pass.
-#[derive(Default)]
-pub struct Filter {
-    pub roles: Vec<String>,
-    pub classes: Vec<String>,
-    pub schedules: Vec<String>,
-}
 
 /// The serialised form is part of `--json`.
 #[derive(Serialize)]
@@ -48,18 +40,20 @@ pub struct Waiting {
     pub fields: Vec<String>,
 }
 
-/// Gives `visit` the queue, a page at a time. Returns how many records the filter has left out.
+/// Gives `visit` the queue, a page at a time. Returns how many records the filter has left out, and
+/// warnings about its values.
 pub async fn list(
     pass: &Pass<'_>,
     filter: &Filter,
     fields: &[String],
     visit: &dyn Fn(Vec<Waiting>) -> Result<()>,
-) -> Result<u64> {
-    let left_out = Cell::new(0);
+) -> Result<(u64, Vec<Error>)> {
+    let (left_out, seen) = (Cell::new(0), RefCell::new(Filter::default()));
     for layout in &pass.job.layouts {
         let look = async |ids: &[Bson]| {
             let mut cases = mark::unmarked(pass, layout, &*pass.job.store, ids, Purpose::Review).await?;
             cases.retain(|case| case.decision.outcome == Outcome::NeedsApproval);
+            cases.iter().for_each(|case| seen.borrow_mut().widen_to(case));
             let mut page: Vec<Waiting> =
                 cases.iter().filter_map(|case| filter.admit(pass, layout, case)).collect();
             add_fields(pass, layout, &mut page, fields).await?;
@@ -78,20 +72,26 @@ pub async fn list(
         };
         batch::for_each(pass, find::due(pass, layout).await?, one_batch).await?;
     }
-    Ok(left_out.get())
+    Ok((left_out.get(), filter.check(pass.job, seen.into_inner()).await?))
 }
 
 impl Filter {
+    fn widen_to(&mut self, case: &Case) {
+        self.roles.extend(case.decision.roles.iter().cloned());
+        if let Ok(facts) = &case.reading.facts {
+            self.classes.insert(facts.class.clone());
+            self.schedules.extend(facts.schedules.iter().cloned());
+        }
+    }
+
     fn admit(&self, pass: &Pass, layout: &Layout, case: &Case) -> Option<Waiting> {
-        let has = |wanted: &[String], name: &String| {
-            wanted.is_empty() || wanted.iter().any(|it| folded(it) == folded(name))
-        };
         let facts = case.reading.facts.as_ref().ok()?;
-        let is_open = |question: &&Question| question.approval.is_none() && has(&self.roles, &question.role);
+        let is_open =
+            |question: &&Question| question.approval.is_none() && admits(&self.roles, &question.role);
         let open: Vec<&Question> = case.standing.questions.iter().filter(is_open).collect();
         let has_schedule =
-            self.schedules.is_empty() || facts.schedules.iter().any(|id| has(&self.schedules, id));
-        if open.is_empty() || !has(&self.classes, &facts.class) || !has_schedule {
+            self.schedules.is_empty() || facts.schedules.iter().any(|id| admits(&self.schedules, id));
+        if open.is_empty() || !admits(&self.classes, &facts.class) || !has_schedule {
             return None;
         }
         let answered = case.standing.answers.iter().flat_map(|answers| {

@@ -14,7 +14,7 @@ use crate::disposition::record::{self, Disposition, Stage};
 use crate::disposition::{claim, find, restore, setup};
 use crate::error::{Error, Result};
 use crate::log::search::Search;
-use crate::log::{Event, Step, Subject, bundles, pages};
+use crate::log::{Event, Step, Subject, bundles};
 use crate::record::{Id, Layout};
 use crate::store::{self, Committed, Query, StoreResult, Transaction, Write};
 
@@ -42,10 +42,12 @@ pub async fn records(pass: &Pass<'_>, found: &[Found], reason: Option<&String>) 
 
 /// Those that `run` marked.
 pub async fn run(pass: &Pass<'_>, run: &str, reason: Option<&String>) -> Result<()> {
-    let entries = Query::by("run", [run]).ids_only().at_most(1);
-    if pass.job.store.find(pages::COLLECTION, &entries).await?.is_empty() {
-        return Err(Error::input(format!("there is no run `{run}`"))
-            .hint("`dispono run` prints its id, and `dispono log show` has them all"));
+    let run = &*super::known_run(&*pass.job.store, run).await?;
+    let marks = Search { run: Some(run.to_owned()), ..Search::default() }.with("step", ["mark"]);
+    if marks.read(&*pass.job.store).await?.try_next().await?.is_none() {
+        let reason =
+            format!("The run `{run}` marked no record: `dispono show` names the run that marked one");
+        pass.tell(&Event::finding("not_marked", None, reason));
     }
     prepare(pass).await?;
     for layout in &pass.job.layouts {

@@ -137,6 +137,7 @@ pub fn read(path: &Path, sheet: Option<&str>, given: &Given, zone: &TimeZone) ->
         table.check_width(row)?;
         let verdict = if is_blank { given.verdict } else { verdict(row.cell(decisions))? };
         let Some(verdict) = verdict else { return Ok(None) };
+        table.check_id(row, Some(ids))?;
         if listed_at(row.cell(checks)).is_none() {
             return Err(Error::input(format!("its `{CHECK}` is not as it was exported"))
                 .hint("export the list again"));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Effect, Tally};
-use crate::policy::{Decision, Reading, Vocabulary};
+use crate::policy::{Decision, Outcome, Reading, Vocabulary};
 use crate::record::derived::DerivedCopy;
 use crate::record::{CopyOutcome, DOCUMENTS, Facts, Id, Layout, Moment};
 
@@ -152,8 +152,17 @@ pub struct Decided {
     /// Its action is `transfer`, and there was an archive.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_archive: bool,
+    /// It goes under a schedule that it names, although that of its class is longer or stricter.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shorter_than_class: bool,
+    /// Even where the decision's own `due` is withheld.
+    #[serde(skip)]
+    pub exact_due: Option<Moment>,
+    /// Only where `due` is withheld.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due_year: Option<i16>,
     pub facts: Option<Facts>,
-    /// The attributes that the policies saw, and that the bundle keeps out of the log.
+    /// The attributes and dates that the policies saw, and that the bundle keeps out of the log.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -205,7 +214,8 @@ pub struct Happening {
     #[serde(flatten)]
     pub subject: Subject,
     pub event: String,
-    pub date: Moment,
+    /// None for a private event, as is `previous`.
+    pub date: Option<Moment>,
     /// The date that it replaces.
     pub previous: Option<Moment>,
     pub reason: Option<String>,
@@ -255,6 +265,33 @@ pub struct Finding {
 }
 
 impl Event {
+    /// Those that the log can hold.
+    pub const LOGGED_KINDS: [&str; 23] = [
+        "run_started",
+        "decision",
+        "disposed",
+        "unfinished",
+        "finding",
+        "brake_latched",
+        "brake_released",
+        "content_moved",
+        "remapped",
+        "run_finished",
+        "run_stopped",
+        "event",
+        "schedule_applied",
+        "transferred",
+        "key_rotated",
+        "index_created",
+        "recounted",
+        "hold_placed",
+        "hold_released",
+        "too_late",
+        "approved",
+        "rejected",
+        "restored",
+    ];
+
     pub fn finding(finding: &'static str, subject: Option<Subject>, reason: impl Display) -> Self {
         Self::Finding(Finding { finding, reason: reason.to_string(), subject })
     }
@@ -296,7 +333,7 @@ impl Event {
 
     pub fn needs_a_person(&self) -> bool {
         match self {
-            Self::Decision(decided) => decided.decision.outcome == crate::policy::Outcome::Error,
+            Self::Decision(decided) => decided.decision.outcome == Outcome::Error,
             Self::Unfinished(_) | Self::Finding(_) => true,
             _ => false,
         }
@@ -322,23 +359,41 @@ impl Display for Subject {
 }
 
 impl Decided {
-    /// Drops the attribute values that `vocabulary` keeps out of the log.
+    /// Drops the attribute values and the dates that `vocabulary` keeps out of the log.
     pub fn new(
         subject: Subject,
         reading: &Reading,
-        decision: Decision,
+        mut decision: Decision,
         vocabulary: &Vocabulary,
         as_of: Moment,
     ) -> Self {
         let mut facts = reading.facts.clone().ok();
         let private = |name: &String| !vocabulary.attributes.get(name).is_some_and(|it| it.log);
-        let withheld = (facts.iter_mut())
+        let mut withheld: Vec<String> = (facts.iter_mut())
             .flat_map(|facts| facts.attrs.extract_if(.., |name, _| private(name)))
             .map(|(name, _)| name)
             .collect();
+        let exact_due = decision.due;
+        withheld.extend(vocabulary.withhold_dates(reading, facts.as_mut(), &mut decision));
+        let due_year = exact_due.filter(|_| decision.due.is_none()).map(|due| vocabulary.year_of(due));
+        let shorter_than_class = decision.outcome <= Outcome::NeedsApproval
+            && reading.terms.as_ref().is_some_and(|terms| terms.is_shorter_than_class);
         let past_deadline = reading.is_late(decision.is_dispose(), as_of);
         let has_archive =
             reading.has_archive && facts.as_ref().is_some_and(|facts| facts.action == "transfer");
-        Self { step: None, subject, decision, as_of, past_deadline, has_archive, facts, withheld, mark: None }
+        Self {
+            step: None,
+            subject,
+            decision,
+            as_of,
+            past_deadline,
+            has_archive,
+            shorter_than_class,
+            exact_due,
+            due_year,
+            facts,
+            withheld,
+            mark: None,
+        }
     }
 }

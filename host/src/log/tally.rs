@@ -34,6 +34,9 @@ pub struct Tally {
     pub repeated: u64,
     /// Kept past their deadline, other than by a hold.
     pub past_deadline: u64,
+    /// Only a plan shows it, since a run decides a record twice.
+    #[serde(skip)]
+    pub shorter_than_class: u64,
     pub stamped: u64,
     pub findings: u64,
     /// Of the records disposed of, and the refusals of the unfinished ones.
@@ -60,8 +63,9 @@ impl Tally {
             Event::Decision(decided) => {
                 self.count_decision(decided.step, decided.decision.outcome);
                 if matches!(decided.step, Some(Step::Keep | Step::Brake | Step::Restore | Step::Pause)) {
-                    self.note_overdue(&decided.decision, decided.as_of);
+                    self.note_overdue_at(decided.decision.outcome, decided.exact_due, decided.as_of);
                 }
+                self.shorter_than_class += u64::from(decided.shorter_than_class);
                 // One that is marked counts at its claim.
                 let is_counted =
                     decided.decision.outcome != Outcome::Blocked && decided.step != Some(Step::Mark);
@@ -103,8 +107,12 @@ impl Tally {
     }
 
     pub fn note_overdue(&mut self, decision: &Decision, now: Moment) {
-        if let Some(due) = decision.due.filter(|due| *due <= now) {
-            let oldest = self.oldest_due.entry(decision.outcome.name()).or_insert(due);
+        self.note_overdue_at(decision.outcome, decision.due, now);
+    }
+
+    fn note_overdue_at(&mut self, outcome: Outcome, due: Option<Moment>, now: Moment) {
+        if let Some(due) = due.filter(|due| *due <= now) {
+            let oldest = self.oldest_due.entry(outcome.name()).or_insert(due);
             *oldest = due.min(*oldest);
         }
     }

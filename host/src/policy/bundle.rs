@@ -18,6 +18,7 @@ pub struct Bundle {
     pub hash: Arc<str>,
     pub files: Vec<BundleFile>,
     pub vocabulary: Vocabulary,
+    pub(super) warnings: Vec<Error>,
     pub(super) cedar: CedarRules,
     pub(super) guests: Guests,
     pub(super) threads: &'static rayon::ThreadPool,
@@ -25,11 +26,22 @@ pub struct Bundle {
 
 impl Bundle {
     pub fn load(folder: &Path) -> Result<Self> {
+        let (bundle, faults) = Self::load_with_faults(folder)?;
+        faults.into_iter().next().map_or(Ok(bundle), Err)
+    }
+
+    /// Also accepts the keys that an earlier release passed over.
+    pub fn load_for_replay(folder: &Path) -> Result<Self> {
+        Ok(Self::load_with_faults(folder)?.0)
+    }
+
+    fn load_with_faults(folder: &Path) -> Result<(Self, Vec<Error>)> {
         let files = files::read(folder)?;
         let with_role = |role| files.iter().filter(move |file| file.role == role);
-        let Manifest { vocabulary, limits } = Manifest::among(&files)?;
+        let Manifest { vocabulary, limits, faults, mut warnings } = Manifest::among(&files)?;
         let threads = threads::pool()?;
-        let cedar = threads.install(|| CedarRules::load(with_role(Role::Cedar), &vocabulary))?;
+        let mut cedar = threads.install(|| CedarRules::load(with_role(Role::Cedar), &vocabulary))?;
+        warnings.append(&mut cedar.warnings);
         let guests =
             threads.install(|| Guests::load(with_role(Role::Wasm), limits, threads.current_num_threads()))?;
         if cedar.is_empty() && guests.is_empty() {
@@ -38,7 +50,7 @@ impl Bundle {
         }
         let hash =
             files::policy_hash(files.iter().map(|file| (file.name.as_str(), file.sha256.clone()))).into();
-        Ok(Self { hash, files, vocabulary, cedar, guests, threads })
+        Ok((Self { hash, files, vocabulary, warnings, cedar, guests, threads }, faults))
     }
 
     /// Compiles no policy.
@@ -50,6 +62,12 @@ impl Bundle {
         &self.cedar.rules
     }
 
+    /// Those that its Cedar rules and its schedules name.
+    pub fn roles(&self) -> impl Iterator<Item = &str> {
+        let scheduled = self.vocabulary.schedules.iter().flat_map(|file| &file.rows).flat_map(|it| &it.roles);
+        self.cedar.roles().chain(scheduled.map(String::as_str))
+    }
+
     /// The components' files.
     pub fn guests(&self) -> impl Iterator<Item = &str> {
         self.guests.names()
@@ -57,7 +75,7 @@ impl Bundle {
 
     /// About what is valid, and probably a mistake.
     pub fn warnings(&self) -> &[Error] {
-        &self.cedar.warnings
+        &self.warnings
     }
 
     /// Changes when the rule that gave `ruling` does. A component can only be told apart as a whole.
@@ -110,8 +128,13 @@ impl Bundle {
             let answers = [self.cedar.rulings(&facts, now), self.guests.rulings(&facts, now)];
             is_permitted &= answers.iter().flatten().any(permits);
             rulings.extend(answers.into_iter().flatten());
+            rulings.extend(self.guests.near_miss(&facts, now, &rulings));
         }
         rulings.retain(|ruling| is_permitted || !permits(ruling));
+        if is_permitted && rulings.iter().all(|ruling| ruling.verdict < Verdict::Retain) {
+            let is_read = |name: &String| !self.guests.is_empty() || self.vocabulary.events.contains(name);
+            rulings.extend(floor::event_at_the_end_of_time(facts, is_read));
+        }
         rulings
     }
 }

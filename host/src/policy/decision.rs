@@ -93,6 +93,15 @@ impl Ruling {
         if let Verdict::RequireApproval(role) = &self.verdict { Some(role) } else { None }
     }
 
+    /// Whether it keeps a record from going, and more firmly than any of `others`.
+    pub fn adds_to(&self, others: &[Self]) -> bool {
+        let covers = |other: &Self| match &self.verdict {
+            Verdict::RequireApproval(_) => other.verdict == self.verdict || other.verdict == Verdict::Retain,
+            verdict => other.verdict == *verdict,
+        };
+        !matches!(self.verdict, Verdict::Dispose | Verdict::Fail) && !others.iter().any(covers)
+    }
+
     pub fn by_host(rule: &str, verdict: Verdict, reason: impl Display) -> Self {
         Self { rule: format!("{HOST_PREFIX}{rule}"), verdict, reason: reason.to_string(), guest: None }
     }

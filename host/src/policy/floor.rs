@@ -2,7 +2,7 @@
 
 use super::Reading;
 use super::decision::{HOST_PREFIX, Ruling, Verdict};
-use crate::record::Moment;
+use crate::record::{Facts, Moment};
 use crate::schedule::{Due, Terms};
 
 /// The host's rules that follow from the facts and the time alone.
@@ -23,9 +23,17 @@ const PURE_RULES: [&str; 14] = [
     "no-permit",
 ];
 
+const NEAR_MISS: &str = "near-miss";
+const PLACEHOLDER: &str = "placeholder";
+
+/// Whether `rule` doubts that the policies have seen the facts as they were meant.
+pub fn is_about_a_misfit(rule: &str) -> bool {
+    rule.strip_prefix(HOST_PREFIX).is_some_and(|name| [NEAR_MISS, PLACEHOLDER].contains(&name))
+}
+
 /// Whether `rule` speaks of the store or of a person, which no replay can see.
 pub fn is_circumstantial(rule: &str) -> bool {
-    rule.strip_prefix(HOST_PREFIX).is_some_and(|name| !PURE_RULES.contains(&name))
+    rule.strip_prefix(HOST_PREFIX).is_some_and(|name| !PURE_RULES.contains(&name)) && !is_about_a_misfit(rule)
 }
 
 pub fn rulings(reading: &Reading, now: Moment) -> Vec<Ruling> {
@@ -60,6 +68,23 @@ pub fn rulings(reading: &Reading, now: Moment) -> Vec<Ruling> {
 
 pub fn hold(name: &str) -> Ruling {
     Ruling::by_host("hold", Verdict::Hold(name.into()), format!("Under the hold `{name}`"))
+}
+
+/// `spellings` says how the rule's text and the record's differ.
+pub fn near_miss(rule: &str, spellings: &str) -> Ruling {
+    Ruling::by_host(
+        NEAR_MISS,
+        Verdict::Fail,
+        format!("Rule `{rule}` would keep it, but for a spelling: {spellings}"),
+    )
+}
+
+/// For a record that would go. A rule takes `settled` on 9999-12-31 for a claim that has been settled.
+pub fn event_at_the_end_of_time(facts: &Facts, is_read: impl Fn(&String) -> bool) -> Option<Ruling> {
+    let (name, _) = facts.events.iter().find(|(name, at)| at.is_at_the_end_of_time() && is_read(name))?;
+    let reason =
+        format!("Its event `{name:.80}` is in the year 9999, which stands for one that has not happened");
+    Some(Ruling::by_host(PLACEHOLDER, Verdict::Fail, reason))
 }
 
 fn approval(terms: &Terms, role: &str) -> Ruling {

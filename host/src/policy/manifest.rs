@@ -11,17 +11,22 @@ use toml::Spanned;
 use super::Vocabulary;
 use super::files::{BundleFile, Role};
 use super::wasm::Limits;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, did_you_mean};
 use crate::record::{Attribute, field};
 use crate::schedule::{Calendar, Schedules};
 use crate::source::Source;
+use crate::table::same_name;
 
-const HINT: &str = "`bundle.toml` takes `timezone`, `fiscal_year_start`, `events`, `[sandbox]`, and \
+const HINT: &str = "`bundle.toml` takes `timezone`, `fiscal_year_start`, `events`, `private_events`, `[sandbox]`, and \
     `[attributes]` such as: amount = { path = \"metadata.amount\", type = \"long\" }";
 
 pub struct Manifest {
     pub vocabulary: Vocabulary,
     pub limits: Limits,
+    /// About keys that can take no effect. They stop a bundle from deciding anything new, but not from
+    /// replaying what an earlier release decided under it.
+    pub faults: Vec<Error>,
+    pub warnings: Vec<Error>,
 }
 
 #[derive(Deserialize)]
@@ -31,6 +36,8 @@ struct Written {
     fiscal_year_start: Option<Spanned<String>>,
     #[serde(default)]
     events: Vec<Spanned<String>>,
+    #[serde(default)]
+    private_events: Vec<Spanned<String>>,
     #[serde(default)]
     attributes: BTreeMap<String, Spanned<Attribute>>,
     #[serde(default)]
@@ -49,11 +56,13 @@ impl Manifest {
     pub fn among(files: &[BundleFile]) -> Result<Self> {
         let source = |role| files.iter().find(|file| file.role == role).map(BundleFile::source).transpose();
         let manifest = source(Role::Manifest)?.unwrap_or(Source::named("bundle.toml".as_ref()));
-        Self::parse(&manifest, source(Role::Schedule)?)
+        Self::parse(&manifest, source(Role::Schedule)?, files.iter().any(|file| file.role == Role::Wasm))
     }
 
-    fn parse(source: &Source, schedules: Option<Source>) -> Result<Self> {
+    fn parse(source: &Source, schedules: Option<Source>, has_components: bool) -> Result<Self> {
         let written: Written = source.toml(HINT)?;
+        let faults = written.without_effect(source, has_components);
+        let fiscal_span = written.fiscal_year_start.as_ref().map(Spanned::span);
         let zone = written.timezone.map_or(Ok(TimeZone::UTC), |name| {
             TimeZone::get(name.get_ref()).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
                 let error = Error::input(format!("unknown time zone `{}`", name.get_ref()));
@@ -108,7 +117,48 @@ impl Manifest {
             }
             events.insert(name.into_inner());
         }
-        let events = events.into_iter().collect();
-        Ok(Self { vocabulary: Vocabulary { zone, attributes, events, schedules }, limits })
+        let (events, mut private_events) = (Vec::from_iter(events), Vec::new());
+        for name in written.private_events {
+            if !events.iter().any(|known| same_name(known, name.get_ref())) {
+                let error = Error::input(format!("the bundle knows no event `{}`", name.get_ref()));
+                let nearest =
+                    did_you_mean(name.get_ref(), &Vec::from_iter(events.iter().map(String::as_str)));
+                let hint =
+                    format!("{nearest} (list it under `events` too, unless it is a schedule's trigger)");
+                return Err(source.at(name.span(), error.hint(hint)));
+            }
+            private_events.push(name.into_inner());
+        }
+        let is_fiscal = schedules.iter().flat_map(|file| &file.rows).any(|it| it.has_a_fiscal_cutoff());
+        let unused = |span| {
+            let error =
+                Error::input("`fiscal_year_start` changes no date: no schedule has the cutoff `fiscal-year`");
+            source
+                .at(span, error.hint("the cutoff `year` is the calendar's: correct it, or take this key out"))
+        };
+        let warnings = Vec::from_iter(fiscal_span.filter(|_| !is_fiscal).map(unused));
+        let vocabulary = Vocabulary { zone, attributes, events, private_events, schedules };
+        Ok(Self { vocabulary, limits, faults, warnings })
+    }
+}
+
+impl Written {
+    fn without_effect(&self, source: &Source, has_components: bool) -> Vec<Error> {
+        let paths = self.attributes.values().map(|it| (it.span(), &it.get_ref().path));
+        let names = paths.chain(self.events.iter().map(|it| (it.span(), it.get_ref())));
+        let is_plain = |step: &str| !step.contains(['*', '[', ']']) && step == step.trim();
+        let unmatched = names.filter(|(_, path)| !path.split('.').all(is_plain)).map(|(span, path)| {
+            let error = Error::input(format!("`{path}` would match no field"));
+            source.at(span, error.hint("name one field in full, with no `*`, brackets or outer space"))
+        });
+        let limit = self.sandbox.fuel.as_ref().or(self.sandbox.memory_mib.as_ref());
+        let idle = limit.filter(|_| !has_components).map(|limit| {
+            let error = Error::input("`[sandbox]` is set, but the bundle has no component");
+            source.at(
+                limit.span(),
+                error.hint("make the `*.wasm` with `dispono policy build`, or take the table out"),
+            )
+        });
+        unmatched.chain(idle).collect()
     }
 }

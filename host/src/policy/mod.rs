@@ -8,6 +8,8 @@ mod floor;
 #[cfg(any(test, feature = "lab"))]
 mod lab;
 mod manifest;
+mod misfit;
+mod privacy;
 mod reading;
 mod threads;
 mod wasm;
@@ -16,5 +18,5 @@ pub use bundle::Bundle;
 pub use cedar::{Condition, Conditions, Rule};
 pub use decision::{Decision, HOST_PREFIX, Outcome, Ruling, Verdict};
 pub use files::{BundleFile, is_litter, policy_hash, sha256};
-pub use floor::is_circumstantial;
+pub use floor::{is_about_a_misfit, is_circumstantial};
 pub use reading::{Reading, Vocabulary};

@@ -17,6 +17,8 @@ pub struct Vocabulary {
     pub attributes: BTreeMap<String, Attribute>,
     /// The events that Cedar rules may name: the declared ones, and the schedules' triggers.
     pub events: Vec<String>,
+    /// Those of them whose dates stay out of the log and the stub.
+    pub private_events: Vec<String>,
     pub schedules: Option<Arc<Schedules>>,
 }
 
@@ -35,7 +37,8 @@ pub struct Reading {
 
 impl Default for Vocabulary {
     fn default() -> Self {
-        Self { zone: TimeZone::UTC, attributes: BTreeMap::new(), events: Vec::new(), schedules: None }
+        let (attributes, events, private_events) = Default::default();
+        Self { zone: TimeZone::UTC, attributes, events, private_events, schedules: None }
     }
 }
 
@@ -83,9 +86,17 @@ impl Vocabulary {
     }
 
     fn scheduled(&self, document: &Document, layout: &Layout) -> Result<(Facts, Terms), Unreadable> {
+        let is_private = !self.private_paths(document, layout).is_empty();
+        // The usual message quotes the date.
+        if is_private && Facts::due_in(document, layout, &self.zone).is_err() {
+            return Err(format!("`{}` is no date after 1970", layout.due));
+        }
         let mut stored = Facts::stored_in(document, layout, &self.zone)?;
         self.schedules.iter().for_each(|schedules| schedules.align(&mut stored.events));
-        let mut terms = Terms::of(&stored, self.schedules.as_deref())?;
+        self.check_event_names(&stored)?;
+        let mut terms = Terms { is_private, ..Terms::of(&stored, self.schedules.as_deref())? };
+        self.schedules.iter().try_for_each(|schedules| schedules.check_class(&stored, &mut terms))?;
+        self.check_period(layout, &stored, &terms)?;
         terms.end_of_window =
             terms.due.date().zip(layout.dating.window).map(|(due, window)| due.plus(window));
         match &layout.action {
@@ -110,7 +121,10 @@ impl Vocabulary {
             .iter()
             .filter(|it| it.1.collection.as_ref().is_none_or(|name| *name == layout.documents))
         {
-            let value = attribute.read(document, &self.zone);
+            let value = attribute.read(document, &self.zone).and_then(|value| match value {
+                None => self.check_absence(attribute, document, layout).map(|()| None),
+                found => Ok(found),
+            });
             let value = value.map_err(|cause| format!("attribute `{name}`: {cause}"))?;
             values.extend(value.map(|value| (name.clone(), value)));
         }

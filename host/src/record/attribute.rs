@@ -67,7 +67,7 @@ impl Attribute {
                 (Decimal::read(value).map(Value::Decimal), "a number of at most four decimals")
             }
             AttributeType::Datetime => {
-                let at = Moment::read(value, zone).map_err(|cause| format!("`{path}` {cause}"))?;
+                let at = Moment::read_real(value, zone).map_err(|cause| format!("`{path}` {cause}"))?;
                 return Ok(Some(Value::Datetime(at)));
             }
             AttributeType::Strings => {

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Attribute, AttributeType, Facts, Id, Moment};
+use super::{Attribute, AttributeType, Facts, Id, Moment, Value};
 
 impl Facts {
     pub fn logged(
@@ -22,6 +22,8 @@ impl Facts {
             let attribute = Attribute { path: "value".into(), ..attributes.get(name)?.clone() };
             let value = match attribute.kind {
                 AttributeType::Decimal => Bson::Decimal128(value.as_str()?.parse().ok()?),
+                // An earlier release may have decided on a date that is now refused as a placeholder.
+                AttributeType::Datetime => return Some((name.clone(), Value::Datetime(moment(value)?))),
                 _ => Bson::try_from(value.clone()).ok()?,
             };
             Some((name.clone(), attribute.read(&doc! { "value": value }, &TimeZone::UTC).ok()??))

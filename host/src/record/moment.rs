@@ -12,6 +12,11 @@ use serde::{Serialize, Serializer};
 use super::field::kind;
 
 const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
+/// Up to here lie the zeros of Go and .NET (year 1), Windows (1601), SQL Server (1753) and Excel (1899, 1900).
+const LAST_EARLY_EPOCH: Date = civil::date(1900, 1, 2);
+/// Those of mainframes, 32-bit seconds, Excel's second date system and Unix.
+const LATER_EPOCHS: [Date; 4] =
+    [civil::date(1901, 1, 1), civil::date(1901, 12, 14), civil::date(1904, 1, 1), civil::date(1970, 1, 1)];
 /// Besides ISO's: those in which day and month cannot be mistaken for each other.
 const SPELLINGS: [&str; 7] =
     ["%Y/%m/%d", "%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"];
@@ -30,6 +35,8 @@ impl Moment {
     const LAST: i64 = 253_402_300_799_999;
     pub const END_OF_TIME: Self = Self(Self::LAST);
     pub const END_OF_1970: Self = Self(31_535_999_999);
+    /// Completes a sentence that starts with the field's name.
+    pub const PLACEHOLDER: &str = "is a zero that stands for no date, or seconds read as milliseconds";
 
     pub fn from_millis(millis: i64) -> Self {
         Self(millis.clamp(Self::FIRST, Self::LAST))
@@ -52,10 +59,33 @@ impl Moment {
     }
 
     /// Whether this is what systems store for "no date": their epoch, or seconds read as milliseconds.
-    pub fn is_a_placeholder(self) -> bool {
-        const DAY: i64 = 86_400_000;
-        const EARLY_1900: i64 = -25_565 * DAY;
-        self.0 < EARLY_1900 || (-DAY..31 * DAY).contains(&self.0)
+    pub fn is_a_placeholder(self, zone: &TimeZone) -> bool {
+        if self > Self::END_OF_1970 {
+            return false;
+        }
+        let readings = [self.local(&TimeZone::UTC), self.local(zone)];
+        // People were born in January 1970, and a count of seconds seldom falls on a midnight.
+        let is_a_day = |at: &DateTime| at.time() == civil::Time::midnight() && at.date() > EPOCH.date();
+        if readings.iter().any(is_a_day) {
+            return false;
+        }
+        // An epoch in another zone, or cut to its day there, falls on the eve.
+        let is_an_epoch = |at: &DateTime| {
+            at.date() <= LAST_EARLY_EPOCH
+                || LATER_EPOCHS
+                    .iter()
+                    .any(|day| [Some(*day), day.yesterday().ok()].contains(&Some(at.date())))
+        };
+        self.is_in_january_1970() || readings.iter().any(is_an_epoch)
+    }
+
+    pub fn is_in_january_1970(self) -> bool {
+        (0..31 * 86_400_000).contains(&self.0)
+    }
+
+    /// Whether it is in the year 9999, which systems store for "not yet".
+    pub fn is_at_the_end_of_time(self) -> bool {
+        self.0 > Self::LAST - 365 * 86_400_000
     }
 
     pub fn local(self, zone: &TimeZone) -> DateTime {
@@ -116,6 +146,13 @@ impl Moment {
             other => Err(format!("is {}, not a date", kind(other))),
         }
     }
+
+    /// Like [`Self::read`], for a date that a decision rests on. A placeholder is an error.
+    pub fn read_real(value: &Bson, zone: &TimeZone) -> Result<Self, String> {
+        Some(Self::read(value, zone)?)
+            .filter(|at| !at.is_a_placeholder(zone))
+            .ok_or_else(|| Self::PLACEHOLDER.into())
+    }
 }
 
 fn day_spelt(text: &str, formats: &[&str]) -> Option<Date> {
@@ -174,6 +211,32 @@ mod tests {
             ("9999-12-31T23:59:59-12:00", "9999-12-31T23:59:59.999Z"),
         ] {
             assert_eq!(in_rome(text).as_deref(), Ok(utc), "{text}");
+        }
+    }
+
+    #[test]
+    fn epochs_are_placeholders_in_every_zone_and_the_days_around_them_are_not() {
+        for zone in ["UTC", "Europe/Rome", "America/Los_Angeles", "Pacific/Auckland"] {
+            let zone = TimeZone::get(zone).unwrap();
+            let is_one = |text: &str| Moment::parse(text, &zone).unwrap().is_a_placeholder(&zone);
+            let epochs =
+                "0001-01-01 1601-01-01 1753-01-01 1899-12-30 1900-01-01 1901-01-01 1904-01-01 1970-01-01";
+            for day in epochs.split(' ') {
+                for time in ["", "T00:00:00Z", "T00:00:00+14:00", "T00:00:00-12:00"] {
+                    // In Auckland, the last of those is the start of 2 January.
+                    let text = format!("{day}{time}");
+                    let local = Moment::parse(&text, &zone).unwrap().local(&zone).to_string();
+                    assert!(is_one(&text) || local == "1970-01-02T00:00:00", "{text} in {zone:?}");
+                }
+            }
+            for text in ["1969-12-31", "1901-12-13T20:45:52Z", "1970-01-20T16:13:20Z"] {
+                assert!(is_one(text), "{text} in {zone:?}");
+            }
+            for text in
+                ["1965-03-04", "1969-12-29", "1970-01-02", "1970-01-02T00:00:00Z", "1970-01-31", "1970-02-01"]
+            {
+                assert!(!is_one(text), "{text} in {zone:?}");
+            }
         }
     }
 

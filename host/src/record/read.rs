@@ -30,7 +30,7 @@ impl Facts {
             action: action.unwrap_or_default().to_owned(),
             holds: Vec::new(),
             tenant: layout.tenant_of(document)?.map(|tenant| Id::new(tenant).to_string()),
-            created: reader.optional(&layout.created, |path, value| reader.date(path, value))?,
+            created: reader.optional(&layout.created, |path, value| reader.creation(path, value))?,
             schedule: schedules.first().cloned(),
             schedules,
             due: due.date(),
@@ -51,9 +51,10 @@ impl Facts {
         Ok(layout.dating.read(document, &layout.due, zone)?.date())
     }
 
-    /// The date of the event at `path`.
+    /// The date of the event at `path`. A lone placeholder passes, since any real date may replace it.
     pub fn event_at(document: &Document, path: &str, zone: &TimeZone) -> Result<Option<Moment>, Unreadable> {
-        field::get(document, path)?.map_or(Ok(None), |dates| Reader { document, zone }.latest(path, dates))
+        let Some(dates) = field::get(document, path)? else { return Ok(None) };
+        Moment::read(dates, zone).map(Some).or_else(|_| Reader { document, zone }.latest(path, dates))
     }
 }
 
@@ -77,7 +78,13 @@ impl Reader<'_> {
     }
 
     fn date(&self, path: &str, value: &Bson) -> Result<Moment, Unreadable> {
-        Moment::read(value, self.zone).map_err(|cause| format!("`{path}` {cause}"))
+        Moment::read_real(value, self.zone).map_err(|cause| format!("`{path}` {cause}"))
+    }
+
+    /// Unlike a birth, a creation in January 1970 is a placeholder even at midnight.
+    fn creation(&self, path: &str, value: &Bson) -> Result<Moment, Unreadable> {
+        let at = self.date(path, value)?;
+        if at.is_in_january_1970() { Err(format!("`{path}` {}", Moment::PLACEHOLDER)) } else { Ok(at) }
     }
 
     /// `fixed` stands in where the layout has no such field, never where a document lacks it.

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::governance::hold_list;
 use crate::log::search::Search;
 use crate::log::{Decided, Event, Tally};
-use crate::policy::Outcome;
+use crate::policy::{Decision, Outcome};
 use crate::record::Moment;
 use crate::schedule::Due;
 
@@ -104,7 +104,8 @@ impl Gathered {
             self.errors.extend((self.errors.len() < MOST_ROWS).then(row));
         }
         let Event::Decision(decided) = event else { return };
-        let (Decided { decision, facts, subject, .. }, outcome) = (&**decided, decided.decision.outcome);
+        let (Decided { facts, subject, .. }, outcome) = (&**decided, decided.decision.outcome);
+        let decision = &Decision { due: decided.exact_due, ..decided.decision.clone() };
         // A date that is stored as text, or that awaits an event, is decided on every run, but is not due.
         if outcome != Outcome::Error && decision.due.is_none_or(|due| due > decided.as_of) {
             return;
@@ -141,13 +142,13 @@ impl Gathered {
 }
 
 impl Group {
-    fn add(&mut self, Decided { decision, past_deadline, .. }: &Decided) {
+    fn add(&mut self, Decided { decision, past_deadline, exact_due, .. }: &Decided) {
         if self.count == 0 {
             self.reason.clone_from(&decision.reason);
         }
         self.count += 1;
         self.past_deadline += u64::from(*past_deadline);
-        self.oldest = self.oldest.into_iter().chain(decision.due).min();
+        self.oldest = self.oldest.into_iter().chain(*exact_due).min();
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::calendar::Cutoff;
 use super::row::{COLUMNS, Cells, REQUIRED};
 use super::{Calendar, Schedule, Schedules};
 use crate::error::{Error, Result, did_you_mean, quoted};
@@ -33,8 +32,7 @@ impl Schedules {
     }
 
     fn add(&mut self, mut schedule: Schedule, row: &Row) -> Result<(), super::row::Fault> {
-        let is_fiscal = schedule.timing.as_ref().is_some_and(|it| it.cutoff == Some(Cutoff::FiscalYear));
-        if is_fiscal && self.calendar.fiscal_year_start.is_none() {
+        if schedule.has_a_fiscal_cutoff() && self.calendar.fiscal_year_start.is_none() {
             let error = Error::input("the bundle does not say when the fiscal year starts");
             return Err((
                 "cutoff",

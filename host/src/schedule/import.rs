@@ -5,7 +5,6 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::calendar::Cutoff;
 use super::row::{COLUMNS, Cells, REQUIRED, is_among};
 use super::{Action, Schedule, Status, Trigger, nara};
 use crate::error::{Error, Result, did_you_mean, quoted};
@@ -108,7 +107,7 @@ impl Imported {
         self.rows += 1;
         let schedule = Schedule::parse(cells).map_err(|(_, error)| error)?;
         self.events.extend(schedule.timing.iter().flat_map(|it| it.trigger.spellings().into_iter().next()));
-        self.has_a_fiscal_cutoff |= schedule.timing.is_some_and(|it| it.cutoff == Some(Cutoff::FiscalYear));
+        self.has_a_fiscal_cutoff |= schedule.has_a_fiscal_cutoff();
         match (schedule.status, schedule.action) {
             (Status::Unresolved, _) => return Err(Error::input("its `status` is `unresolved`")),
             (Status::Superseded, _) => self.superseded += 1,

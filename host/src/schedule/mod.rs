@@ -3,6 +3,7 @@
 
 mod calendar;
 mod file;
+mod fit;
 pub mod import;
 mod nara;
 mod period;
@@ -43,8 +44,7 @@ impl Schedules {
         let mut schedules = facts.schedules.iter().map(named).collect::<Result<Vec<_>, _>>()?;
         let is_superseded = |schedule: &&Schedule| schedule.status == Status::Superseded;
         if schedules.is_empty() {
-            let rows = self.by_class.get(&folded(&facts.class)).into_iter().flatten();
-            schedules = rows.map(|row| &self.rows[*row]).collect();
+            schedules = self.for_class(&facts.class);
             // A superseded row often keeps the classes that its successor has taken over.
             if !schedules.iter().all(is_superseded) {
                 schedules.retain(|schedule| !is_superseded(schedule));
@@ -54,6 +54,10 @@ impl Schedules {
             Some(old) => Err(format!("its schedule `{}` is superseded", old.id)),
             None => Ok(schedules),
         }
+    }
+
+    fn for_class(&self, class: &str) -> Vec<&Schedule> {
+        self.by_class.get(&folded(class)).into_iter().flatten().map(|row| &self.rows[*row]).collect()
     }
 
     /// Gives both spellings of a trigger its latest date, so that a rule sees it under either.

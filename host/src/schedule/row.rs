@@ -123,6 +123,10 @@ impl Schedule {
             deadline: is_timed && cells.word("deadline", flags)?,
         })
     }
+
+    pub fn has_a_fiscal_cutoff(&self) -> bool {
+        self.timing.as_ref().is_some_and(|timing| timing.cutoff == Some(Cutoff::FiscalYear))
+    }
 }
 
 impl Timing {

@@ -33,6 +33,10 @@ pub struct Terms {
     pub deadline: Option<Moment>,
     /// From when it is a breach even to destroy it only now. Its collection's mapping sets this.
     pub end_of_window: Option<Moment>,
+    /// It names its schedules, and its class has one that would keep it longer or ask for more approval.
+    pub is_shorter_than_class: bool,
+    /// It has a private event, which its due date could betray.
+    pub is_private: bool,
 }
 
 impl Due {
@@ -76,6 +80,8 @@ impl Terms {
             roles,
             deadline: deadline.filter(|_| !facts.never_due),
             end_of_window: None,
+            is_shorter_than_class: false,
+            is_private: false,
         })
     }
 }
@@ -85,9 +91,6 @@ impl Schedules {
         let Some(timing) = &schedule.timing else { return Ok(Due::Never) };
         let id = &schedule.id;
         match (timing.triggered(facts), &timing.trigger) {
-            (Some(at), _) if at.is_a_placeholder() => Err(format!(
-                "schedule `{id}` would count from {at}, which is a zero, or seconds read as milliseconds"
-            )),
             (Some(at), _) => Ok(Due::On(self.calendar.due(at, timing.cutoff, timing.period))),
             (None, Trigger::Event(name)) => Ok(Due::Awaits(name.clone())),
             (None, Trigger::Created) => {

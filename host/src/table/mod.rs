@@ -3,13 +3,14 @@
 
 mod delimited;
 mod header;
+mod rounded;
 mod workbook;
 
 use std::ops::Range;
 use std::path::Path;
 
 use header::Names;
-pub use header::{folded, same_name};
+pub use header::{caseless, folded, nearly_same, same_name};
 
 use crate::error::{Error, Result, quoted};
 use crate::source::Source;
@@ -29,7 +30,8 @@ pub struct Row {
     pub line: usize,
     /// Trimmed, and without the empty ones at the end.
     pub cells: Vec<String>,
-    /// The cells that a spreadsheet turned into dates or fractions, so that what was typed is lost.
+    /// The cells that a spreadsheet turned into dates, fractions or rounded numbers, so that what was typed
+    /// is lost.
     pub retyped: Vec<usize>,
     /// Where it stands in a text file.
     span: Option<Range<usize>>,
@@ -44,12 +46,16 @@ impl Table {
             }
             "xls" | "ods" | "numbers" => Err(Error::file(path, "this kind of spreadsheet cannot be read")
                 .hint("save it as xlsx, or as CSV in UTF-8")),
+            _ if sheet.is_some() => {
+                Err(Error::file(path, "only a workbook has sheets").hint("leave out `--sheet`"))
+            }
             _ => Self::parse(Source::read(path, MAX_FILE_MIB)?, known),
         }
     }
 
     pub fn parse(source: Source, known: &[&str]) -> Result<Self> {
-        let rows = delimited::rows(&source, &Names::of(known))?;
+        let mut rows = delimited::rows(&source, &Names::of(known))?;
+        rounded::mark(&mut rows);
         Self::among(source, rows, known)
     }
 
@@ -107,14 +113,18 @@ impl Table {
 
     /// Refuses an id that is no longer what was typed.
     pub fn check_id(&self, row: &Row, column: Option<usize>) -> Result<()> {
-        if column.is_none_or(|column| !row.retyped.contains(&column)) {
+        let (id, is_retyped) = (row.under(column), column.is_some_and(|it| row.retyped.contains(&it)));
+        let error = if rounded::has_an_exponent(id) || is_retyped && rounded::is_too_long(id) {
+            Error::input(format!("the id `{id:.40}` may be a number that a spreadsheet has rounded")).hint(
+                "a spreadsheet keeps 15 digits: store the id as text, and enter it again. If it is right, \
+                 write it as Extended JSON, such as {\"$numberLong\":\"4000123412341230\"}",
+            )
+        } else if is_retyped {
+            Error::input(format!("the spreadsheet made a date or a number of the id `{id}`"))
+                .hint("format the column as text, and type the id again: `1.10` and `1.1` are one number")
+        } else {
             return Ok(());
-        }
-        let error = Error::input(format!(
-            "the spreadsheet made a date or a number of the id `{}`",
-            row.under(column)
-        ))
-        .hint("format the column as text, and type the id again: `1.10` and `1.1` are one number");
+        };
         Err(self.at(row, column, error))
     }
 

@@ -7,13 +7,16 @@ use std::path::Path;
 
 use calamine::{DataRef, Dimensions, Reader, SheetType, Xlsx};
 
-use super::Row;
 use super::header::Names;
+use super::{Row, rounded};
 use crate::error::{Error, Result, quoted};
 use crate::source::Source;
 
 /// For its XML, and again for its cells, which can repeat one shared text.
 const MAX_UNPACKED_MIB: usize = 256;
+
+/// In a cell that is formatted as a date, `2024` shows as a day in 1905. 0 and 1 are placeholders.
+const YEARS_AND_COUNTS: std::ops::Range<f64> = 2.0..2200.0;
 
 type Attempt<T> = std::result::Result<T, Box<dyn StdError>>;
 
@@ -117,12 +120,17 @@ fn put(row: &mut Row, column: usize, text: String, is_retyped: bool, room: &mut 
 /// Also whether the sheet may show it in another way.
 fn text_of(value: &DataRef, format: &str) -> (String, bool) {
     match value {
+        DataRef::DateTime(at) if at.is_duration() || YEARS_AND_COUNTS.contains(&at.as_f64()) => {
+            (at.as_f64().to_string(), true)
+        }
         DataRef::DateTime(at) => {
             let (year, month, day, hour, minute, second, _) = at.to_ymd_hms_milli();
             let time = format!("T{hour:02}:{minute:02}:{second:02}");
             (format!("{year:04}-{month:02}-{day:02}{}", time.trim_start_matches("T00:00:00")), true)
         }
-        DataRef::Float(number) if number.fract() != 0.0 => (number.to_string(), true),
+        DataRef::Float(number) if number.fract() != 0.0 || rounded::is_too_long(&number.to_string()) => {
+            (number.to_string(), true)
+        }
         DataRef::Float(number) if format.chars().all(|c| c == '0') => {
             (format!("{number:00$}", format.len()), false)
         }

@@ -9,7 +9,8 @@ use crate::disposition::register::Scope;
 use crate::disposition::{Job, Mode};
 use crate::error::{Error, Result};
 use crate::governance::coverage;
-use crate::governance::queue::{self, Filter};
+use crate::governance::queue;
+use crate::governance::queue_filter::Filter;
 use crate::governance::replies::{self, Reply, Verdict};
 use crate::governance::{holds, reply_check};
 use crate::log::Actor;
@@ -37,7 +38,7 @@ pub async fn act(output: &Output, job: &Job) -> Result<()> {
     output.say(format!("  hold place {HOLD} --where '{CONDITION}' --reason 'Discovery order'"));
 
     let (waiting, filter) =
-        (RefCell::new(Vec::new()), Filter { roles: vec!["legal".into()], ..Filter::default() });
+        (RefCell::new(Vec::new()), Filter { roles: ["legal".into()].into(), ..Filter::default() });
     queue::list(&pass, &filter, &[], &|page| {
         waiting.borrow_mut().extend(page);
         Ok(())

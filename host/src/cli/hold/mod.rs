@@ -56,7 +56,7 @@ impl Counts {
 
     fn lines(&self, restored: u64) -> Vec<String> {
         let rest = [
-            (self.in_doubt, "kept as well, as the condition cannot be evaluated on them"),
+            (self.in_doubt, "kept as well, as the condition cannot be evaluated on them, or nearly matches"),
             (restored, "were marked, and are restored"),
             (self.too_late, "past their claim: the hold came too late"),
             (self.unknown, "destroyed earlier, whose stubs cannot tell whether they matched"),

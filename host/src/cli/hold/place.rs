@@ -137,6 +137,10 @@ async fn take_stock(
     if let more @ 1.. = earlier.get().saturating_sub(MOST_EARLIER_SHOWN) {
         output.say(format!("... and {more} more. `dispono hold show` names them."));
     }
+    if counts.covers + counts.in_doubt + counts.too_late == 0 {
+        let error = Error::input(format!("the hold `{name}` covers no record today"));
+        output.problem("warning", &error.hint("if it should, check what it names, and place it again"));
+    }
     let restored = pass.tally.borrow().restored;
     counts.lines(restored).into_iter().for_each(|line| output.say(line));
     let mut summary = json!(counts);

@@ -51,7 +51,9 @@ impl Show {
             let words = match (member.cover, member.disposed_at) {
                 (Cover::Unknown, _) => return,
                 (Cover::Held, _) => "held".to_owned(),
-                (Cover::InDoubt, _) => "kept: the condition cannot be evaluated on it".to_owned(),
+                (Cover::InDoubt, _) => {
+                    "kept: the condition cannot be evaluated on it, or nearly matches".to_owned()
+                }
                 (Cover::TooLate, Some(at)) => format!("too late: destroyed on {at}"),
                 (Cover::TooLate, None) => "too late: claimed, and keeps what is left".to_owned(),
             };

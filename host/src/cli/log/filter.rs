@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use clap::Args;
+use futures_util::TryStreamExt;
 use jiff::tz::TimeZone;
 
 use crate::config::Config;
 use crate::disposition::history;
 use crate::error::{Error, Result, did_you_mean};
+use crate::governance;
 use crate::log::search::Search;
 use crate::log::{Subject, bundles};
 use crate::policy::Outcome;
 use crate::record::Moment;
-use crate::store::Store;
+use crate::store::{Query, Store};
 use crate::table::same_name;
 
 #[derive(Args)]
@@ -51,20 +53,37 @@ impl Filter {
                 .map(|(layout, id)| Search::about(&Subject::new(layout, id)))?,
             None => Search::default(),
         };
-        search.run = self.run.map(|run| run.trim().to_lowercase());
+        if let Some(run) = &self.run {
+            search.run = Some(governance::known_run(store, run).await?);
+        }
         self.period.narrow(&mut search)?;
-        let names = Outcome::ALL.map(Outcome::name);
-        let outcome = |typed: &String| {
-            let name = names.into_iter().find(|name| same_name(typed, name));
-            name.ok_or_else(|| {
-                Error::input(format!("`{typed}` is not a decision")).hint(did_you_mean(typed, &names))
-            })
-        };
-        let outcomes = self.decision.iter().map(outcome).collect::<Result<Vec<_>>>()?;
-        Ok(search
-            .with("decision", outcomes)
-            .with("policy_hash", self.policy_hash.as_deref().map(bundles::hash_from).transpose()?))
+        let outcomes = chosen(&self.decision, &Outcome::ALL.map(Outcome::name), "a decision")?;
+        let hash = self.policy_hash.as_deref().map(bundles::hash_from).transpose()?;
+        if let Some(hash) = &hash {
+            require_a_trace_of(store, hash).await?;
+        }
+        Ok(search.with("decision", outcomes).with("policy_hash", hash))
     }
+}
+
+/// The `known` name that each of `typed` means.
+pub fn chosen(typed: &[String], known: &[&'static str], what: &str) -> Result<Vec<&'static str>> {
+    let name = |typed: &String| {
+        let unknown = || Error::input(format!("`{typed}` is not {what}")).hint(did_you_mean(typed, known));
+        known.iter().copied().find(|name| same_name(typed, name)).ok_or_else(unknown)
+    };
+    typed.iter().map(name).collect()
+}
+
+/// The log can name a bundle that the store has lost.
+async fn require_a_trace_of(store: &dyn Store, hash: &str) -> Result<()> {
+    if store.find(bundles::BUNDLES, &Query::by_id([hash]).ids_only()).await?.is_empty()
+        && Search::default().with("policy_hash", [hash]).read(store).await?.try_next().await?.is_none()
+    {
+        return Err(Error::input(format!("no bundle `{hash}` has run on this store"))
+            .hint("`dispono log show --kind run_started` gives the hash of each run"));
+    }
+    Ok(())
 }
 
 impl Period {

@@ -1,11 +1,12 @@
 use clap::{Args, value_parser};
 use futures_util::TryStreamExt;
 
-use super::filter::Filter;
+use super::filter::{self, Filter};
 use crate::cli::Exit;
 use crate::cli::output::Output;
 use crate::cli::session::{Session, open_store};
 use crate::error::{Error, Result};
+use crate::log::Event;
 use crate::log::search::{Logged, Search};
 use crate::log::tree::Head;
 use crate::store::{Access, Store};
@@ -34,13 +35,10 @@ pub struct Show {
 
 impl Show {
     pub async fn execute(self, session: &Session) -> Result<Exit> {
+        let kinds = filter::chosen(&self.kind, &Event::LOGGED_KINDS, "a kind of entry")?;
         let config = session.config()?;
         let store = open_store(&config, Access::Read).await?;
-        let mut search = self
-            .filter
-            .search(&config, &*store)
-            .await?
-            .with("kind", self.kind.iter().map(|kind| kind.to_lowercase()));
+        let mut search = self.filter.search(&config, &*store).await?.with("kind", kinds);
         search.past_deadline = self.past_deadline;
         if let Some(after) = self.after {
             let (start, end) = (after.saturating_add(1) as u64, Head::settled_size(&*store).await?);

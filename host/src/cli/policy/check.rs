@@ -26,6 +26,7 @@ pub struct Check {
 impl Check {
     pub fn execute(self, output: &Output) -> Result<Exit> {
         let bundle = Bundle::load(&self.dir)?;
+        super::warn_of_stale_components(output, &self.dir, &bundle);
         let cases = cases::read(&self.dir, &bundle.vocabulary)?.len();
         let (rules, guests) = (bundle.rules().len(), bundle.guests().count());
         let keeps_all = guests == 0 && !bundle.rules().iter().any(|rule| rule.is_permit);

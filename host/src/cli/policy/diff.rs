@@ -57,6 +57,7 @@ struct Spool {
 impl Diff {
     pub async fn execute(self, session: &Session) -> Result<Exit> {
         let (old, new, output) = (Bundle::load(&self.old)?, Bundle::load(&self.new)?, &session.output);
+        super::warn_of_stale_components(output, &self.new, &new);
         let now = self.time.moment(&new)?.unwrap_or_else(Moment::now);
         let spool = |_| Ok(Spool { file: BufWriter::new(tempfile::tempfile()?), count: 0 });
         let mut spools: Vec<Spool> =
@@ -102,6 +103,7 @@ impl Diff {
             summary[json!(kind).as_str().unwrap_or_default()] = json!(count);
         }
         output.data("diff", summary);
+        records::warn_of_unseen_holds(session);
         if decided == 0 {
             let error = Error::input("no record could be decided, so this comparison shows nothing");
             output.problem("warning", &error.hint("look at the records with `dispono policy eval`"));

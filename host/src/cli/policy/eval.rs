@@ -10,13 +10,15 @@ use crate::cli::Exit;
 use crate::cli::output::Output;
 use crate::cli::plan::AsOf;
 use crate::cli::session::Session;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::log::{Decided, Event, Subject};
 use crate::policy::{Bundle, Reading};
 use crate::record::export::Exported;
 use crate::record::{Id, Moment};
 
 /// Decide the records in a file
+///
+/// It reads no store, so it sees no hold from `hold place`. It exits 1 on an `error`, or if there are no records.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -46,6 +48,7 @@ pub struct Eval {
 impl Eval {
     pub fn execute(self, session: &Session) -> Result<Exit> {
         let (bundle, output) = (Bundle::load(&self.dir)?, &session.output);
+        super::warn_of_stale_components(output, &self.dir, &bundle);
         let now = self.time.moment(&bundle)?.unwrap_or_else(Moment::now);
         let (layout, vocabulary) =
             (records::layout(session, self.collection.as_deref(), self.with_archive)?, &bundle.vocabulary);
@@ -67,7 +70,12 @@ impl Eval {
             Ok(())
         })?;
         output.say(format!("Records decided: {records}, as of {now}, under {}", bundle.hash));
-        Ok(Exit::done(any_error))
+        records::warn_of_unseen_holds(session);
+        if records == 0 {
+            let error = Error::file(&self.file, "it has no records, so nothing was decided");
+            output.problem("warning", &error.hint("check the collection and the query of the export"));
+        }
+        Ok(Exit::done(any_error || records == 0))
     }
 }
 

@@ -6,11 +6,16 @@ mod new;
 mod records;
 mod test;
 
+use std::path::Path;
+
 use clap::Subcommand;
 
-use super::Exit;
+use super::output::Output;
 use super::session::Session;
-use crate::error::Result;
+use super::{Exit, files};
+use crate::authoring::stale;
+use crate::error::{Error, Result};
+use crate::policy::Bundle;
 
 /// Work on policies, with no config and no database
 #[derive(Subcommand)]
@@ -33,6 +38,18 @@ impl Policy {
             Self::Test(command) => command.execute(output),
             Self::Eval(command) => command.execute(session),
             Self::Diff(command) => command.execute(session).await,
+        }
+    }
+}
+
+/// It changes no exit code, since a checkout sets the times of files as it likes.
+fn warn_of_stale_components(output: &Output, folder: &Path, bundle: &Bundle) {
+    for component in bundle.guests().map(|name| folder.join(name)) {
+        if let Some(source) = stale::newer_source(&component) {
+            let error =
+                Error::file(&component, format!("it is older than its source `{}`", source.display()));
+            let project = files::for_a_shell(&component.with_extension(""));
+            output.problem("warning", &error.hint(format!("build it again: dispono policy build {project}")));
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::cli::output::{self, Output};
 use crate::cli::session::Session;
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::record::export::{Export, Exported};
 use crate::record::holds::{self, DossiersById};
 use crate::record::{Id, Layout};
@@ -20,12 +20,27 @@ pub fn layout(session: &Session, collection: Option<&str>, with_archive: bool) -
     Ok(Layout { has_archive: layout.has_archive || with_archive, ..layout })
 }
 
+/// Where there is a config there is a store, which may have holds of its own.
+pub fn warn_of_unseen_holds(session: &Session) {
+    if session.config_path.exists() {
+        let error = Error::input("this command cannot see the holds that `dispono hold place` has placed");
+        session.output.problem("warning", &error.hint("`dispono plan` counts them, and approvals too"));
+    }
+}
+
 pub fn each_page(
     output: &Output,
     layout: &Layout,
     (file, dossiers): (&Path, Option<&Path>),
     mut visit: impl FnMut(Vec<Exported>, &DossiersById) -> Result<()>,
 ) -> Result<()> {
+    if dossiers.is_some() && layout.dossiers.is_none() {
+        return Err(Error::input(format!(
+            "`{}` has no dossiers, so `--dossiers` would not be read",
+            layout.documents
+        ))
+        .hint("give its mapping `dossiers`, or leave the flag out"));
+    }
     let (dossiers, mut export) = (dossiers.map(read_dossiers).transpose()?, Export::open(file)?);
     let mut any_assumed = false;
     while !output.is_closed() {

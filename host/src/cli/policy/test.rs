@@ -35,6 +35,7 @@ pub struct Test {
 impl Test {
     pub fn execute(self, output: &Output) -> Result<Exit> {
         let bundle = Bundle::load(&self.dir)?;
+        super::warn_of_stale_components(output, &self.dir, &bundle);
         let trial = Trial::of(&bundle, cases::read(&self.dir, &bundle.vocabulary)?);
         for result in &trial.results {
             output.data("case", result);

@@ -9,11 +9,12 @@ use crate::cli::session::Session;
 use crate::cli::{Exit, describe, files};
 use crate::disposition::pass::Pass;
 use crate::error::{Error, Result};
-use crate::governance::queue::{self, Filter, Waiting};
+use crate::governance::queue::{self, Waiting};
+use crate::governance::queue_filter::Filter;
 use crate::governance::review_list::Writer;
 use crate::record::field;
 use crate::store::Access;
-use crate::table::{MAX_FILE_MIB, is_a_workbook};
+use crate::table::{MAX_FILE_MIB, is_a_workbook, nearly_same};
 
 /// List the records that await approval, with their reasons and waiting times. Writes nothing to the store
 #[derive(Args)]
@@ -66,12 +67,15 @@ impl List {
         let job = session.open_job(Access::Read).await?;
         let file = RefCell::new(self.csv.as_deref().map(|path| self.create(path)).transpose()?);
         let (zone, listed) = (&job.bundle.vocabulary.zone, Cell::new(0));
-        let roles = RefCell::new(BTreeSet::new());
+        let (roles, unfilled) =
+            (RefCell::new(BTreeSet::new()), RefCell::new(BTreeSet::from_iter(&self.fields)));
         let visit = |page: Vec<Waiting>| {
             listed.update(|count| count + page.len() as u64);
             output.progress(|| format!("{} records", listed.get()));
             for waiting in &page {
                 roles.borrow_mut().extend(waiting.decision.roles.iter().cloned());
+                let filled = self.fields.iter().zip(&waiting.fields).filter(|(_, value)| !value.is_empty());
+                filled.for_each(|(path, _)| _ = unfilled.borrow_mut().remove(path));
                 match &mut *file.borrow_mut() {
                     Some(file) => file.add(waiting, zone).map_err(Error::unfinished)?,
                     None => output.write(&output.rendered("waiting", waiting, || in_words(waiting))),
@@ -80,18 +84,27 @@ impl List {
             Ok(())
         };
         let filter = Filter {
-            roles: self.role.clone(),
-            classes: self.class.clone(),
-            schedules: self.schedule.clone(),
+            roles: self.role.iter().cloned().collect(),
+            classes: self.class.iter().cloned().collect(),
+            schedules: self.schedule.iter().cloned().collect(),
         };
-        let left_out =
+        let (left_out, warnings) =
             queue::list(&Pass::start(&job, &|_, _| {}).await?, &filter, &self.fields, &visit).await?;
         output.end_progress();
+        let empty = unfilled.into_inner().into_iter().filter(|_| listed.get() > 0).map(|path| {
+            Error::input(format!("no listed record has the field `{path}`"))
+                .hint("check how `--field` spells it")
+        });
+        warnings.into_iter().chain(empty).for_each(|warning| output.problem("warning", &warning));
         let counts = [(listed.get(), "awaiting approval"), (left_out, "more, which the filters leave out")];
         describe::counted(&counts, "No record awaits approval.").iter().for_each(|line| output.say(line));
         for role in roles.into_inner().iter().filter(|role| !job.review.has_holders(role)) {
+            let alike =
+                job.review.roles.keys().find(|own| nearly_same(own, role) && job.review.has_holders(own));
+            let alike =
+                alike.map(|own| format!(" It has `{own}`, which is another role.")).unwrap_or_default();
             output.say(format!(
-                "Nobody can approve as `{role}`: name its users under `[roles]` in the config."
+                "Nobody can approve as `{role}`: name its users under `[roles]` in the config.{alike}"
             ));
         }
         if let Some((file, path)) = file.into_inner().zip(self.csv.as_deref()) {

@@ -195,8 +195,13 @@ impl Replying {
             (counts.refused, "refused (above)"),
         ];
         describe::counted(&rows, "The list has no rows.").iter().for_each(|line| output.say(line));
+        let is_idle = counts.approved + counts.rejected + counts.unchanged + counts.refused == 0;
+        if is_idle {
+            let error = Error::input("no answer was recorded");
+            output.problem("warning", &error.hint("fill in the column `decision`, and save the list"));
+        }
         output.data("review", &counts);
-        Ok(Exit::done(counts.refused > 0))
+        Ok(Exit::done(counts.refused > 0 || is_idle && counts.left_alone == 0))
     }
 
     fn list(&self, vocabulary: &Vocabulary) -> Result<List> {

@@ -11,7 +11,7 @@ use crate::schedule::import::{self, Mapping, Unit};
 /// Turn a spreadsheet into a `schedule.csv`
 ///
 /// It knows NARA's layout, and its own. Rows that it cannot compute are listed, and kept with the
-/// status `unresolved`, so that they are never due. It exits 1 if there are any.
+/// status `unresolved`, so that they are never due. It exits 1 if there are any, or no rows at all.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -85,6 +85,6 @@ impl Import {
         let mut summary = json!(imported);
         (summary["unresolved"], summary["left_out"]) = (json!(unresolved), json!(imported.left_out));
         output.data("import", summary);
-        Ok(Exit::done(unresolved > 0))
+        Ok(Exit::done(unresolved > 0 || imported.rows == 0))
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::Names;
 use super::load::{self, Checker};
+use super::near_misses::NearMisses;
 use super::{evaluate, names_used};
 use crate::error::{Error, Result, quoted};
 use crate::policy::{Reading, Vocabulary, threads};
@@ -65,6 +66,7 @@ pub struct Conditions {
     pub given: Vec<(String, Condition)>,
     /// Each has its position in `given` for an id.
     fitting: PolicySet,
+    near_misses: NearMisses,
     /// The holds whose conditions no longer fit the bundle, and why.
     pub unfit: Vec<(String, String)>,
     names: Names,
@@ -77,13 +79,14 @@ impl Conditions {
         threads.install(|| {
             let checker = Checker::new(vocabulary)?;
             let (mut fitting, mut unfit, mut names) = (PolicySet::new(), Vec::new(), Names::new(vocabulary)?);
+            let mut near_misses = NearMisses::default();
             for (number, (hold, condition)) in given.iter().enumerate() {
                 let cause = match compile(&condition.text, &checker) {
                     Ok((checked, policy)) if checked.condition == *condition => {
                         names.used.extend(checked.reads);
-                        fitting
-                            .add(policy.new_id(PolicyId::new(number.to_string())))
-                            .map_err(Error::input)?;
+                        let policy = policy.new_id(PolicyId::new(number.to_string()));
+                        near_misses.add(&policy, policy.to_json().map_err(Error::input)?, vocabulary)?;
+                        fitting.add(policy).map_err(Error::input)?;
                         continue;
                     }
                     Ok(_) => format!("it was placed with the attributes {}", quoted(&condition.fields)),
@@ -91,7 +94,7 @@ impl Conditions {
                 };
                 unfit.push((hold.clone(), format!("no longer fits the bundle: {cause}")));
             }
-            Ok(Self { given, fitting, unfit, names, threads })
+            Ok(Self { given, fitting, near_misses, unfit, names, threads })
         })
     }
 
@@ -126,7 +129,7 @@ impl Conditions {
     ) -> Option<()> {
         let hold =
             |id: &PolicyId| Some(self.given.get(AsRef::<str>::as_ref(id).parse::<usize>().ok()?)?.0.clone());
-        let (request, entities) = self.names.request(facts, now).ok()?;
+        let (request, entities) = self.names.request(facts, now, &[]).ok()?;
         let response = Authorizer::new().is_authorized(&request, &self.fitting, &entities);
         for id in response.diagnostics().reason() {
             matching.push(hold(id)?);
@@ -134,6 +137,12 @@ impl Conditions {
         for AuthorizationError::PolicyEvaluationError(failure) in response.diagnostics().errors() {
             doubts
                 .push((hold(failure.policy_id())?, format!("failed: {}", evaluate::cause(failure.inner()))));
+        }
+        for miss in self.near_misses.on(facts, now, &self.names) {
+            let name = hold(miss.id)?;
+            if !matching.contains(&name) {
+                doubts.push((name, format!("would match, but for a spelling: {}", miss.spellings)));
+            }
         }
         Some(())
     }

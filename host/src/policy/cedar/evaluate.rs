@@ -3,16 +3,35 @@
 use cedar_policy::{AuthorizationError, Authorizer, EvaluationError};
 
 use super::CedarRules;
+use super::near_misses::NearMiss;
 use crate::policy::decision::{Ruling, Verdict};
+use crate::policy::floor;
 use crate::record::{Facts, Moment};
 
 impl CedarRules {
     pub fn rulings(&self, facts: &Facts, now: Moment) -> Vec<Ruling> {
+        let mut rulings = self.exact_rulings(facts, now);
+        let misses = self.near_misses.on(facts, now, &self.names);
+        let is_in_doubt = |permit: &Ruling| misses.iter().any(|miss| self.rulings[miss.id].contains(permit));
+        // Where another `permit` matches in any spelling, the record would go anyway.
+        let has_a_sure_permit = rulings.iter().any(|it| it.verdict == Verdict::Dispose && !is_in_doubt(it));
+        let matters = |miss: &&NearMiss| {
+            self.rulings[miss.id].iter().any(|own| match miss.is_permit {
+                true => rulings.contains(own) && !has_a_sure_permit,
+                false => own.adds_to(&rulings),
+            })
+        };
+        let doubt = |miss: &NearMiss| floor::near_miss(miss.id.as_ref(), &miss.spellings);
+        rulings.extend(Vec::from_iter(misses.iter().filter(matters).map(doubt)));
+        rulings
+    }
+
+    fn exact_rulings(&self, facts: &Facts, now: Moment) -> Vec<Ruling> {
         let mut sets = self.index.sets_for(facts).peekable();
         if sets.peek().is_none() {
             return Vec::new();
         }
-        let Ok((request, entities)) = self.names.request(facts, now) else {
+        let Ok((request, entities)) = self.names.request(facts, now, &[]) else {
             return vec![Ruling::by_host("unreadable", Verdict::Fail, "Cedar cannot hold its facts")];
         };
         let mut rulings = Vec::new();

@@ -14,6 +14,9 @@ use crate::error::{Error, Result};
 use crate::policy::Vocabulary;
 use crate::record::{Facts, Moment, Value};
 
+/// A name in the context that only the loose twins of rules read.
+pub const NEARLY_MET: &str = "nearly_met";
+
 /// The parts of a request that are the same for every record.
 pub struct Names {
     host: EntityUid,
@@ -36,7 +39,13 @@ impl Names {
         })
     }
 
-    pub fn request(&self, facts: &Facts, now: Moment) -> Result<(Request, Entities), Box<dyn StdError>> {
+    /// `nearly_met` has the positions of the comparisons that the record misses only by a spelling.
+    pub fn request(
+        &self,
+        facts: &Facts,
+        now: Moment,
+        nearly_met: &[usize],
+    ) -> Result<(Request, Entities), Box<dyn StdError>> {
         let attrs = facts.attrs.iter().map(|(name, value)| (name.clone(), attribute(value)));
         let events =
             (self.events.iter()).filter_map(|name| Some((name.clone(), datetime(*facts.events.get(name)?))));
@@ -62,8 +71,11 @@ impl Names {
         }
         let record = uid(self.record_type.clone(), &facts.id);
         let entity = Entity::new(record.clone(), fields, HashSet::new())?;
-        let context =
-            Context::from_pairs(self.used.contains("context").then(|| ("now".to_owned(), datetime(now))))?;
+        let now = self.used.contains("context").then(|| ("now".to_owned(), datetime(now)));
+        let positions = nearly_met.iter().map(|position| Expression::new_long(*position as i64));
+        let nearly_met =
+            (!nearly_met.is_empty()).then(|| (NEARLY_MET.to_owned(), Expression::new_set(positions)));
+        let context = Context::from_pairs(now.into_iter().chain(nearly_met))?;
         let request = Request::new(self.host.clone(), self.action.clone(), record, context, None)?;
         Ok((request, Entities::from_entities([entity], None)?))
     }

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::facts::Names;
 use super::index::Index;
+use super::near_misses::NearMisses;
 use super::schema::Shapes;
 use super::{CedarRules, Rule, annotations, has_check, lint, names_used};
 use crate::error::{Error, Result, did_you_mean};
@@ -40,6 +41,7 @@ impl CedarRules {
         let checker = Checker::new(vocabulary)?;
         let mut rules = Self {
             index: Index::default(),
+            near_misses: NearMisses::default(),
             rulings: HashMap::new(),
             fingerprints: HashMap::new(),
             names: Names::new(vocabulary)?,
@@ -67,6 +69,7 @@ impl CedarRules {
                 rules.add(&policy, &id, &text)?;
                 rules.names.used.extend(names);
                 rules.index.add(&policy, indexed_by(&json))?;
+                rules.near_misses.add(&policy, json, vocabulary)?;
             }
         }
         Ok(rules)

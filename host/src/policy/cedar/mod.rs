@@ -1,6 +1,7 @@
 //! Cedar policies.
 
 mod annotations;
+mod comparison;
 mod conditions;
 mod evaluate;
 mod facts;
@@ -11,6 +12,7 @@ mod index_tests;
 mod lint;
 mod load;
 mod names_used;
+mod near_misses;
 mod schema;
 
 use std::collections::HashMap;
@@ -24,6 +26,7 @@ use crate::error::Error;
 
 pub struct CedarRules {
     index: index::Index,
+    near_misses: near_misses::NearMisses,
     /// What each rule says when it matches.
     rulings: HashMap<PolicyId, Vec<Ruling>>,
     /// By id, a digest of each rule that no comment, layout or position changes.
@@ -49,6 +52,10 @@ impl CedarRules {
             "context id collection class state action holds attrs events tenant created schedule due dossier";
         self.names.used.extend(facts.split(' ').map(String::from));
         self
+    }
+
+    pub fn roles(&self) -> impl Iterator<Item = &str> {
+        self.rulings.values().flatten().filter_map(Ruling::role)
     }
 
     pub fn is_empty(&self) -> bool {

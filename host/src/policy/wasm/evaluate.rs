@@ -4,7 +4,9 @@ use wasmtime::Trap;
 
 use super::{Guest, Guests, Limits, world};
 use crate::policy::decision::{HOST_PREFIX, Ruling, Verdict};
+use crate::policy::floor;
 use crate::record::{Facts, Moment};
+use crate::table::caseless;
 
 impl Guests {
     pub fn rulings(&self, facts: &Facts, now: Moment) -> Vec<Ruling> {
@@ -21,6 +23,21 @@ impl Guests {
             rulings
         };
         self.guests.iter().flat_map(ask).collect()
+    }
+
+    /// A guest's comparisons cannot be seen, so it is asked again with the class in lower case and trimmed.
+    /// `given` are the rulings on the record as it is.
+    pub fn near_miss(&self, facts: &Facts, now: Moment, given: &[Ruling]) -> Option<Ruling> {
+        let plain = (!self.is_empty()).then(|| caseless(&facts.class))?;
+        let plain = Some(plain.trim()).filter(|plain| *plain != facts.class)?;
+        let ask = |class: &str| self.rulings(&Facts { class: class.into(), ..facts.clone() }, now);
+        let mut stricter = ask(plain).into_iter().filter(|ruling| ruling.adds_to(given)).peekable();
+        stricter.peek()?;
+        // What a guest says of every class that it does not know is no match.
+        let of_any_class = ask("?");
+        let ruling = stricter.find(|ruling| ruling.adds_to(&of_any_class))?;
+        let spellings = format!("it tests `{plain:.80}`, and the record's `class` is `{:.80}`", facts.class);
+        Some(floor::near_miss(&ruling.rule, &spellings))
     }
 }
 

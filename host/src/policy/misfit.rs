@@ -1,0 +1,68 @@
+//! Records that can be read, but not as the bundle means them.
+
+use bson::Document;
+
+use super::Vocabulary;
+use crate::record::{Attribute, Facts, Layout, Unreadable, spelling};
+use crate::schedule::{Due, Terms};
+use crate::table::nearly_same;
+
+impl Vocabulary {
+    /// A rule or a schedule would miss an event under another spelling, or count from an earlier date.
+    pub(super) fn check_event_names(&self, stored: &Facts) -> Result<(), Unreadable> {
+        for (spelt, at) in &stored.events {
+            let is_missed = |name: &&String| nearly_same(name, spelt) && stored.events.get(*name) < Some(at);
+            // A bundle may have both `visit` and `visits`, but `Closed` beside `closed` is a slip.
+            let is_another =
+                |name: &String| self.events.contains(spelt) && !crate::table::same_name(name, spelt);
+            if let Some(name) = self.events.iter().filter(is_missed).find(|name| !is_another(name)) {
+                return Err(format!(
+                    "its event `{spelt:.80}` nearly matches the bundle's `{name}`: spell them alike"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// A mapping names the start of a period as its `date` only so that a schedule can add the period.
+    pub(super) fn check_period(
+        &self,
+        layout: &Layout,
+        stored: &Facts,
+        terms: &Terms,
+    ) -> Result<(), Unreadable> {
+        if terms.computed != Due::Unset || terms.stored.is_none() || !layout.dating.after.is_zero() {
+            return Ok(());
+        }
+        let event = layout.events.as_ref().and_then(|path| layout.due.strip_prefix(path)?.strip_prefix('.'));
+        let is_a_trigger =
+            event.zip(self.schedules.as_ref()).is_some_and(|(name, file)| file.events.contains(name));
+        if layout.created.as_ref() == Some(&layout.due) || is_a_trigger {
+            return Err(format!(
+                "`{}` only starts its period, and no schedule has its class `{:.80}`: \
+                 add the class to `schedule.csv`, or give the mapping an `after`",
+                layout.due, stored.class
+            ));
+        }
+        Ok(())
+    }
+
+    /// For an attribute that `document` lacks. A field that has a use of its own is no misspelling.
+    pub(super) fn check_absence(
+        &self,
+        attribute: &Attribute,
+        document: &Document,
+        layout: &Layout,
+    ) -> Result<(), Unreadable> {
+        let path = &attribute.path;
+        let has_a_use = |spelt: &String| {
+            self.attributes.values().any(|other| other.path == *spelt) || layout.facts().any(|it| it == spelt)
+        };
+        match spelling::near_misses(document, path).into_iter().find(|(spelt, _)| !has_a_use(spelt)) {
+            Some((spelt, _)) => Err(format!(
+                "`{path}` is missing, but the record has `{spelt:.80}`: spell them alike, or declare that field too"
+            )),
+            None => Ok(()),
+        }
+    }
+}
