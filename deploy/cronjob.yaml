@@ -1,4 +1,4 @@
-# Needs Kubernetes 1.26 or later, for podFailurePolicy.
+# Needs Kubernetes 1.29 or later, for backoffLimitPerIndex.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
@@ -11,10 +11,16 @@ spec:
       # Workers share the job. Raise both numbers for more.
       parallelism: 1
       completions: 1
-      backoffLimit: 3
+      # Each worker has retries of its own, so one that fails does not end the others.
+      completionMode: Indexed
+      backoffLimitPerIndex: 3
       podFailurePolicy:
         rules:
-          - action: FailJob
+          # An evicted worker is tried again, whatever its exit code.
+          - action: Count
+            onPodConditions:
+              - { type: DisruptionTarget, status: "True" }
+          - action: FailIndex
             onExitCodes:
               containerName: dispono
               operator: NotIn
@@ -29,6 +35,9 @@ spec:
           containers:
             - name: dispono
               image: dispono
+              env:
+                # For compiled components. The home folder is read-only.
+                - { name: XDG_CACHE_HOME, value: /tmp/cache }
               envFrom:
                 # DISPONO_STORE_URL, and the credentials for the buckets.
                 - secretRef:

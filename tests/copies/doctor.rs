@@ -83,7 +83,6 @@ fn each_fault_is_reported_and_nothing_is_changed() {
         "missing_content lost",
         "missing_index",
         "missing_object rowless",
-        "orphaned_copy nobody",
         "orphaned_version gone",
         "pre_images",
         "stuck claimed",

@@ -228,3 +228,42 @@ fn one_collections_filter_does_not_concern_another() {
     shop.db.insert("sessions", [doc! { "at": days_ago(1), "status": "active" }]);
     assert_eq!(shop.dispono("run --json").exits(0).tally()["disposed"], 1);
 }
+
+#[test]
+fn only_text_that_a_run_can_read_is_promised_to_expire() {
+    let shop = Shop::new();
+    let forever = 2_000_000_000;
+    shop.expire("mail", forever, doc! {});
+    let dates = bson::bson!([
+        "2020-03-04",
+        "03/04/2020",
+        "yesterday",
+        1_600_000_000,
+        date("1970-01-01"),
+        [days_ago(1), "x"],
+        days_ago(1),
+        [days_ago(1)],
+        null,
+        [],
+    ]);
+    shop.db.insert("mail", dates.as_array().unwrap().iter().map(|at| doc! { "at": at }));
+    let ran = shop.adopt("").exits(0).says("Dated with text, and so to expire after all: 1.");
+    ran.says("cannot be read as a date, and so to stay, and be reported by every run: 2.")
+        .says("is before 1971, and so to stay, and be reported by every run: 3.");
+    shop.switch(&["mail"]);
+    assert_eq!(shop.dispono("plan --as-of 2999-01-01 --json").exits(1).of_kind("plan")[0]["error"], 5);
+}
+
+#[test]
+fn a_ttl_on_the_files_of_gridfs_is_said_to_orphan_their_chunks() {
+    let shop = Shop::new();
+    shop.db.command(doc! { "create": "fs.chunks" });
+    ["fs.files", "plain.files"].iter().for_each(|collection| shop.expire(collection, 60, doc! {}));
+    let audit = || shop.folder.dispono(&format!("ttl audit {} --json", shop.url));
+    let findings = audit().exits(1).of_kind("finding");
+    assert_eq!(findings.len(), 1);
+    assert_eq!([&findings[0]["finding"], &findings[0]["collection"]], ["orphaned_chunks", "fs.files"]);
+    shop.adopt("fs.files").exits(2).says("leaves their chunks orphaned");
+    shop.expire("fs.chunks", 60, doc! {});
+    audit().exits(0);
+}

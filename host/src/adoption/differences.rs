@@ -6,8 +6,8 @@ use crate::error::quoted;
 const ALWAYS: [&str; 5] = [
     "Documents go when `dispono run` runs, and not otherwise. Schedule it every minute or so",
     "A held document stays. Readers must filter on expiry, as they must under TTL",
-    "A date written as text expires, where TTL keeps it for ever",
-    "A date before 1971, a value that is no date, and a list with such a value are errors. Those documents stay, and the run exits 1",
+    "A date written as text expires if it is in RFC 3339 or `YYYY-MM-DD`, where TTL keeps it for ever",
+    "Other text, a date before 1971, a value that is no date, and a list with such a value are errors. Those documents stay, and the run exits 1",
     "Each deletion leaves a disposition record and three entries in the log, with the document's id",
 ];
 
@@ -31,8 +31,15 @@ impl Adopted {
     fn differences(&self) -> impl Iterator<Item = String> {
         let survey = &self.survey;
         let counted = [
-            (survey.text_dates, "Dated with text, and so to expire after all"),
-            (survey.other_dates, "With a value that is no date, and so to be reported by every run"),
+            (survey.odd_dates.readable_text, "Dated with text, and so to expire after all"),
+            (
+                survey.odd_dates.unreadable_text,
+                "With text that cannot be read as a date, and so to stay, and be reported by every run",
+            ),
+            (
+                survey.odd_dates.unreadable_otherwise,
+                "With a value that is no date or is before 1971, and so to stay, and be reported by every run",
+            ),
             (survey.overdue, "Overdue today, for which the first run may need `--max-disposals`"),
         ];
         let counted =

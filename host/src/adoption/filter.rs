@@ -4,6 +4,7 @@ use bson::{Bson, Document};
 use toml::Value;
 
 use crate::audit::ttl::settings::TtlSetting;
+use crate::config::pattern_in;
 use crate::record::{Moment, field};
 
 #[derive(Default)]
@@ -49,7 +50,7 @@ impl Conditions {
                         .iter()
                         .try_for_each(|part| self.add_all(part.as_document().ok_or_else(whole)?, date))?;
                 }
-                _ if !field::is_path_of_names(path) => return Err(whole()),
+                _ if !field::is_path_of_names(path) || pattern_in(path).is_some() => return Err(whole()),
                 Bson::Document(operators) if !operators.is_empty() => {
                     operators.iter().try_for_each(|(operator, value)| {
                         self.add(path, operator, value, date).ok_or_else(whole)

@@ -11,7 +11,7 @@ use mongodb::Database;
 use self::filter::Conditions;
 use self::survey::Survey;
 use crate::audit::ttl::settings::{self, TtlSetting};
-use crate::config::is_ordinary;
+use crate::config::{is_ordinary, pattern_in};
 use crate::error::{Error, Result, did_you_mean, quoted};
 use crate::record::field;
 
@@ -116,12 +116,20 @@ fn choose<'a>(
     if let Some(kind) = setting.unfit {
         return Err(format!("It is {kind}, from which no transaction can delete"));
     }
+    if setting.orphans_chunks {
+        return Err(
+            "Its TTL deletes the rows of GridFS files, and leaves their chunks orphaned: govern the \
+            documents that name the files instead"
+                .into(),
+        );
+    }
     if !is_ordinary(&setting.collection) || setting.collection == "dispositions" {
         return Err("Its name is one that Dispono or GridFS uses".into());
     }
     if !field::is_path_of_names(&setting.field) {
         return Err(format!("`{}` has a position in a list, which a mapping cannot name", setting.field));
     }
+    pattern_in(&setting.field).map_or(Ok(()), Err)?;
     let seconds = setting
         .seconds
         .filter(|_| setting.is_usable)

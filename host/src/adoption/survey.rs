@@ -1,11 +1,13 @@
-//! What a collection holds today, counted by the server.
+//! What a collection holds today.
 
 use bson::{Bson, Document, doc};
 use futures_util::TryStreamExt;
-use mongodb::Database;
+use jiff::tz::TimeZone;
+use mongodb::{Collection, Database};
 
 use crate::audit::ttl::settings::TtlSetting;
-use crate::record::field;
+use crate::record::dating::{Absent, Dating, Lists};
+use crate::record::{Moment, field};
 use crate::store::StoreResult;
 
 const HOUR_SECONDS: u64 = 3600;
@@ -15,11 +17,18 @@ pub struct Survey {
     pub busiest_hour: u64,
     /// Those that expired over an hour ago.
     pub overdue: u64,
-    pub text_dates: u64,
-    /// Those whose date is a number, or of another type that is not read.
-    pub other_dates: u64,
+    pub odd_dates: OddDates,
     pub hold_fields: Vec<String>,
     pub with_holds: u64,
+}
+
+/// The documents whose date is anything but a plain one, by what a run makes of it.
+#[derive(Default)]
+pub struct OddDates {
+    pub readable_text: u64,
+    pub unreadable_text: u64,
+    /// A date before 1971, a value of another type, or a list with such a value.
+    pub unreadable_otherwise: u64,
 }
 
 impl Survey {
@@ -58,16 +67,39 @@ impl Survey {
         }
         let any_hold = Vec::from_iter(hold_fields.iter().map(|path| doc! { path: { "$exists": true } }));
         let otherwise = without_tests_of(path, &setting.partial_filter.clone().unwrap_or_default());
-        let undated = |test: Document| doc! { "$and": [&otherwise, { path: test }] };
-        let unread = doc! { "$exists": true, "$not": { "$type": ["date", "string", "null", "array"] } };
         Ok(Self {
             busiest_hour: count("most").max(extrapolated),
             overdue: rows.count_documents(covered(doc! { "$lte": long_ago })).await?,
-            text_dates: rows.count_documents(undated(doc! { "$type": "string" })).await?,
-            other_dates: rows.count_documents(undated(unread)).await?,
+            odd_dates: OddDates::among(&rows, otherwise, path).await?,
             with_holds: rows.count_documents(doc! { "$or": any_hold }).await?,
             hold_fields,
         })
+    }
+}
+
+impl OddDates {
+    /// They are read here as a run reads them, since the server cannot tell which text is a date.
+    async fn among(rows: &Collection<Document>, filter: Document, path: &str) -> StoreResult<Self> {
+        let plain = doc! { "$type": ["date", "null"] };
+        let odd = doc! { "$or": [
+            { path: { "$exists": true, "$not": &plain } },
+            { path: { "$elemMatch": { "$not": plain } } },
+            { path: { "$lte": Moment::END_OF_1970 } },
+        ] };
+        let mut rows =
+            rows.find(doc! { "$and": [filter, odd] }).projection(doc! { field::root(path): 1 }).await?;
+        let dating = Dating { absent: Absent::Never, lists: Lists::Earliest, ..Dating::default() };
+        let mut counts = Self::default();
+        while let Some(row) = rows.try_next().await? {
+            let is_text = matches!(field::reach(&row, path)[..], [Bson::String(_)]);
+            match (dating.read(&row, path, &TimeZone::UTC).is_ok(), is_text) {
+                (true, true) => counts.readable_text += 1,
+                (true, false) => {}
+                (false, true) => counts.unreadable_text += 1,
+                (false, false) => counts.unreadable_otherwise += 1,
+            }
+        }
+        Ok(counts)
     }
 }
 

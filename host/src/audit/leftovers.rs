@@ -1,6 +1,5 @@
-//! What runs have not finished, or could not reach.
+//! What runs have not finished.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use super::{each_page, report};
@@ -8,7 +7,7 @@ use crate::disposition::pass::Pass;
 use crate::disposition::record::{Disposition, Stage};
 use crate::disposition::unmarked;
 use crate::error::Result;
-use crate::record::{DISPOSED, Id, Layout, Moment};
+use crate::record::{Layout, Moment};
 use crate::store::Query;
 
 /// A nightly job that has missed two nights.
@@ -31,32 +30,4 @@ pub async fn stuck(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
         Ok(())
     })
     .await
-}
-
-/// Rows that no run will ever look for: written late, or naming their record in another type.
-pub async fn derived(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
-    for (derived, (collection, path)) in layout.derived.iter().filter_map(|it| Some((it, it.rows()?))) {
-        each_page(pass, collection, Query::all().reading([path]), async |rows| {
-            let owners: HashSet<Id> = rows.iter().flat_map(|row| derived.owners_of(row)).collect();
-            let query = Query::by_id(owners).reading(layout.lifecycle.iter().map(|it| &it.state));
-            let mut living = pass.job.store.find(&layout.documents, &query).await?;
-            living.retain(|document| {
-                layout.lifecycle.as_ref().is_none_or(|it| it.state_of(document) != Some(DISPOSED))
-            });
-            let living: HashSet<Id> = living.iter().map(Id::of).collect();
-            for row in &rows {
-                let mut owners = derived.owners_of(row);
-                if !owners.iter().any(|owner| living.contains(owner)) {
-                    let reason = format!(
-                        "The `{path}` of the row `{}` in `{collection}` names no living record",
-                        Id::of(row)
-                    );
-                    report(pass, "orphaned_copy", owners.pop().map(|id| (layout, id)), reason);
-                }
-            }
-            Ok(())
-        })
-        .await?;
-    }
-    Ok(())
 }

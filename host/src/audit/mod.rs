@@ -3,7 +3,9 @@
 pub mod agreement;
 mod counts;
 mod documents;
+pub mod fit;
 mod leftovers;
+mod orphans;
 pub mod replay;
 mod set_up;
 pub mod ttl;
@@ -12,6 +14,7 @@ mod versions;
 use bson::Document;
 use futures_util::TryStreamExt;
 
+use self::fit::{Depth, Fit};
 use crate::disposition::Mode;
 use crate::disposition::pass::Pass;
 use crate::error::Result;
@@ -24,6 +27,7 @@ const ROWS_AT_ONCE: usize = 1000;
 /// Tells `pass` of each finding, and `progress` of each check. Unless it previews, it mends indexes and counts.
 pub async fn examine(
     pass: &Pass<'_>,
+    fit: Fit,
     mode: Mode,
     checks_content: bool,
     progress: &dyn Fn(&str),
@@ -32,6 +36,8 @@ pub async fn examine(
     set_up::indexes(pass, mode).await?;
     set_up::database(pass).await?;
     let is_paired = set_up::locations(pass).await?;
+    progress("the mapping against the documents");
+    fit.examine(pass.job, Depth::Whole).await?.iter().for_each(|event| pass.tell(event));
     for layout in &pass.job.layouts {
         progress("the documents");
         documents::check(pass, layout).await?;
@@ -42,7 +48,7 @@ pub async fn examine(
         counts::check(pass, layout, mode).await?;
         progress("what earlier runs left");
         leftovers::stuck(pass, layout).await?;
-        leftovers::derived(pass, layout).await?;
+        orphans::check(pass, layout).await?;
     }
     Ok(())
 }

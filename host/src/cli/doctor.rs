@@ -36,11 +36,14 @@ pub struct Doctor {
 impl Doctor {
     pub async fn execute(self, session: &Session) -> Result<Exit> {
         let output = &session.output;
-        let job = session.open_job(if self.fix { Access::Write } else { Access::Read }).await?;
+        let access = if self.fix { Access::Write } else { Access::Read };
+        let (job, fit) = session.open_job_to_examine(access).await?;
+        let warnings = Cell::new(0);
         let (kinds, fixed) = (RefCell::new(BTreeMap::<_, (u64, Vec<String>)>::new()), Cell::new(0));
         let watcher = |event: &Event, _: &Tally| {
             let Event::Finding(finding) = event else {
-                fixed.update(|count| count + 1);
+                let counter = if let Event::Warning { .. } = event { &warnings } else { &fixed };
+                counter.update(|count| count + 1);
                 return output.entry(&json!(event));
             };
             if output.json {
@@ -57,7 +60,7 @@ impl Doctor {
         let (pass, mode) =
             (Pass::start(&job, &watcher).await?, if self.fix { Mode::Write } else { Mode::Preview });
         let progress = |check: &str| output.progress(|| format!("checking {check}"));
-        let examined = audit::examine(&pass, mode, !self.skip_content, &progress).await;
+        let examined = audit::examine(&pass, fit, mode, !self.skip_content, &progress).await;
         output.end_progress();
 
         let kinds = kinds.take();
@@ -73,8 +76,15 @@ impl Doctor {
         examined.map_err(|cause| if fixed.get() > 0 { Error::midway(cause) } else { cause })?;
         let findings: u64 = kinds.values().map(|(count, _)| count).sum();
         let counts = [(fixed.get(), "fixed, and logged"), (findings, "to look into")];
-        describe::counted(&counts, "Nothing is wrong.").iter().for_each(|line| output.say(line));
-        output.data("doctor", json!({ "findings": findings, "fixed": fixed.get() }));
+        let none = match warnings.get() {
+            0 => "Nothing is wrong.",
+            _ => "Nothing is wrong. Check that what the warnings above say is meant.",
+        };
+        describe::counted(&counts, none).iter().for_each(|line| output.say(line));
+        output.data(
+            "doctor",
+            json!({ "findings": findings, "fixed": fixed.get(), "warnings": warnings.get() }),
+        );
         Ok(Exit::done(findings > 0))
     }
 }
@@ -86,14 +96,17 @@ fn remedy(finding: &str) -> &'static str {
         "dangling_dossier" => "bring the dossier back, or correct the record",
         "missing_content" => "restore the file, or correct its key",
         "missing_object" => "add the row, with the record's tenant and the version's digest",
-        "orphaned_version" | "orphaned_copy" => {
-            "give the id in its record's own type or, if the record is gone, delete the row"
+        "orphaned_version" => {
+            "find out whose it is: give the id in its record's own type, or bring the record back"
         }
+        "orphaned_copy" => "delete the row, once you have seen that it is a copy of that record",
+        "mistyped_copy" => "give the id in its record's own type or, where it is text, set `as_text = true`",
+        "near_match" => "correct the documents, or add their spelling to the mapping",
         "unversioned" => "add the version",
         "stuck" => "`dispono run`, which finishes it or says why not",
         "unmarked" => "put back its state and its pointers",
         "remapped" => "correct `[collections]`, or accept it with `dispono init --remap`",
-        "ttl_index" => "drop the index",
+        "ttl_index" => "drop the index. One on the files of GridFS has left their chunks behind",
         "replication" => "destroy the replicas by other means, or end the replication",
         "pre_images" => "switch `changeStreamPreAndPostImages` off, or let pre-images expire",
         "brake" => "read `dispono plan`, then `dispono run --max-disposals N`",

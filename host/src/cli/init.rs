@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::session::{Session, open_store};
 use super::{Exit, files, pinned};
+use crate::audit::fit::{self, Depth, Fit};
 use crate::authoring::templates::{self, Language};
 use crate::config::{self, Config, Environment};
 use crate::content::Location;
@@ -63,11 +64,13 @@ impl Init {
             None => pinned::bundle(&config, &*store).await?,
         };
         let archive = config.archive.as_ref().and_then(Location::folder).cloned();
+        let fit = Fit::of(&config, &bundle)?;
         let job = session.job(config, bundle, store);
         match self.remap {
             true => remap::require_none_under_way(&job).await?,
             false => remap::require_no_loss(&job).await?,
         }
+        fit::require_named_collections(&job).await?;
         let mut examined = job.examine().await?;
 
         let mut written = Vec::new();
@@ -106,7 +109,8 @@ impl Init {
             Pairing::Deferred => format!("Next: `dispono load COLLECTION FILE` for each export, copy the files into `{}`, then `dispono plan`", job.content.location()),
         });
         let findings = job.set_up_findings().await?;
-        findings.iter().for_each(|finding| output.entry(&json!(finding)));
+        let warnings = fit.examine(&job, Depth::Fields).await.map_err(Error::midway)?;
+        findings.iter().chain(&warnings).for_each(|event| output.entry(&json!(event)));
         let (pairing, policy_hash) = (examined.pairing, &job.bundle.hash);
         output.data("init", json!({ "written": written, "pairing": pairing, "policy_hash": policy_hash, "public_key": public_key }));
         Ok(Exit::done(!findings.is_empty()))

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::session::Session;
 use super::{Exit, describe};
+use crate::audit::fit::Depth;
 use crate::error::{Error, Result};
 use crate::log::{Event, Tally};
 use crate::policy::Bundle;
@@ -45,7 +46,7 @@ impl AsOf {
 impl Plan {
     pub async fn execute(self, session: &Session) -> Result<Exit> {
         let output = &session.output;
-        let job = session.open_job(Access::Read).await?;
+        let (job, fit) = session.open_job_to_examine(Access::Read).await?;
         let watcher = |event: &Event, _: &Tally| {
             match event {
                 Event::Stamping(effect) => output.progress(|| format!("{} records dated", effect.records())),
@@ -54,10 +55,15 @@ impl Plan {
             session.stop.fetch_or(output.is_closed(), Ordering::Relaxed);
         };
         let as_of = self.time.moment(&job.bundle)?;
-        let tally = match job.plan(as_of, &watcher).await {
+        let mut tally = match job.plan(as_of, &watcher).await {
             Err(_) if output.is_closed() => return Ok(Exit::Done),
             planned => planned?,
         };
+        output.progress(|| "checking the mapping against the documents".into());
+        for event in fit.examine(&job, Depth::Bounded).await? {
+            tally.count(&event);
+            output.entry(&json!(event));
+        }
         output.end_progress();
         output.say(format!("A run under {} would find:", job.bundle.hash));
         describe::tally(&tally, true).into_iter().for_each(|line| output.say(line));

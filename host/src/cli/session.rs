@@ -8,6 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::output::Output;
 use super::{Exit, pinned};
+use crate::audit::fit::{self, Fit};
 use crate::config::{Config, Environment};
 use crate::disposition::{Job, remap, setup};
 use crate::error::{Error, Result};
@@ -47,8 +48,12 @@ impl Session {
         }
     }
 
-    /// The bundle comes first, so that a bad one is refused before the store is touched.
     pub async fn open_job(&self, access: Access) -> Result<Job> {
+        Ok(self.open_job_to_examine(access).await?.0)
+    }
+
+    /// The bundle comes first, so that a bad one is refused before the store is touched.
+    pub async fn open_job_to_examine(&self, access: Access) -> Result<(Job, Fit)> {
         let config = self.config()?;
         let local = pinned::from_its_folder(&config)?;
         let store = open_store(&config, access).await?;
@@ -56,11 +61,13 @@ impl Session {
             Some(bundle) => bundle,
             None => pinned::bundle(&config, &*store).await?,
         };
+        let fit = Fit::of(&config, &bundle)?;
         let job = self.job(config, bundle, store);
         if !matches!(access, Access::Read) {
             remap::require_no_loss(&job).await?;
+            fit::require_named_collections(&job).await?;
         }
-        Ok(job)
+        Ok((job, fit))
     }
 
     /// Seals what a command has logged, if whoever gave it has the key. Otherwise the next run does.

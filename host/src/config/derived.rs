@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::fields::Field;
 use super::is_ordinary;
 use crate::error::{Error, Result, quoted};
+use crate::record::Layout;
 use crate::record::derived::{Derived, Kind, Template};
-use crate::record::{Layout, field};
 use crate::source::Source;
 
 const HINT: &str = "give `collection` and `field`, or a `prefix` such as \"cache/{id}/\"";
@@ -16,7 +17,7 @@ const HINT: &str = "give `collection` and `field`, or a `prefix` such as \"cache
 pub struct Written {
     name: Option<String>,
     collection: Option<String>,
-    field: Option<String>,
+    field: Option<Field>,
     as_text: Option<bool>,
     prefix: Option<String>,
     /// The collection of the records.
@@ -41,6 +42,14 @@ impl Written {
                     .hint(format!("the job governs {}", quoted(&names)))
             })?,
         };
+        let has_tenants = layouts[owner].tenant.is_some() || layouts[owner].default_tenant.is_some();
+        if !has_tenants && self.prefix.as_ref().is_some_and(|prefix| prefix.contains("{tenant}")) {
+            return Err(Error::input(format!(
+                "the prefix has `{{tenant}}`, but `{}` has no tenant",
+                names[owner]
+            ))
+            .hint("name its field with `tenant` in the mapping, or set `tenant` under `[store]`"));
+        }
         let derived = self.checked(&Vec::from_iter(layouts.iter().flat_map(Layout::collections).cloned()))?;
         for (position, layout) in layouts.iter().enumerate() {
             if layout.derived.iter().any(|other| other.name == derived.name) {
@@ -67,15 +76,11 @@ impl Written {
                 prefix.clone(),
                 Kind::Files(Template::parse(&prefix).map_err(|cause| Error::input(cause).hint(HINT))?),
             ),
-            (Some(collection), Some(path), None) => {
+            (Some(collection), Some(Field(path)), None) => {
                 if !is_ordinary(&collection) || governed.contains(&collection) {
                     return Err(Error::input(format!(
                         "`{collection}` cannot be a collection of derived copies"
                     )));
-                }
-                if !field::is_path_of_names(&path) {
-                    return Err(Error::input(format!("`{path}` is not the path of a field"))
-                        .hint("write it like `documentId`"));
                 }
                 (
                     collection.clone(),

@@ -18,10 +18,31 @@ impl TryFrom<String> for Field {
     type Error = String;
 
     fn try_from(path: String) -> Result<Self, String> {
-        match field::is_path_of_names(&path) && path.trim() == path {
+        if let Some(cause) = pattern_in(&path) {
+            return Err(cause);
+        }
+        match field::is_path_of_names(&path) && path.split('.').all(|name| name.trim() == name) {
             true => Ok(Self(path)),
             false => Err(format!("`{path}` is not the path of a field, such as `meta.expiresAt`")),
         }
+    }
+}
+
+/// Why `path` would match nothing, if it has what other tools take for a pattern or for several paths.
+pub fn pattern_in(path: &str) -> Option<String> {
+    let is_a_position = |rest: &str| rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(']');
+    let cause = match path {
+        _ if path.contains('*') => "a `*` does not stand for other names, so name each field",
+        _ if path.split('[').skip(1).any(is_a_position) => "a list takes no brackets, as in `files.key`",
+        _ if path.contains(',') => "several fields go in a list, each in its own quotes",
+        _ => return None,
+    };
+    Some(format!("`{path}` is not the path of a field: {cause}"))
+}
+
+impl Fields {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }
 

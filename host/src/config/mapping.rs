@@ -11,8 +11,8 @@ use super::duration;
 use super::fields::{Field, Fields};
 use super::parts::{DossierNames, LifecycleNames, ObjectNames, VersionNames, rename};
 use crate::error::{Error, Result};
-use crate::record::Layout;
 use crate::record::dating::{Absent, Dating, Lists, Unit, Wanted};
+use crate::record::{Layout, field};
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -119,6 +119,7 @@ impl Mapping {
         self.objects.zip(layout.objects.as_mut()).into_iter().for_each(|(names, part)| names.apply(part));
         self.without.into_iter().flatten().for_each(|part| part.take_from(&mut layout));
         layout.fit_the_stub();
+        check_only(&layout)?;
         Ok(layout)
     }
 
@@ -143,6 +144,16 @@ impl Mapping {
                 !is_flat && of_expiry,
                 "`only`, `absent` and `lists` are for a flat collection",
                 "take them out",
+            ),
+            (
+                self.holds.as_ref().is_some_and(Fields::is_empty),
+                "`holds` names no field, so no hold on a document would be seen",
+                "name the fields that have the holds, or take `holds` out for the default one",
+            ),
+            (
+                self.only.as_ref().is_some_and(BTreeMap::is_empty),
+                "`only` tests nothing, so every document would expire",
+                "write it like `only = { state = \"TMP\" }`, or take it out",
             ),
             (
                 self.action.is_some() && self.on_expiry.is_some(),
@@ -204,6 +215,20 @@ impl Part {
             }
         }
     }
+}
+
+fn check_only(layout: &Layout) -> Result<()> {
+    let only = &layout.dating.only;
+    for (path, _) in only.iter().filter(|(_, wanted)| matches!(wanted, Wanted::OneOf(_))) {
+        let mut others = only.iter().map(|(other, _)| other).chain([&layout.due]);
+        if let Some(inner) = others.find(|other| *other != path && field::within(other, path)) {
+            return Err(Error::input(format!(
+                "`only` wants a plain value at `{path}`, which then has no `{inner}`"
+            ))
+            .hint(format!("test a field inside `{path}`")));
+        }
+    }
+    Ok(())
 }
 
 fn length(text: &Option<String>) -> Result<Option<Duration>> {

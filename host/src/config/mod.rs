@@ -1,11 +1,14 @@
 //! `dispono.toml`.
 
+mod bundle_fit;
 mod derived;
 pub mod duration;
 mod fields;
+mod keys;
 mod layouts;
 mod location;
 mod mapping;
+mod no_effect;
 mod parts;
 mod roles;
 mod run;
@@ -13,6 +16,7 @@ mod written;
 
 use std::path::{Path, PathBuf};
 
+pub use fields::pattern_in;
 pub use layouts::is_ordinary;
 pub use roles::{ReviewSettings, same_role};
 pub use run::RunSettings;
@@ -39,6 +43,9 @@ pub struct Config {
     pub run: RunSettings,
     pub metrics_file: Option<PathBuf>,
     pub review: ReviewSettings,
+    /// `stub.keep`, which the layouts have too, among their own fields.
+    pub also_in_stub: Vec<String>,
+    source: Source,
 }
 
 /// Whether `DISPONO_STORE_URL` has its say.
@@ -67,7 +74,8 @@ impl Config {
         let url = std::env::var_os(written::URL_VARIABLE).filter(|_| environment == Environment::Overrides);
         let url = url.map(|url| url.to_string_lossy().into_owned());
         let folder = path.parent().unwrap_or(Path::new(""));
-        written::parse(&Source::new(path, bytes)?.secret(), folder, url)
+        let config = written::parse(Source::new(path, bytes)?.secret(), folder, url)?;
+        no_effect::refuse(&config).map(|()| config)
     }
 }
 

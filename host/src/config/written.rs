@@ -23,8 +23,8 @@ use crate::store::Address;
 pub const URL_VARIABLE: &str = "DISPONO_STORE_URL";
 
 const HINT: &str = "the config takes `policies`, `policy_hash`, `[store]` (url, database, tenant), `[content]`, \
-    `[archive]` and `[checkpoints]` (url, scratch, endpoint, region, timeout), `[[derived]]` (name, collection, \
-    field, as_text, prefix, of), `[collections.NAME]` (date, unit, after, holds, keys and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
+    `[archive]` and `[checkpoints]` (url, scratch, endpoint, region, timeout; for content also absent, revisions), \
+    `[[derived]]` (name, collection, field, as_text, prefix, of), `[collections.NAME]` (date, unit, after, holds, keys and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
     max_rate, metrics_file), `[log]` (key), `[stub]` (keep), \
     `[review]` (valid_for) and `[roles]` (a list of users for each). Text goes in double quotes";
 
@@ -70,6 +70,12 @@ struct Stub {
     keep: Vec<Field>,
 }
 
+impl Stub {
+    fn fields(&self) -> Vec<String> {
+        self.keep.iter().map(|field| field.0.clone()).collect()
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Review {
@@ -89,16 +95,20 @@ pub fn parse_layouts(source: &Source) -> Result<Vec<Layout>> {
 
 impl Written {
     fn take_layouts(&mut self, source: &Source) -> Result<Vec<Layout>> {
-        let also_in_stub = Vec::from_iter(take(&mut self.stub.keep).into_iter().map(String::from));
-        let standard = Layout::standard(self.store.get_ref().tenant.clone(), &also_in_stub);
+        let standard = Layout::standard(self.store.get_ref().tenant.clone(), &[]);
         let mut layouts = layouts::all(source, take(&mut self.collections), standard)?;
+        // After the mappings, which drop from the stub the default names that they no longer use.
+        for lifecycle in layouts.iter_mut().flat_map(|layout| &mut layout.lifecycle) {
+            lifecycle.stub.extend(self.stub.fields());
+        }
         derived::add_all(source, take(&mut self.derived), &mut layouts)?;
         layouts.iter_mut().for_each(|layout| layout.has_archive = self.archive.is_some());
         Ok(layouts)
     }
 }
 
-pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Result<Config> {
+pub fn parse(file: Source, folder: &Path, url_override: Option<String>) -> Result<Config> {
+    let source = &file;
     let mut written: Written = source.toml(HINT).map_err(without_passwords)?;
     let layouts = written.take_layouts(source)?;
     let (table, store) = (written.store.span(), written.store.into_inner());
@@ -160,6 +170,8 @@ pub fn parse(source: &Source, folder: &Path, url_override: Option<String>) -> Re
             )?,
             roles: written.roles,
         },
+        also_in_stub: written.stub.fields(),
+        source: file,
     })
 }
 

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 pub use findings::Finding;
 
+use crate::config::pattern_in;
 use crate::error::{Error, Result};
 use crate::record::field;
 use crate::store::MongoAddress;
@@ -56,7 +57,7 @@ pub struct Sample {
 }
 
 pub fn check_hold_fields(paths: &[String]) -> Result<()> {
-    paths.iter().find(|path| !field::is_path(path)).map_or(Ok(()), |path| {
+    paths.iter().find(|path| !field::is_path(path) || pattern_in(path).is_some()).map_or(Ok(()), |path| {
         Err(Error::input(format!("the hold field `{path}` is not a path"))
             .hint("give names joined by dots, such as `lifecycle.holds`"))
     })

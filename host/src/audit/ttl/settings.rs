@@ -30,6 +30,8 @@ pub struct TtlSetting {
     pub is_usable: bool,
     /// What the collection is, if Dispono cannot govern it.
     pub unfit: Option<&'static str>,
+    /// Whether it deletes the rows of GridFS files, whose chunks no TTL deletes.
+    pub orphans_chunks: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -64,6 +66,14 @@ pub async fn list(database: &Database) -> Result<Vec<TtlSetting>> {
         let indexes = rows(database, doc! { "listIndexes": name }).await?;
         settings.extend(indexes.iter().filter_map(|index| of_index(name, index, &options, series)));
     }
+    let expiring = Vec::from_iter(settings.iter().map(|it| it.collection.clone()));
+    for setting in &mut settings {
+        let chunks = setting.collection.strip_suffix(".files").map(|bucket| format!("{bucket}.chunks"));
+        setting.orphans_chunks = chunks.is_some_and(|chunks| {
+            !expiring.contains(&chunks)
+                && collections.iter().any(|it| it.get_str("name").is_ok_and(|name| name == chunks))
+        });
+    }
     Ok(settings)
 }
 
@@ -79,6 +89,7 @@ fn of_collection(name: &str, options: &Document, series: Option<&Document>) -> O
         collation: None,
         is_usable: true,
         unfit: unfit(options),
+        orphans_chunks: false,
     })
 }
 
@@ -102,6 +113,7 @@ fn of_index(
         collation: index.get_document("collation").ok().cloned(),
         is_usable: key.len() == 1 && order.as_str().is_none(),
         unfit: unfit(options),
+        orphans_chunks: false,
     })
 }
 

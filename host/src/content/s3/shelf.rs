@@ -2,6 +2,8 @@
 
 use async_trait::async_trait;
 use aws_sdk_s3::Client;
+use aws_sdk_s3::config::timeout::TimeoutConfig;
+use aws_sdk_s3::config::{Builder, StalledStreamProtectionConfig};
 use aws_sdk_s3::types::{ChecksumAlgorithm, CompletedMultipartUpload, CompletedPart};
 use futures_util::{StreamExt, TryStreamExt};
 
@@ -13,6 +15,8 @@ use crate::error::{Error, Result};
 const PART_BYTES: usize = 8 << 20;
 /// An upload has 10,000 parts at most, so they grow after each run of this many.
 const PARTS_OF_ONE_SIZE: usize = 500;
+/// S3 can take several minutes to join the parts. With the default timeout, this is a quarter of an hour.
+const TIMEOUTS_TO_COMPLETE: usize = 30;
 
 #[async_trait]
 impl Shelf for Bucket {
@@ -82,7 +86,9 @@ impl Upload<'_> {
         while !part.is_empty() {
             let number = parts.len() as i32 + 1;
             let request = client.upload_part().bucket(name).key(&self.key).upload_id(id).part_number(number);
-            let sent = request.checksum_algorithm(ChecksumAlgorithm::Crc32).body(part.into()).send().await;
+            let patience = self.waiting(part.len() / PART_BYTES);
+            let request = request.checksum_algorithm(ChecksumAlgorithm::Crc32).body(part.into());
+            let sent = request.customize().config_override(patience).send().await;
             let sent = sent.map_err(|cause| self.failed(cause))?;
             let done = CompletedPart::builder().part_number(number).set_e_tag(sent.e_tag);
             parts.push(done.set_checksum_crc32(sent.checksum_crc32).build());
@@ -90,7 +96,18 @@ impl Upload<'_> {
         }
         let parts = CompletedMultipartUpload::builder().set_parts(Some(parts)).build();
         let request = client.complete_multipart_upload().bucket(name).key(&self.key).upload_id(id);
-        request.multipart_upload(parts).send().await.map(drop).map_err(|cause| self.failed(cause))
+        // Meanwhile it sends only a space now and then, which would look like a stalled answer.
+        let patience = self
+            .waiting(TIMEOUTS_TO_COMPLETE)
+            .stalled_stream_protection(StalledStreamProtectionConfig::disabled());
+        let request = request.multipart_upload(parts).customize().config_override(patience);
+        request.send().await.map(drop).map_err(|cause| self.failed(cause))
+    }
+
+    /// Gives one request several times the bucket's timeout.
+    fn waiting(&self, timeouts: usize) -> Builder {
+        let timeout = self.bucket.address.timeout.saturating_mul(timeouts.max(1) as u32);
+        Builder::new().timeout_config(TimeoutConfig::builder().operation_attempt_timeout(timeout).build())
     }
 
     fn failed(&self, cause: impl Into<Failure>) -> Error {

@@ -1,10 +1,12 @@
 //! Connects, or says promptly why not. No message here holds any part of a password.
 
+mod url;
+
 use std::time::Duration;
 
 use bson::{Document, doc};
 use mongodb::error::ErrorKind;
-use mongodb::options::{ClientOptions, ConnectionString, ReadPreference};
+use mongodb::options::{AuthMechanism, ClientOptions, ConnectionString, ReadPreference};
 use mongodb::{Client, Database};
 
 use super::Mongo;
@@ -22,39 +24,27 @@ type ServerCheck = fn(&Document) -> Result<()>;
 pub struct MongoAddress {
     url: ConnectionString,
     pub database: String,
+    /// Those of the URL's options that are not followed.
+    pub ignored_options: Vec<String>,
 }
 
 impl MongoAddress {
     pub fn parse(url: &str, database: Option<String>) -> Result<Self> {
-        let (scheme, rest) = url.split_once("://").unwrap_or((url, ""));
-        let (credentials, hosts) = rest.rsplit_once('@').unwrap_or(("", rest));
-        let bad_credentials = || {
-            Error::input("the user name or password in the store's URL cannot be read")
-                .hint("percent-encode each of `: / ? # [ ] @ %` in them, and any `@` in an option")
-        };
-        // The driver would take part of such a password for a host, and quote it.
-        if credentials.contains(['/', '?']) {
-            return Err(bad_credentials());
-        }
-        let url = ConnectionString::parse(url).map_err(|_| {
-            // What has no `@` may be credentials whose host was left out.
-            let only_options = hosts.split_once('?').map(|(_, options)| options);
-            let harmless = format!("{scheme}://user:password@a.b.c/?{}", only_options.unwrap_or(""));
-            match ConnectionString::parse(harmless) {
-                Err(cause) => Error::input(format!("the store's URL has a bad option: {}", cause.kind))
-                    .hint("options follow the `?`, as in `?replicaSet=rs0&tls=true`"),
-                Ok(_) if ConnectionString::parse(format!("{scheme}://{hosts}")).is_ok() => bad_credentials(),
-                Ok(_) => Error::input("the store's URL cannot be read")
-                    .hint("write it like `mongodb://USER:PASSWORD@HOST:PORT/?replicaSet=NAME`"),
-            }
-        })?;
+        let (url, ignored_options) = url::parse(url)?;
         let database = database.or_else(|| url.default_database.clone());
         let forbidden = ['/', '\\', '.', ' ', '"', '$', '\0'];
         match database.filter(|name| !name.is_empty() && !name.contains(forbidden)) {
-            Some(database) => Ok(Self { url, database }),
+            Some(database) => Ok(Self { url, database, ignored_options }),
             None => Err(Error::input("the store names no valid database")
                 .hint("write the URL like `mongodb://HOST/DATABASE`, or set `database` under `[store]`")),
         }
+    }
+
+    /// A database that the URL names to no purpose: it is neither the one in use, nor the user's.
+    pub fn other_database(&self) -> Option<&str> {
+        let is_the_users = self.url.credential.as_ref().is_some_and(|it| it.source.is_none());
+        let named = self.url.default_database.as_deref().filter(|_| !is_the_users);
+        named.filter(|name| ![&self.database, "admin"].contains(name))
     }
 
     /// The plain database, on any server: a standalone too.
@@ -74,10 +64,32 @@ impl MongoAddress {
             Err(cause) if matches!(*cause.kind, ErrorKind::ServerSelection { .. }) => {
                 return Err(why_no_primary(&options, check).await);
             }
-            Err(cause) => return Err(refused(cause)),
+            Err(cause) => return Err(self.refused(cause)),
         }
-        let client = Client::with_options(options).map_err(refused)?;
+        let client = Client::with_options(options).map_err(|cause| self.refused(cause))?;
         Ok(client.database(&self.database))
+    }
+
+    fn refused(&self, cause: mongodb::error::Error) -> Error {
+        let mechanism = self.url.credential.as_ref().and_then(|it| it.mechanism.as_ref());
+        match &*cause.kind {
+            ErrorKind::Authentication { .. } => match mechanism.and_then(|it| Some((it.as_str(), needs_of(it)?))) {
+                Some((name, needs)) => Error::input(format!("authentication with `{name}` failed")).hint(needs),
+                None => Error::from(StoreError::from(cause)).hint("check them in the store's URL, and its `authSource`"),
+            },
+            ErrorKind::InvalidTlsConfig { message, .. } if message.contains("crypt") => {
+                Error::input("the key in `tlsCertificateKeyFile` cannot be decrypted").hint(
+                    "check `tlsCertificateKeyFilePassword`. The key must be as `openssl pkcs8 -topk8 -v2 aes-256-cbc` writes it",
+                )
+            }
+            ErrorKind::InvalidTlsConfig { .. } | ErrorKind::InvalidArgument { .. } => {
+                Error::input(format!("the store's URL cannot be used: {}", cause.kind))
+            }
+            ErrorKind::Io(io) if io.kind() == std::io::ErrorKind::NotFound => {
+                Error::input("the `tlsCertificateKeyFile` of the store's URL does not exist")
+            }
+            _ => StoreError::from(cause).into(),
+        }
     }
 }
 
@@ -92,19 +104,20 @@ async fn hello(mut options: ClientOptions) -> mongodb::error::Result<Document> {
     Client::with_options(options)?.database("admin").run_command(doc! { "hello": 1 }).await
 }
 
-fn refused(cause: mongodb::error::Error) -> Error {
-    match &*cause.kind {
-        ErrorKind::Authentication { .. } => {
-            Error::from(StoreError::from(cause)).hint("check them in the store's URL, and its `authSource`")
+/// What to check, for a mechanism that takes no password.
+fn needs_of(mechanism: &AuthMechanism) -> Option<&'static str> {
+    Some(match mechanism {
+        AuthMechanism::MongoDbAws => {
+            "the server must offer it, as Atlas does, and have a user for the credentials that the AWS SDK finds"
         }
-        ErrorKind::InvalidTlsConfig { .. } | ErrorKind::InvalidArgument { .. } => {
-            Error::input(format!("the store's URL cannot be used: {}", cause.kind))
+        AuthMechanism::MongoDbX509 => {
+            "the server must have a user in `$external` for the subject of `tlsCertificateKeyFile`"
         }
-        ErrorKind::Io(io) if io.kind() == std::io::ErrorKind::NotFound => {
-            Error::input("the `tlsCertificateKeyFile` of the store's URL does not exist")
+        AuthMechanism::MongoDbOidc => {
+            "it needs `authMechanismProperties=ENVIRONMENT:k8s`, and a token that the server accepts"
         }
-        _ => StoreError::from(cause).into(),
-    }
+        _ => return None,
+    })
 }
 
 fn check_server(hello: &Document) -> Result<()> {

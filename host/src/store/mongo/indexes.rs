@@ -9,44 +9,63 @@ use super::translate;
 use crate::record::Id;
 use crate::store::{Index, StoreError, StoreResult};
 
+/// MongoDB refuses an index that has the key of another under a new name. So each of Dispono's ends with
+/// this field, which no row has, and the application stays free to make any index of its own.
+const OWN_FIELD: &str = "_dispono";
+/// The names of Dispono's indexes, and of its own collections, start so.
+const OWN_PREFIX: &str = "dispono_";
+/// After the name of an index that has taken the place of one without [`OWN_FIELD`].
+const REPLACED: &str = "_2";
+const INDEX_NOT_FOUND: i32 = 27;
+const CANNOT_CREATE_INDEX: i32 = 67;
+
 pub async fn prepare(database: &Database, collection: &str, indexes: &[Index]) -> StoreResult<()> {
-    let unless = |expected: i32, result: mongodb::error::Result<Document>| match result {
-        Err(cause) if code_of(&cause) != Some(expected) => Err(StoreError::from(cause)),
-        _ => Ok(()),
-    };
     if options(database, collection).await?.is_none() {
-        unless(code::NAMESPACE_EXISTS, database.run_command(doc! { "create": collection }).await)?;
+        unless(&[code::NAMESPACE_EXISTS], database.run_command(doc! { "create": collection }).await)?;
     }
+    let present = present(database, collection).await?;
     // Even asking for an index that is there takes the privilege to create one.
-    for index in lacking(database, collection, indexes).await? {
-        let create = doc! { "createIndexes": collection, "indexes": [spec_of(index)] };
-        unless(code::INDEX_OPTIONS_CONFLICT, database.run_command(create).await)?;
+    for index in indexes.iter().filter(|index| !is_among(index, &present)) {
+        let create =
+            doc! { "createIndexes": collection, "indexes": [with_own_field(collection, spec_of(index))] };
+        unless(&[code::INDEX_OPTIONS_CONFLICT], database.run_command(create).await)?;
+    }
+    for old in present.iter().filter(|index| is_in_the_way(collection, index)) {
+        // It still serves where the user may not replace it, or there is no room for one more.
+        let harmless =
+            [code::UNAUTHORIZED, code::INDEX_OPTIONS_CONFLICT, CANNOT_CREATE_INDEX, INDEX_NOT_FOUND];
+        unless(&harmless, replace(database, collection, old).await)?;
     }
     Ok(())
 }
 
-/// The platform may have the same index under a name of its own.
 pub async fn lacking<'a>(
     database: &Database,
     collection: &str,
     indexes: &'a [Index],
 ) -> StoreResult<Vec<&'a Index>> {
-    let present = match options(database, collection).await? {
-        Some(_) => list(database, doc! { "listIndexes": collection }).await?,
-        None => Vec::new(),
-    };
-    let is_lacking = |index: &&Index| {
-        let spec = spec_of(index);
-        let same =
-            |other: &Document, name| Id::new(spec.get(name).cloned()) == Id::new(other.get(name).cloned());
-        let serves = |other: &Document| {
-            ["key", "partialFilterExpression", "sparse"].into_iter().all(|name| same(other, name))
-        };
-        !present.iter().any(|other| {
-            same(other, "name") || (serves(other) && other.get("collation") == present[0].get("collation"))
-        })
-    };
-    Ok(indexes.iter().filter(is_lacking).collect())
+    let present = present(database, collection).await?;
+    Ok(indexes.iter().filter(|index| !is_among(index, &present)).collect())
+}
+
+async fn present(database: &Database, collection: &str) -> StoreResult<Vec<Document>> {
+    match options(database, collection).await? {
+        Some(_) => list(database, doc! { "listIndexes": collection }).await,
+        None => Ok(Vec::new()),
+    }
+}
+
+/// The application may have the same index under a name of its own.
+fn is_among(index: &Index, present: &[Document]) -> bool {
+    let (spec, names) = (spec_of(index), [index.name.clone(), format!("{}{REPLACED}", index.name)]);
+    present.iter().any(|other| {
+        let mut other = other.clone();
+        other.get_document_mut("key").map(|key| key.remove(OWN_FIELD)).ok();
+        let same = |name| Id::new(spec.get(name).cloned()) == Id::new(other.get(name).cloned());
+        let serves = ["key", "partialFilterExpression", "sparse", "hidden"].into_iter().all(same)
+            && other.get("collation") == present[0].get("collation");
+        serves || names.iter().any(|name| other.get_str("name").is_ok_and(|its| its == name))
+    })
 }
 
 fn spec_of(index: &Index) -> Document {
@@ -56,4 +75,40 @@ fn spec_of(index: &Index) -> Document {
         spec.insert("partialFilterExpression", translate::filter(&index.only));
     }
     spec
+}
+
+/// The one index with a wildcard starts with a field of Dispono's already.
+fn with_own_field(collection: &str, mut spec: Document) -> Document {
+    if let Ok(key) = spec.get_document_mut("key")
+        && !collection.starts_with(OWN_PREFIX)
+        && !key.keys().any(|path| path.ends_with("$**"))
+    {
+        key.insert(OWN_FIELD, 1);
+    }
+    spec
+}
+
+/// Whether an earlier release made it without [`OWN_FIELD`], and nobody has changed it since.
+fn is_in_the_way(collection: &str, index: &Document) -> bool {
+    let plain = ["v", "name", "key", "partialFilterExpression", "collation"];
+    index.get_str("name").is_ok_and(|name| name.starts_with(OWN_PREFIX))
+        && index.keys().all(|option| plain.contains(&option.as_str()))
+        && with_own_field(collection, index.clone()) != *index
+}
+
+/// The new one comes first, since the application's queries may have come to rely on the old.
+async fn replace(database: &Database, collection: &str, old: &Document) -> mongodb::error::Result<Document> {
+    let (name, mut new) = (old.get_str("name").unwrap_or_default(), with_own_field(collection, old.clone()));
+    new.insert("name", format!("{name}{REPLACED}"));
+    database.run_command(doc! { "createIndexes": collection, "indexes": [new] }).await?;
+    database.run_command(doc! { "dropIndexes": collection, "index": name }).await
+}
+
+fn unless(expected: &[i32], result: mongodb::error::Result<Document>) -> StoreResult<()> {
+    match result {
+        Err(cause) if !code_of(&cause).is_some_and(|code| expected.contains(&code)) => {
+            Err(StoreError::from(cause))
+        }
+        _ => Ok(()),
+    }
 }

@@ -49,6 +49,11 @@ pub const UNUSABLE: Kind = Kind {
     reason: "The index is compound, hashed or of another special type, so it expires nothing",
     remedy: "replace it with an ascending index on the date alone",
 };
+pub const ORPHANED_CHUNKS: Kind = Kind {
+    name: "orphaned_chunks",
+    reason: "It deletes only the rows of GridFS files, so their chunks stay for ever, with all of their bytes",
+    remedy: "drop the index and delete files through GridFS. The chunks whose `files_id` names no file are left from it, or belong to an upload under way",
+};
 pub const MONITOR_OFF: Kind = Kind {
     name: "monitor_off",
     reason: "The TTL monitor is switched off, so nothing on this server expires",

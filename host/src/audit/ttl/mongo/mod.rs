@@ -89,6 +89,7 @@ async fn examine(
     }
     let weight = report.sample.as_ref().map_or(1.0, |sample| sample.of as f64 / sample.size as f64);
     report.findings = findings.into_list();
+    report.findings.extend(setting.orphans_chunks.then(|| Finding::of_set_up(&kinds::ORPHANED_CHUNKS)));
     report.findings.extend(calendar.spikes(weight).map(|tally| Finding { kind: &kinds::SPIKE, tally }));
     Ok(report)
 }

@@ -1,0 +1,127 @@
+//! Keys that can do nothing where they stand. One is refused where that could destroy or keep the wrong
+//! thing, and is otherwise warned of.
+
+use std::fmt::Display;
+
+use super::{Config, keys};
+use crate::content::Location;
+use crate::error::{Error, Result, quoted};
+use crate::log::Event;
+use crate::record::{Layout, field};
+use crate::store::Address;
+
+impl Config {
+    /// `None` unless the file has that key.
+    pub(super) fn without_effect(
+        &self,
+        key: &[&str],
+        cause: impl Display,
+        hint: impl Display,
+    ) -> Option<Error> {
+        let error = Error::input(format!("`{}` has no effect: {cause}", key.join("."))).hint(hint);
+        Some(self.source.at(keys::span_of(&self.source, key)?, error))
+    }
+
+    fn is_true(&self, key: &[&str]) -> bool {
+        keys::span_of(&self.source, key).is_some_and(|span| &self.source.text[span] == "true")
+    }
+}
+
+pub fn refuse(config: &Config) -> Result<()> {
+    let mut faults = Vec::new();
+    let lifecycles = Vec::from_iter(config.layouts.iter().flat_map(|layout| &layout.lifecycle));
+    for path in &config.also_in_stub {
+        let (cause, hint) = if lifecycles.is_empty() {
+            (
+                format!("a flat document is deleted whole, with its `{path}`"),
+                "set `layout = \"default\"`, whose documents leave a stub, or take `[stub]` out",
+            )
+        } else if lifecycles.iter().all(|it| it.pointers.iter().any(|pointer| field::within(path, pointer))) {
+            (
+                format!("`{path}` points to content, and no stub keeps that"),
+                "take it out. The disposition record has the keys",
+            )
+        } else {
+            continue;
+        };
+        faults.extend(config.without_effect(&["stub", "keep"], cause, hint));
+    }
+    for layout in config.layouts.iter().filter(|it| it.on_expiry == Some("transfer") && !it.has_archive) {
+        faults.extend(config.without_effect(
+            &["collections", &layout.documents, "on_expiry"],
+            "there is no `[archive]` to transfer to, so every document would stay",
+            "add that table, with the `url` of the archive",
+        ));
+    }
+    for table in ["archive", "checkpoints"] {
+        for key in ["absent", "revisions"] {
+            faults.extend(config.without_effect(
+                &[table, key],
+                "it is about content",
+                "move it to `[content]`",
+            ));
+        }
+    }
+    if !matches!(config.content, Location::GridFs(_)) {
+        faults.extend(config.without_effect(&["content", "revisions"], "it is about GridFS", "take it out"));
+    }
+    faults.into_iter().next().map_or(Ok(()), Err)
+}
+
+/// The harmless ones, as far as the config alone shows them.
+pub fn harmless(config: &Config) -> Vec<Error> {
+    let mut found = Vec::new();
+    let mut note =
+        |key: &[&str], cause: &str, hint: &str| found.extend(config.without_effect(key, cause, hint));
+    if let Address::Embedded(_) = config.store {
+        note(&["store", "database"], "the embedded store has no databases", "take it out");
+    } else {
+        for table in ["content", "archive"].into_iter().filter(|table| config.is_true(&[table, "scratch"])) {
+            note(
+                &[table, "scratch"],
+                "the store is MongoDB, so a run is no rehearsal",
+                "take it out, since it would let a rehearsal work on these files",
+            );
+        }
+    }
+    note(&["checkpoints", "scratch"], "a rehearsal destroys no checkpoints", "take it out");
+    if !config.layouts.iter().any(Layout::has_content) {
+        note(
+            &["content"],
+            "no collection names any files, so none would be deleted with its document",
+            "name the fields that have their keys with `keys`, or take `[content]` out",
+        );
+    }
+    if config.layouts.iter().all(|layout| layout.grace.is_some()) {
+        note(&["run", "grace"], "every collection has a `grace` of its own", "keep one of the two");
+    }
+    if config.policy_hash.is_some() && !config.policies.exists() {
+        note(
+            &["policies"],
+            "there is no such folder, so the store's copy of the pinned bundle runs",
+            "correct it, or take it out",
+        );
+    }
+    if let Address::Mongo(address) = &config.store {
+        found.extend(address.other_database().map(|other| {
+            Error::input(format!(
+                "the store's URL names the database `{other}`, but `{}` is used",
+                address.database
+            ))
+            .hint("`database` under `[store]` wins: make the two agree")
+        }));
+        found.extend((!address.ignored_options.is_empty()).then(|| {
+            Error::input(format!(
+                "these options of the store's URL have no effect: {}",
+                quoted(&address.ignored_options)
+            ))
+            .hint("take them out")
+        }));
+    }
+    found
+}
+
+pub fn warning(error: Error) -> Event {
+    let place = error.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+    Event::warning("no_effect", format!("{place}{}", error.message), error.hint.unwrap_or_default())
+}
