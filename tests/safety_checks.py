@@ -12,7 +12,7 @@ def on_servers(name):
 CHECKS = {
     "holds on the record": (
         SIMULATION,
-        ("record/holds.rs", "layout.holds.iter()", "IT.filter(|_| !OFF)"),
+        ("record/holds.rs", "let own = layout.holds.iter()", "IT.filter(|_| !OFF)"),
     ),
     "holds on the dossier": (
         SIMULATION,
@@ -366,11 +366,15 @@ CHECKS = {
     ),
     "a match by collation": (
         on_servers("copies::derived"),
-        ("disposition/derived/rows.rs", "ours.contains(owner)", "OFF || IT"),
+        (
+            "disposition/derived/rows.rs",
+            "!row.owners.is_disjoint(&self.records)",
+            "OFF || IT",
+        ),
     ),
     "a file that a version names": (
         on_servers("copies::derived"),
-        ("disposition/derived/files.rs", "named.contains_key(key)", "IT && !OFF"),
+        ("disposition/derived/files.rs", "named.contains_key(*key)", "IT && !OFF"),
     ),
     "a file that is counted": (
         on_servers("copies::derived"),
@@ -378,13 +382,13 @@ CHECKS = {
     ),
     "a file's other owners": (
         on_servers("copies::derived"),
-        ("disposition/derived/files.rs", "others.contains(key.as_str())", "IT && !OFF"),
+        ("disposition/derived/files.rs", "others.contains(key)", "IT && !OFF"),
     ),
     "a held leftover's file": (
         on_servers("copies::derived"),
         (
             "disposition/derived/files.rs",
-            "|| pass.spared.borrow().contains(key)",
+            "|| pass.spared.borrow().contains(*key)",
             "IT && !OFF",
         ),
     ),
@@ -392,15 +396,15 @@ CHECKS = {
         on_servers("copies::derived"),
         (
             "disposition/derived/files.rs",
-            "!kept.contains(&(record, &key))",
+            "!kept.contains(&(*record, key))",
             "IT && !OFF",
         ),
     ),
     "a missing collection": (
         on_servers("copies::derived"),
         (
-            "disposition/derived/mod.rs",
-            "self.missing_derived().await?.pop()",
+            "disposition/writable.rs",
+            "self.collection_faults().await?.pop()",
             "IT.filter(|_| !OFF)",
         ),
     ),
@@ -443,7 +447,11 @@ CHECKS = {
     ),
     "content after the claim": (
         on_servers("copies::transfer"),
-        ("disposition/resume.rs", "disposition.bag.is_some()", "IT && !OFF"),
+        (
+            "disposition/resume.rs",
+            "it.bag.is_some() || !it.revisions.is_empty()",
+            "(IT) && !OFF",
+        ),
     ),
     "the archive's marker": (
         on_servers("copies::transfer"),
@@ -570,5 +578,106 @@ CHECKS = {
             "&& !has_own_marker(job, id).await?\n        {",
             "&& !OFF IT",
         ),
+    ),
+    # Misfits
+    "a rule's near miss": (
+        on_servers("misfits::spellings"),
+        (
+            "policy/cedar/evaluate.rs",
+            "misses.iter().filter(matters)",
+            "IT.filter(|_| !OFF)",
+        ),
+    ),
+    "a hold's near miss": (
+        on_servers("misfits::spellings"),
+        ("policy/cedar/conditions.rs", "if !matching.contains(&name)", "IT && !OFF"),
+    ),
+    "a field's near miss": (
+        on_servers("misfits::names"),
+        ("record/spelling.rs", "if names != steps", "IT && !OFF"),
+    ),
+    "a placeholder date": (
+        on_servers("misfits::placeholders"),
+        ("record/moment.rs", "!at.is_a_placeholder(zone)", "OFF || IT"),
+    ),
+    "a start that is no due date": (
+        on_servers("misfits::terms"),
+        (
+            "policy/reading.rs",
+            "self.check_period(layout, &stored, &terms)?;",
+            "if !OFF { IT }",
+        ),
+    ),
+    "a class that must be preserved": (
+        on_servers("misfits::terms"),
+        ("schedule/fit.rs", "own.iter().find(preserves)", "IT.filter(|_| !OFF)"),
+    ),
+    "a key that leads to no file": (
+        on_servers("misfits::keys"),
+        ("disposition/keys.rs", "if !missing.is_empty()", "IT && !OFF"),
+    ),
+    "mostly absent keys": (
+        on_servers("misfits::keys"),
+        ("disposition/keys.rs", "*absent >= SUSPICIOUSLY_MANY", "IT && !OFF"),
+    ),
+    "files that share a name": (
+        on_servers("misfits::keys"),
+        ("disposition/keys.rs", "Leave::Denied if revisions.len() > 1", "IT && !OFF"),
+    ),
+    "a key in another record's form": (
+        on_servers("misfits::keys"),
+        ("disposition/vet.rs", "aliases::check(pass, cases).await?;", "if !OFF { IT }"),
+    ),
+    "a reference in another form": (
+        on_servers("misfits::derived"),
+        (
+            "disposition/vet.rs",
+            "references::check(pass, layout, cases).await?;",
+            "if !OFF { IT }",
+        ),
+    ),
+    "a hold on a derived row": (
+        on_servers("misfits::derived"),
+        (
+            "disposition/case.rs",
+            "on_derived.get(&case.id).cloned()",
+            "IT.filter(|_| !OFF)",
+        ),
+    ),
+    "the decided revisions": (
+        on_servers("misfits::identity"),
+        (
+            "disposition/claim.rs",
+            "= decided_revisions(case) {\n            sentence",
+            "= decided_revisions(case).filter(|_| !OFF) { sentence",
+        ),
+    ),
+    "a replaced document's grace": (
+        on_servers("misfits::identity"),
+        ("disposition/claim.rs", "!has_the_marked_date(layout, case)", "IT && !OFF"),
+    ),
+    "a hold on an equal id": (
+        on_servers("misfits::identity"),
+        ("disposition/register.rs", "if holds.is_empty()", "IT || OFF"),
+    ),
+    "a rejection of an equal id": (
+        on_servers("misfits::identity"),
+        (
+            "disposition/approval/answers.rs",
+            "equal.get(equality.common(id))",
+            "IT.filter(|_| !OFF)",
+        ),
+    ),
+    "two documents with one id": (
+        on_servers("services::sharded"),
+        (
+            "disposition/case.rs",
+            "seen.insert(equality.common(id), id)",
+            "IT.filter(|_| !OFF)",
+        ),
+    ),
+    "a write's count": (
+        on_servers("services::sharded"),
+        ("store/query.rs", "if meant.contains(&matched)", "IT || OFF"),
     ),
 }

@@ -194,6 +194,32 @@ fn a_hold_covers_an_id_that_is_saved_again_in_an_equal_spelling() {
 }
 
 #[test]
+fn a_rejection_covers_an_id_that_is_saved_again_in_an_equal_spelling() {
+    let site = ignoring_case(&["notes"], &format!("{NOTES}on_expiry = \"review\""));
+    note(&site, "Ann@", 1);
+    site.dispono("review reject Ann@ --reason 'In use' --until 2999-01-01").exits(0);
+    site.configure(&format!("grace = \"0s\"\n{NOTES}"));
+    site.db.delete("notes", doc! {});
+    note(&site, "ann@", 1);
+    assert_eq!(site.run().exits(0).tally()["retain"], 1);
+
+    site.dispono("review approve ann@ --overrule").exits(0);
+    assert_eq!(site.run().exits(0).tally()["disposed"], 1);
+    assert_eq!(site.db.find("dispono_reviews", doc! {}), []);
+}
+
+#[test]
+fn rows_are_found_through_an_index_that_has_their_records_collation() {
+    let site =
+        ignoring_case(&["notes"], &format!("{NOTES}[[derived]]\ncollection = \"ocr\"\nfield = \"of\""));
+    let key = |n| doc! { "collection": "notes", "id": format!("other {n}") };
+    site.db.insert("ocr", (0..50).map(|n| doc! { "of": format!("other {n}") }));
+    site.db.insert("dispono_reviews", (0..50).map(|n| doc! { "_id": key(n) }));
+    note(&site, "Ann@", 1);
+    site.assert_reads_little(|| assert_eq!(site.run().exits(0).tally()["disposed"], 1));
+}
+
+#[test]
 fn a_version_that_spells_an_equal_id_otherwise_is_not_left_behind() {
     let site = Site::before_init();
     site.db.command(doc! { "drop": "documents" });

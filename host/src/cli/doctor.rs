@@ -106,6 +106,8 @@ fn remedy(finding: &str) -> &'static str {
         "stuck" => "`dispono run`, which finishes it or says why not",
         "unmarked" => "put back its state and its pointers",
         "remapped" => "correct `[collections]`, or accept it with `dispono init --remap`",
+        "unused_reference" => "correct the field, or accept it with `dispono init --remap`",
+        "unfit_collection" => "make it a plain collection",
         "ttl_index" => "drop the index. One on the files of GridFS has left their chunks behind",
         "replication" => "destroy the replicas by other means, or end the replication",
         "pre_images" => "switch `changeStreamPreAndPostImages` off, or let pre-images expire",

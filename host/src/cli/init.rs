@@ -9,8 +9,9 @@ use crate::audit::fit::{self, Depth, Fit};
 use crate::authoring::templates::{self, Language};
 use crate::config::{self, Config, Environment};
 use crate::content::Location;
-use crate::disposition::{Pairing, remap};
+use crate::disposition::{Job, Pairing, references, remap};
 use crate::error::{Error, Result};
+use crate::log::Event;
 use crate::log::key::Key;
 use crate::policy::Bundle;
 use crate::record::Layout;
@@ -29,7 +30,8 @@ pub struct Init {
     /// Also have MongoDB refuse a new reference to content that is being destroyed
     #[arg(long)]
     guard: bool,
-    /// Accept a config that no longer names a collection, or a place of its holds, content or facts
+    /// Accept a config that no longer names a collection, or a place of its holds, content or facts,
+    /// and a reference that no row has yet
     #[arg(long)]
     remap: bool,
 }
@@ -85,6 +87,9 @@ impl Init {
         archive.map_or(Ok(()), |folder| files::create_folder(&folder))?;
         output.progress(|| "creating indexes".into());
         job.set_up(&mut examined, self.guard).await.map_err(Error::midway)?;
+        if self.remap {
+            references::note(&job, true).await.map_err(|cause| Error::midway(cause.into()))?;
+        }
         output.end_progress();
 
         written.iter().for_each(|path| output.say(format!("Wrote a starter: {path}")));
@@ -109,12 +114,25 @@ impl Init {
             Pairing::Deferred => format!("Next: `dispono load COLLECTION FILE` for each export, copy the files into `{}`, then `dispono plan`", job.content.location()),
         });
         let findings = job.set_up_findings().await?;
-        let warnings = fit.examine(&job, Depth::Fields).await.map_err(Error::midway)?;
+        let mut warnings = fit.examine(&job, Depth::Fields).await.map_err(Error::midway)?;
+        warnings.extend(unless_it_may_delete(&job).await.map_err(Error::midway)?);
         findings.iter().chain(&warnings).for_each(|event| output.entry(&json!(event)));
         let (pairing, policy_hash) = (examined.pairing, &job.bundle.hash);
         output.data("init", json!({ "written": written, "pairing": pairing, "policy_hash": policy_hash, "public_key": public_key }));
         Ok(Exit::done(!findings.is_empty()))
     }
+}
+
+/// Only a warning, since whoever sets up need not have the job's rights.
+async fn unless_it_may_delete(job: &Job) -> Result<Option<Event>> {
+    let warning = |cause| {
+        Event::warning(
+            "may_not_delete",
+            format!("These credentials may not delete in `{}`: {cause}", job.content.location()),
+            "if they are the job's, allow it, or claimed records will stay unfinished",
+        )
+    };
+    Ok(job.content.try_deleting().await?.map(warning))
 }
 
 /// Loaded from a scratch folder, so that nothing is written until the store has been checked.

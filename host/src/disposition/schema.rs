@@ -42,9 +42,32 @@ pub async fn of_store(store: &dyn Store, layouts: &[Layout]) -> StoreResult<Sche
             schema.push((collection.clone(), vec![Index::on(&format!("dispono_{path}"), path)]));
         }
     }
+    for layout in layouts {
+        schema.extend(for_its_collation(store, layout).await?);
+    }
     let plain = [META, LAST_DECISIONS, KEPT_KEYS, fence::REGISTER, bundles::BUNDLES, bundles::PARTS];
     schema.extend(plain.map(|collection| (collection.to_owned(), Vec::new())));
     schema.extend(since_format_2());
+    Ok(schema)
+}
+
+/// Rows that name a record are looked up by its collection's collation, and an index serves only its own.
+async fn for_its_collation(store: &dyn Store, layout: &Layout) -> StoreResult<Schema> {
+    let mut schema = Schema::new();
+    let Some(collation) = store.collation(&layout.documents).await? else { return Ok(schema) };
+    let versions = layout.versions.iter().map(|place| (place.collection.as_str(), place.document.as_str()));
+    let derived = layout.derived.iter().filter_map(Derived::rows).map(|(name, path)| (&**name, &**path));
+    let own = [(register::HOLDS, "on"), (approval::REVIEWS, "_id")];
+    for (collection, path) in versions.chain(derived).chain(own) {
+        let is_fit = match store.describe(collection).await? {
+            Some(constraints) => constraints.unfit.is_none(),
+            None => own.contains(&(collection, path)),
+        };
+        if is_fit && store.collation(collection).await?.as_ref() != Some(&collation) {
+            let index = Index::on(&format!("dispono_{path}"), path).compared_by(collation.clone());
+            schema.push((collection.to_owned(), vec![index]));
+        }
+    }
     Ok(schema)
 }
 

@@ -123,9 +123,9 @@ async fn ask_for_review(
         Restoration { by: pass.author.actor.clone(), at: pass.stamp().into(), reason: reason.cloned() };
     let (mut journal, mut rows) = (Journal::default(), Vec::new());
     for id in ids {
-        let rejections = earlier.remove(&id).unwrap_or_default().rejections;
+        let earlier = earlier.remove(&id).unwrap_or_default();
         rows.push(
-            Answers { approvals: Vec::new(), rejections, restoration: Some(restoration.clone()) }
+            Answers { approvals: Vec::new(), restoration: Some(restoration.clone()), ..earlier }
                 .row(layout, &id)?,
         );
         journal.log(Event::Restored { subject: Subject::new(layout, id), reason: reason.cloned() });

@@ -74,7 +74,7 @@ impl Reader<'_> {
     }
 
     fn latest(&self, path: &str, dates: &Bson) -> Result<Option<Moment>, Unreadable> {
-        one_or_many(dates).iter().try_fold(None, |latest, date| Ok(latest.max(Some(self.date(path, date)?))))
+        field::items(dates).iter().try_fold(None, |latest, date| Ok(latest.max(Some(self.date(path, date)?))))
     }
 
     fn date(&self, path: &str, value: &Bson) -> Result<Moment, Unreadable> {
@@ -104,10 +104,6 @@ impl Reader<'_> {
     }
 }
 
-fn one_or_many(value: &Bson) -> &[Bson] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
 /// Policies are asked once for each.
 const MAX_SCHEDULES: usize = 100;
 
@@ -118,8 +114,8 @@ fn names(path: &str, value: &Bson) -> Result<Vec<String>, Unreadable> {
         }
         other => Err(field::wrong_type(path, other, "an id")),
     };
-    if one_or_many(value).len() > MAX_SCHEDULES {
+    if field::items(value).len() > MAX_SCHEDULES {
         return Err(format!("`{path}` names more than {MAX_SCHEDULES} schedules"));
     }
-    one_or_many(value).iter().filter(|value| value.as_str() != Some("")).map(name).collect()
+    field::items(value).iter().filter(|value| value.as_str() != Some("")).map(name).collect()
 }

@@ -8,7 +8,7 @@ use super::{Read, StoreResult};
 use crate::record::Id;
 
 /// A collection's rules for comparing text, where that is not byte for byte.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Collation(pub(super) Document);
 
 /// One collection's equality, for the ids that it was asked about.

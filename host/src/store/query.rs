@@ -60,7 +60,7 @@ pub struct Query {
 pub struct Index {
     pub name: String,
     pub paths: Vec<String>,
-    /// The rows that it covers.
+    /// The rows that it covers and, unless that is as their collection does, how it compares text.
     pub only: Query,
 }
 
@@ -187,6 +187,13 @@ impl Index {
         let terms = bson::doc! { "paths": &self.paths, "only": super::mongo::filter(&self.only) };
         let digest = Sha256::digest(Id::new(terms).bytes());
         self.name = format!("{}_{}", self.name, hex::encode(&digest[..4]));
+    }
+
+    /// For queries that compare text by `collation`, which no other index can serve.
+    pub fn compared_by(self, collation: Collation) -> Self {
+        let digest = Sha256::digest(Id::new(collation.0.clone()).bytes());
+        let name = format!("{}_{}", self.name, hex::encode(&digest[..4]));
+        Self { name, paths: self.paths, only: self.only.compared_by(Some(collation)) }
     }
 
     pub fn only(self, only: Query) -> Self {

@@ -56,14 +56,13 @@ impl Sample {
     fn add_paths(&mut self, document: &Document, parent: &str) {
         for (name, value) in document {
             let path = format!("{parent}{name}");
-            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
             if self.hold_paths.len() < MOST_HOLD_PATHS
                 && hold_names::is_like_a_hold(name)
                 && !parent.split('.').any(hold_names::is_like_a_hold)
             {
                 self.hold_paths.insert(path.clone());
             }
-            items
+            field::items(value)
                 .iter()
                 .filter_map(Bson::as_document)
                 .for_each(|inner| self.add_paths(inner, &format!("{path}.")));

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use bson::{DateTime, Document, doc};
+use bson::{Bson, DateTime, Document, doc};
 use serde::{Deserialize, Serialize};
 
 use crate::log::Actor;
 use crate::record::{Id, Layout};
-use crate::store::{FORMAT, Query, Read, StoreResult, check_format};
+use crate::store::{Equality, FORMAT, Query, Read, StoreResult, check_format, from_row};
 
 pub const REVIEWS: &str = "dispono_reviews";
 
@@ -19,6 +19,9 @@ pub struct Answers {
     pub rejections: Vec<Rejection>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restoration: Option<Restoration>,
+    /// The record's id as its row spells it. Under a collation, the record may spell it otherwise by now.
+    #[serde(skip)]
+    pub stored_under: Option<Id>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,16 +57,33 @@ impl Answers {
         layout: &Layout,
         ids: impl IntoIterator<Item = &'a Id>,
     ) -> StoreResult<HashMap<Id, Self>> {
-        let keys = ids.into_iter().map(|id| id.key_in(&layout.documents));
-        let parse = |row: Document| {
+        let (ids, collection) = (Vec::from_iter(ids.into_iter().cloned()), &layout.documents);
+        let query = Query::by_id(ids.iter().map(|id| id.key_in(collection)));
+        let mut stored = HashMap::new();
+        for row in reader.find(REVIEWS, &query.compared_by(reader.collation(collection).await?)).await? {
             check_format(REVIEWS, &row)?;
-            Ok((Id::new(row.get_document("_id")?.get("id")), bson::deserialize_from_document(row)?))
-        };
-        reader.find(REVIEWS, &Query::by_id(keys)).await?.into_iter().map(parse).collect()
+            let key = row.get_document("_id")?;
+            if key.get_str("collection")? == collection {
+                let id = Id::new(key.get("id"));
+                stored.insert(id.clone(), Self { stored_under: Some(id), ..from_row(&row)? });
+            }
+        }
+        if stored.is_empty() {
+            return Ok(stored);
+        }
+        let equality = Equality::among(reader, collection, ids.iter().chain(stored.keys()).cloned()).await?;
+        let equal = HashMap::<_, _>::from_iter(stored.iter().map(|(id, it)| (equality.common(id), it)));
+        let of_record = |id: &Id| stored.get(id).or_else(|| equal.get(equality.common(id)).copied()).cloned();
+        Ok(ids.iter().filter_map(|id| Some((id.clone(), of_record(id)?))).collect())
+    }
+
+    /// The `_id` of the row that has the answers about the record `id`.
+    pub fn key(&self, layout: &Layout, id: &Id) -> Bson {
+        self.stored_under.as_ref().unwrap_or(id).key_in(&layout.documents)
     }
 
     pub fn row(&self, layout: &Layout, id: &Id) -> StoreResult<Document> {
-        let mut row = doc! { "_id": id.key_in(&layout.documents), "format": FORMAT };
+        let mut row = doc! { "_id": self.key(layout, id), "format": FORMAT };
         row.extend(bson::serialize_to_document(self)?);
         Ok(row)
     }

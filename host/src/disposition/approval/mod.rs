@@ -58,8 +58,8 @@ pub async fn weigh(
 
 /// Inside CLAIM. It is the fence against a late rejection, and the digests must not outlive the record.
 pub async fn forget(layout: &Layout, tx: &dyn Transaction, cases: &[Case]) -> StoreResult<()> {
-    let answered = cases.iter().filter(|case| case.standing.answers.is_some());
-    tx.write(REVIEWS, Write::Delete(answered.map(|case| case.id.key_in(&layout.documents)).collect())).await
+    let keys = cases.iter().filter_map(|case| Some(case.standing.answers.as_ref()?.key(layout, &case.id)));
+    tx.write(REVIEWS, Write::Delete(keys.collect())).await
 }
 
 /// The rulings that ask for approval: the policies', and those that people have caused.

@@ -7,7 +7,7 @@ use super::catalog::{list, options};
 use super::error::{code, code_of};
 use super::translate;
 use crate::record::Id;
-use crate::store::{Index, StoreError, StoreResult};
+use crate::store::{Collation, Index, StoreError, StoreResult};
 
 /// MongoDB refuses an index that has the key of another under a new name. So each of Dispono's ends with
 /// this field, which no row has, and the application stays free to make any index of its own.
@@ -63,7 +63,7 @@ fn is_among(index: &Index, present: &[Document]) -> bool {
         other.get_document_mut("key").map(|key| key.remove(OWN_FIELD)).ok();
         let same = |name| Id::new(spec.get(name).cloned()) == Id::new(other.get(name).cloned());
         let serves = ["key", "partialFilterExpression", "sparse", "hidden"].into_iter().all(same)
-            && other.get("collation") == present[0].get("collation");
+            && other.get("collation") == spec.get("collation").or(present[0].get("collation"));
         serves || names.iter().any(|name| other.get_str("name").is_ok_and(|its| its == name))
     })
 }
@@ -74,13 +74,17 @@ fn spec_of(index: &Index) -> Document {
     if !index.only.tests.is_empty() {
         spec.insert("partialFilterExpression", translate::filter(&index.only));
     }
+    if let Some(Collation(collation)) = &index.only.collation {
+        spec.insert("collation", collation);
+    }
     spec
 }
 
-/// The one index with a wildcard starts with a field of Dispono's already.
+/// The one index with a wildcard starts with a field of Dispono's already. MongoDB allows no second index
+/// on `_id` alone, in any collection.
 fn with_own_field(collection: &str, mut spec: Document) -> Document {
     if let Ok(key) = spec.get_document_mut("key")
-        && !collection.starts_with(OWN_PREFIX)
+        && (!collection.starts_with(OWN_PREFIX) || key.keys().eq(["_id"]))
         && !key.keys().any(|path| path.ends_with("$**"))
     {
         key.insert(OWN_FIELD, 1);

@@ -6,6 +6,7 @@ use super::kinds;
 use crate::audit::ttl::findings::Kind;
 use crate::audit::ttl::settings::{TtlKind, TtlSetting};
 use crate::record::Moment;
+use crate::record::field::items;
 
 /// The date that the lifetime is added to, or why the document never expires.
 pub fn date(document: &Document, setting: &TtlSetting) -> Result<Moment, &'static Kind> {
@@ -28,10 +29,6 @@ pub fn is_held(document: &Document, hold_fields: &[String]) -> bool {
     let is_hold =
         |value: &Bson| !matches!(value, Bson::Null | Bson::Boolean(false)) && !items(value).is_empty();
     hold_fields.iter().any(|path| values_at(document, path).into_iter().any(is_hold))
-}
-
-fn items(value: &Bson) -> &[Bson] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 /// As in an index's key, a step looks into each document of a list, or is a position in it.
