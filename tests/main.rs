@@ -44,12 +44,13 @@ mod misfits {
     mod commands;
     mod config;
     mod derived;
-    mod guests;
+    pub mod guests;
     mod identity;
     mod keys;
     mod names;
     mod placeholders;
     mod privacy;
+    mod schemas;
     mod spellings;
     mod terms;
 }

@@ -1,83 +1,85 @@
-"""Takes out each safety check in turn, and expects a test to fail. `tests/teeth` runs this.
+"""Switches off each safety check in turn, and expects a test to notice. `tests/teeth` runs this."""
 
-A copy of the source is built once, with a switch on every check.
-"""
-
+import argparse
 import os
+import random
 import re
-import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
-from safety_checks import CHECKS
+PROJECT = Path(__file__).resolve().parent.parent
+TESTS = tomllib.loads((PROJECT / "tests/safety_checks.toml").read_text())
+TEST_OF = {name: test for test, names in TESTS.items() for name in names}
+
+PANIC = re.compile(r"panicked at (\S+?):\d+:\d+:\n(.*)")
+# The tests, and the simulation's model.
+JUDGES = re.compile(r"tests|/lab/|conformance")
+ACCIDENTS = re.compile(
+    r"called `\w+::unwrap|index out of bounds|no entry found|attempt to "
+)
 
 
-def prepare(project, copy):
-    shutil.rmtree(copy, ignore_errors=True)
-    shutil.copytree(
-        project,
-        copy,
-        symlinks=True,
-        ignore=shutil.ignore_patterns("target", ".git", ".tools"),
+def run(test, without=""):
+    target = [] if test.startswith("--lib") else ["--test", "end_to_end"]
+    return subprocess.run(
+        [
+            "cargo",
+            "test",
+            "--locked",
+            "--features",
+            "fail-points",
+            *target,
+            *test.split(),
+        ],
+        cwd=PROJECT,
+        env=os.environ | {"DISPONO_WITHOUT": without},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
     )
-    # With a version of its own, it shares the libraries' builds and replaces none of the project's.
-    manifest = copy / "host/Cargo.toml"
-    manifest.write_text(
-        manifest.read_text().replace(
-            "\nversion.workspace = true", '\nversion = "0.0.0"'
-        )
-    )
-    for name, (_, (file, text, switched)) in CHECKS.items():
-        path = copy / "host/src" / file
-        source = path.read_text()
-        if source.count(text) != 1:
-            sys.exit(
-                f"{file} has `{text}` {source.count(text)} times: correct the entry for {name}"
-            )
-        off = f'std::env::var("WITHOUT").is_ok_and(|it| it == "{name}")'
-        path.write_text(source.replace(text, expanded(switched, text, off)))
 
 
-def expanded(switched, text, off):
-    return re.sub(
-        r"\b(IT|OFF)\b", lambda word: text if word[0] == "IT" else off, switched
-    )
+def assertion_in(output):
+    """What a failed assertion said. A crash of the product or of a test shows nothing."""
+    panics = PANIC.findall(output)
+    if all(JUDGES.search(place) for place, _ in panics):
+        return next((words for _, words in panics if not ACCIDENTS.match(words)), None)
+    return None
 
 
 def main():
-    project = Path(__file__).resolve().parent.parent
-    copy = project / "target/teeth"
-    prepare(project, copy)
-    environment = os.environ | {"CARGO_TARGET_DIR": str(project / "target")}
-    cargo = ["cargo", "test", "--quiet"]
-    subprocess.run(
-        [*cargo, "--no-run", "--lib", "--test", "end_to_end"],
-        cwd=copy,
-        env=environment,
-        check=True,
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checks", nargs="*", help="all by default")
+    parser.add_argument("--sample", type=int, help="only so many of them")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--tests-pass", action="store_true", help="they have just been run"
     )
-    names = sys.argv[1:] or CHECKS
+    options = parser.parse_args()
+
+    source = "".join(file.read_text() for file in PROJECT.glob("host/src/**/*.rs"))
+    if unmatched := set(re.findall(r'is_off\(\s*"(.*?)"', source)) ^ set(TEST_OF):
+        sys.exit(
+            f"not in both the source and tests/safety_checks.toml: {sorted(unmatched)}"
+        )
+    names = options.checks or list(TEST_OF)
+    if options.sample is not None:
+        names = random.Random(options.seed).sample(names, options.sample)
     # A test that fails anyway would seem to catch everything.
-    for tests in sorted({tuple(CHECKS[name][0]) for name in names}):
-        subprocess.run([*cargo, *tests], cwd=copy, env=environment, check=True)
+    for test in [] if options.tests_pass else sorted({TEST_OF[name] for name in names}):
+        if (ran := run(test)).returncode:
+            sys.exit(ran.stdout)
     missed = 0
     for name in names:
-        ran = subprocess.run(
-            [*cargo, *CHECKS[name][0]],
-            cwd=copy,
-            env=environment | {"WITHOUT": name},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        failure = re.search(r"panicked at .*\n(.*)", ran.stdout)
+        words = assertion_in(run(TEST_OF[name], name).stdout)
         print(
-            f"{name}: {f'caught ({failure[1]:.90})' if failure else 'MISSED'}",
+            f"{name}: {'MISSED' if words is None else f'caught ({words:.90})'}",
             flush=True,
         )
-        missed += failure is None
-    (project / "target/debug/dispono").unlink()
+        missed += words is None
     sys.exit(missed > 0)
 
 

@@ -3,27 +3,29 @@
 //! The stable interface is the `dispono` command: its flags, config keys, JSON fields and exit
 //! codes. [`main`] runs it.
 
-mod adoption;
-mod audit;
+mod api;
 mod authoring;
+mod base;
 mod cli;
 mod config;
 mod content;
+mod copies;
+mod decide;
 mod disposition;
-mod error;
+mod doctor;
+mod evidence;
 mod governance;
 #[cfg(any(test, feature = "lab"))]
 #[doc(hidden)]
 pub mod lab;
+mod ledger;
 mod log;
-mod operation;
 mod policy;
 mod record;
-mod report;
 mod schedule;
-mod source;
 mod store;
-mod table;
+mod ttl;
+mod work;
 
 #[cfg(test)]
 #[path = "../../tests/support/mongod.rs"]

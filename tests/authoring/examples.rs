@@ -6,6 +6,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::misfits::guests::{
+    JAVASCRIPT_FAULTS, PYTHON_FAULTS, assert_each_fault_keeps_the_record_and_is_named,
+};
 use crate::support::*;
 
 /// The decisions on a bundle's own cases, which must all pass and leave nothing untried.
@@ -44,7 +47,8 @@ fn the_prebuilt_guest_decides_like_a_fresh_build_of_its_source() {
     assert_eq!(decisions(&folder, ".".as_ref()), decisions(&folder, &prebuilt));
 }
 
-fn decides_like_its_cedar_twin_and_says_why_it_fails(language: &str) {
+/// `faults` are a source file and what is added to it.
+fn decides_like_its_cedar_twin_and_says_why_it_fails(language: &str, faults: Option<(&str, &str)>) {
     let folder = Folder::new();
     folder.dispono("policy new twin").exits(0);
     folder
@@ -52,8 +56,15 @@ fn decides_like_its_cedar_twin_and_says_why_it_fails(language: &str) {
         .exits(0)
         .says("policy build policies/guest");
     folder.dispono("policy test policies").exits(2).says("dispono policy build");
+    if let Some((file, faults)) = faults {
+        let file = format!("policies/guest/{file}");
+        folder.write(&file, fs::read_to_string(folder.path(&file)).unwrap() + faults);
+    }
     folder.build("policies/guest/").exits(0).says("Wrote policies/guest.wasm");
     assert_eq!(decisions(&folder, "policies".as_ref()), decisions(&folder, "twin".as_ref()));
+    if faults.is_some() {
+        assert_each_fault_keeps_the_record_and_is_named(&folder);
+    }
 
     folder.write("policies/bundle.toml", r#"attributes.amount = { path = "title", type = "string" }"#);
     let contract = record("a").with("class", "contract");
@@ -62,17 +73,17 @@ fn decides_like_its_cedar_twin_and_says_why_it_fails(language: &str) {
 
 #[test]
 fn the_rust_guest() {
-    decides_like_its_cedar_twin_and_says_why_it_fails("rust");
+    decides_like_its_cedar_twin_and_says_why_it_fails("rust", None);
 }
 
 #[test]
 fn the_python_guest() {
-    decides_like_its_cedar_twin_and_says_why_it_fails("python");
+    decides_like_its_cedar_twin_and_says_why_it_fails("python", Some(("policy.py", PYTHON_FAULTS)));
 }
 
 #[test]
 fn the_javascript_guest() {
-    decides_like_its_cedar_twin_and_says_why_it_fails("javascript");
+    decides_like_its_cedar_twin_and_says_why_it_fails("javascript", Some(("policy.js", JAVASCRIPT_FAULTS)));
 }
 
 #[test]

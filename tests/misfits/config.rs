@@ -184,6 +184,7 @@ fn each_mapped_field_that_no_document_has_is_listed_with_the_nearest_name() {
     );
     site.db.insert("cases", [doc! { "_id": 1, "locked": false }]);
     site.db.insert("ocr", [doc! { "item": "a" }]);
+    site.dispono("init --remap").exits(0);
     assert_eq!(
         warnings_of_all(&site, "missing_field"),
         [

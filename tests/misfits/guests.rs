@@ -5,25 +5,26 @@ use std::time::{Duration, SystemTime};
 
 use crate::support::*;
 
-const JAVASCRIPT: &str = r#"
+/// Added to a template's source, since a guest of its own would take minutes more to compile.
+pub const JAVASCRIPT_FAULTS: &str = r#"
 const clock = Date.now;
-export const decider = { decide(record, now) {
+decider.decide = (record, now) => {
   switch (record.class) {
     case "nothing": return;
     case "bare": return { rule: "keep", verdict: { tag: "retain" } };
     case "untagged": return [{ rule: "keep", verdict: "retain" }];
     case "clock": clock(); break;
-    case "today": new Date(); break;
+    case "today": return [{ rule: `${new Date()}`, verdict: { tag: "dispose" } }];
     case "throws": throw new RangeError("too far");
+    case "sound": return [{ rule: `in-${new Date(Number(now)).getUTCFullYear()}`, verdict: { tag: "dispose" } }];
   }
-  return [{ rule: `in-${new Date(Number(now)).getUTCFullYear()}`, verdict: { tag: "dispose" } }];
-} };
+  return decide(record, now);
+};
 "#;
 
-const PYTHON: &str = r#"
+pub const PYTHON_FAULTS: &str = r#"
 from datetime import UTC, date, datetime
-from wit_world import exports
-from wit_world.exports.decider import Ruling, Verdict_Dispose, Verdict_Retain
+from wit_world.exports.decider import Verdict_Retain
 
 class Decider(exports.Decider):
     def decide(self, record, now):
@@ -34,12 +35,12 @@ class Decider(exports.Decider):
             case "clock": datetime.now(UTC)
             case "today": date.today()
             case "throws": raise OverflowError("too far")
-        return [Ruling(f"in-{datetime.fromtimestamp(now / 1000, UTC).year}", Verdict_Dispose(), None)]
+            case "sound": return [Ruling(f"in-{datetime.fromtimestamp(now / 1000, UTC).year}", Verdict_Dispose(), None)]
+        return decide(record, now)
 "#;
 
-fn keeps_the_record_and_names_the_cause(file: &str, source: &str) {
-    let folder = bundle(&[("all.cedar", PERMIT_ALL)]);
-    folder.write(format!("policies/guest/{file}"), source).build("policies/guest").exits(0);
+/// The guest in `folder` has been built with the faults above.
+pub fn assert_each_fault_keeps_the_record_and_is_named(folder: &Folder) {
     let classes = ["nothing", "bare", "untagged", "clock", "today", "throws", "sound"];
     folder
         .eval(classes.map(|class| record(class).with("class", class)))
@@ -52,16 +53,6 @@ fn keeps_the_record_and_names_the_cause(file: &str, source: &str) {
         .decides("throws", "error", "Error: too far")
         .decides("sound", "dispose", "in-2025")
         .never_says("older than its source");
-}
-
-#[test]
-fn a_javascript_guest_that_goes_wrong_keeps_the_record_and_names_the_cause() {
-    keeps_the_record_and_names_the_cause("policy.js", JAVASCRIPT);
-}
-
-#[test]
-fn a_python_guest_that_goes_wrong_keeps_the_record_and_names_the_cause() {
-    keeps_the_record_and_names_the_cause("policy.py", PYTHON);
 }
 
 #[test]

@@ -195,10 +195,12 @@ fn a_hold_covers_an_id_that_is_saved_again_in_an_equal_spelling() {
 
 #[test]
 fn a_rejection_covers_an_id_that_is_saved_again_in_an_equal_spelling() {
-    let site = ignoring_case(&["notes"], &format!("{NOTES}on_expiry = \"review\""));
+    let user = uzers::get_effective_username().unwrap();
+    let roles = format!("[roles]\nreviewer = [{user:?}]\n");
+    let site = ignoring_case(&["notes"], &format!("{roles}{NOTES}on_expiry = \"review\""));
     note(&site, "Ann@", 1);
     site.dispono("review reject Ann@ --reason 'In use' --until 2999-01-01").exits(0);
-    site.configure(&format!("grace = \"0s\"\n{NOTES}"));
+    site.configure(&format!("grace = \"0s\"\n{roles}{NOTES}"));
     site.db.delete("notes", doc! {});
     note(&site, "ann@", 1);
     assert_eq!(site.run().exits(0).tally()["retain"], 1);

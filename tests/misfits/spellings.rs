@@ -31,7 +31,7 @@ fn a_hold_or_a_forbid_keeps_what_it_misses_only_by_case_or_outer_space() {
     for is_a_hold in [true, false] {
         let (site, condition) = (Site::new(), r#"resource.class == "email""#);
         site.add(
-            [("upper", "Email"), ("spaced", "email "), ("other", "e-mail")]
+            [("upper", "Email"), ("spaced", "email "), ("other", "mail")]
                 .map(|(id, class)| of_class(id, class)),
         );
         if is_a_hold {

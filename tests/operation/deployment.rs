@@ -3,6 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
+use crate::manual::page::Page;
 use crate::support::cloud::{Cloud, place};
 use crate::support::flaky_s3::Answer;
 use crate::support::seaweed::{Bucket, Kind};
@@ -10,9 +11,7 @@ use crate::support::*;
 
 /// The first block of TOML in the manual that has `words`.
 fn config_in_the_manual(words: &str) -> toml::Table {
-    let manual = std::fs::read_to_string(project("docs/operating.md")).unwrap();
-    let mut blocks = manual.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    blocks.find(|block| block.contains(words)).unwrap().parse().unwrap()
+    Page::read("docs/operating.md").block_with("toml", words).parse().unwrap()
 }
 
 #[test]

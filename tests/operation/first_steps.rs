@@ -20,6 +20,10 @@ fn overtake_everywhere(command: &str, last: &str, new_site: impl Fn() -> Site, c
             let is = |verbs: &[&str]| verbs.iter().any(|verb| held.name.starts_with(verb));
             // A rival would wait for the locks. Indexes are many, and all made alike.
             let is_alike = is(&["list"]) || is(&["create"]) && !held.name.ends_with("dispono_holds");
+            // A rival `init` changes no record, so it is all one which look at the records it comes before.
+            let is_of_records =
+                ["documents", "versions", "objects", "dossiers"].iter().any(|it| held.name.ends_with(it));
+            let is_alike = is_alike || command == "init" && is(&["find", "aggregate"]) && is_of_records;
             passed += usize::from(!has_locks && !is_alike);
             if passed > point {
                 break held;

@@ -5,6 +5,7 @@ use std::process::Command;
 use bson::doc;
 use serde_json::json;
 
+use crate::manual::page::Page;
 use crate::support::*;
 
 const FORBID_ALL: &str = "forbid (principal, action, resource);";
@@ -18,10 +19,9 @@ fn the_hash_can_be_recomputed_as_the_docs_say() {
     let folder = bundle(&[("a.cedar", PERMIT_ALL), ("Z z.cedar", FORBID_ALL), ("bundle.toml", "")]);
     folder.write("policies/Schedule.CSV", "id,trigger,period,action");
     folder.write("policies/guest.wasm", guests::permitting(""));
-    let docs = std::fs::read_to_string(project("docs/policies.md")).unwrap();
-    let recipe = docs.lines().find(|line| line.contains("| sha256sum")).unwrap();
-    let printed =
-        Command::new("sh").args(["-c", recipe]).current_dir(folder.path("policies")).output().unwrap();
+    let page = Page::read("docs/policies.md");
+    let recipe = page.block_with("sh", "sha256sum");
+    let printed = Command::new("sh").args(["-c", recipe]).current_dir(folder.path("")).output().unwrap();
     assert_eq!(hash(&folder), format!("sha256:{:.64}", Ran::from(printed).exits(0).stdout));
 }
 

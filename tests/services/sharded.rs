@@ -128,7 +128,7 @@ fn the_documented_roles_are_enough_to_see_the_shard_key(cluster: &Cluster) {
     cluster.shard(&site, "documents", doc! { "region": "hashed" });
     site.add((0..8).map(|n| record(&n.to_string()).with("region", n)));
     site.dispono("init").exits(0);
-    let site = site.as_the_job("grace = \"0s\"");
+    let site = site.for_the_job("grace = \"0s\"");
     site.run().exits(1).decides("3", "error", "add `region` to `keep`");
     (0..8).for_each(|n| site.assert_intact(&n.to_string()));
     site.by("auditor", "plan").exits(0);

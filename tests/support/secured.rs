@@ -67,11 +67,11 @@ impl Site {
         let (server, root, _) = server();
         let site = Self::on(root, url(&server.url(), "root", "admin"));
         site.dispono("init").exits(0);
-        site.as_the_job(run)
+        site.for_the_job(run)
     }
 
     /// Creates the manual's roles and their users. The config then connects as `job`.
-    pub fn as_the_job(mut self, run: &str) -> Self {
+    pub fn for_the_job(mut self, run: &str) -> Self {
         let roles =
             include_str!("../../docs/roles.json").replace("\"dms\"", &format!("{:?}", self.db.0.name()));
         for mut role in serde_json::from_str::<Vec<Document>>(&roles).unwrap() {

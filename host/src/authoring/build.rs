@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use wit_component::ComponentEncoder;
 
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::policy::Bundle;
 
 pub const WORLD: &str = include_str!("../../wit/policy.wit");

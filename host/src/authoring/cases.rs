@@ -10,12 +10,10 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 use walkdir::WalkDir;
 
-use crate::config::Config;
-use crate::error::{Error, Result, did_you_mean};
+use crate::base::names::same_name;
+use crate::base::{Error, Moment, Result, Source, did_you_mean};
 use crate::policy::{Outcome, Vocabulary};
-use crate::record::{Layout, Moment, field};
-use crate::source::Source;
-use crate::table::same_name;
+use crate::record::{Layout, field};
 
 /// Ten thousand cases fit.
 const MAX_FILE_MIB: u64 = 4;
@@ -49,9 +47,9 @@ pub enum ExpectedDue {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    /// For the cases that have none.
+    /// The time for the cases that give none.
     as_of: Option<Spanned<Value>>,
-    /// Has the mappings for the cases that give a `document`. It starts at this file.
+    /// The config that maps the cases that give a `document`. Its path is relative to this file.
     config: Option<PathBuf>,
     #[serde(default)]
     case: Vec<Written>,
@@ -94,8 +92,11 @@ struct Record {
     attrs: BTreeMap<Spanned<String>, Value>,
 }
 
-/// Those of every `*.toml` file under the bundle's `tests`, in the order of the files' names.
-pub fn read(bundle: &Path, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
+/// Gives the layout of a collection, from the path of a config and the collection's name.
+pub type LayoutIn = fn(&Path, &str) -> Result<Layout>;
+
+/// The cases of every `*.toml` file under the bundle's `tests`, in the order of the files' names.
+pub fn read(bundle: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Vec<Case>> {
     let entries = WalkDir::new(bundle).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
     let is_wanted = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy().to_lowercase();
@@ -106,7 +107,7 @@ pub fn read(bundle: &Path, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
         let entry = entry.map_err(Error::input)?;
         let name = entry.file_name().to_string_lossy().to_lowercase();
         if name.ends_with(".toml") {
-            cases.extend(parse(entry.path(), vocabulary)?);
+            cases.extend(parse(entry.path(), vocabulary, layout_in)?);
         } else if name.contains(".toml") {
             return Err(Error::file(entry.path(), "these cases would not be read")
                 .hint("rename the file to end in `.toml`"));
@@ -115,7 +116,7 @@ pub fn read(bundle: &Path, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-fn parse(path: &Path, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
+fn parse(path: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Vec<Case>> {
     let source = &Source::read(path, MAX_FILE_MIB)?;
     let file: File = source.toml(HINT)?;
     let standard =
@@ -159,7 +160,7 @@ fn parse(path: &Path, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
             }
             (None, Some((collection, fields)), Some(config)) => {
                 if !mapped.contains_key(&collection) {
-                    let layout = Config::layout_in(&path.with_file_name(config), &collection)?;
+                    let layout = layout_in(&path.with_file_name(config), &collection)?;
                     mapped.insert(collection.clone(), Rc::new(layout));
                 }
                 let mut document = doc! { "_id": "test" };
@@ -175,7 +176,7 @@ fn parse(path: &Path, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
             }
         };
         let start = written.name.span().start.max(counted);
-        line += crate::source::line_breaks(&source.text[std::mem::replace(&mut counted, start)..start]);
+        line += crate::base::line_breaks(&source.text[std::mem::replace(&mut counted, start)..start]);
         Ok(Case {
             file: source.name.clone(),
             line,
@@ -197,9 +198,10 @@ impl Record {
     fn document(self, source: &Source, vocabulary: &Vocabulary) -> Result<Document> {
         let layout = Layout::standard(None, &[]);
         let or = |text: Option<String>, usual: &str| Some(Value::from(text.unwrap_or(usual.into())));
+        let state = layout.state().cloned();
         let mut fields = vec![
             (layout.class, Some(self.class.into())),
-            (layout.lifecycle.map(|lifecycle| lifecycle.state), or(self.state, "closed")),
+            (state, or(self.state, "closed")),
             (layout.action, or(self.action, "destroy")),
             (layout.schedule, self.schedule),
             (layout.created, self.created),

@@ -5,29 +5,30 @@ use std::collections::BTreeSet;
 use bson::Document;
 use serde::Serialize;
 
+use crate::base::{Id, Moment};
 use crate::log::Subject;
 use crate::policy::{Bundle, Decision, Outcome, Reading};
+use crate::record::Layout;
 use crate::record::holds::DossiersById;
-use crate::record::{Id, Layout, Moment};
 
-/// From the one that matters most.
+/// How a record's decision changes, from the most serious change to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum Change {
     NewlyDestroyed,
-    /// Also where it had no date before.
+    /// It is due earlier, or had no due date before.
     Earlier,
     /// Between two decisions that keep it, or from `dispose` to one of them.
     Decision,
     Later,
-    /// Its action, or the roles that its schedules name, which will tell once it is due.
+    /// Its action, or the roles that its schedules name, which will matter once it is due.
     Terms,
 }
 
 /// The serialised form is part of `--json`.
 #[derive(Serialize)]
 pub struct Difference {
-    pub change: Kind,
+    pub change: Change,
     #[serde(flatten)]
     pub subject: Subject,
     pub old: Side,
@@ -43,7 +44,7 @@ pub struct Side {
     pub approval: BTreeSet<String>,
 }
 
-impl Kind {
+impl Change {
     pub const ALL: [Self; 5] =
         [Self::NewlyDestroyed, Self::Earlier, Self::Decision, Self::Later, Self::Terms];
 
@@ -72,28 +73,38 @@ impl Kind {
     }
 }
 
-/// Also returns how many of the documents either bundle could decide without an error.
-pub fn differences(
-    bundles: [&Bundle; 2],
-    layout: &Layout,
-    documents: &[Document],
-    dossiers: &DossiersById,
-    now: Moment,
-) -> (Vec<Difference>, usize) {
-    let [old, new] = bundles.map(|bundle| {
-        let readings: Vec<Reading> =
-            documents.iter().map(|it| bundle.vocabulary.read(it, layout, dossiers)).collect();
-        let side = |(decision, reading): (Decision, Reading)| {
-            let (action, approval) = reading.terms.map(|it| (it.action, it.roles)).unzip();
-            Side { decision, action, approval: approval.into_iter().flatten().collect() }
+/// What two bundles make of one page of documents.
+pub struct Comparison {
+    pub records: usize,
+    /// The records that either bundle could decide without an error.
+    pub decided: usize,
+    pub differences: Vec<Difference>,
+}
+
+impl Comparison {
+    pub fn of(
+        bundles: [&Bundle; 2],
+        layout: &Layout,
+        documents: &[Document],
+        dossiers: &DossiersById,
+        now: Moment,
+    ) -> Self {
+        let [old, new] = bundles.map(|bundle| {
+            let readings: Vec<Reading> =
+                documents.iter().map(|it| bundle.vocabulary.read(it, layout, dossiers)).collect();
+            let side = |(decision, reading): (Decision, Reading)| {
+                let (action, approval) = reading.terms.map(|it| (it.action, it.roles)).unzip();
+                Side { decision, action, approval: approval.into_iter().flatten().collect() }
+            };
+            bundle.decide(&readings, now).into_iter().zip(readings).map(side).collect::<Vec<_>>()
+        });
+        let is_decided = |side: &Side| side.decision.outcome != Outcome::Error;
+        let decided = old.iter().zip(&new).filter(|(old, new)| is_decided(old) || is_decided(new)).count();
+        let difference = |((document, old), new)| {
+            let subject = Subject::new(layout, Id::of(document));
+            Some(Difference { change: Change::of(&old, &new)?, subject, old, new })
         };
-        bundle.decide(&readings, now).into_iter().zip(readings).map(side).collect::<Vec<_>>()
-    });
-    let is_decided = |side: &Side| side.decision.outcome != Outcome::Error;
-    let decided = old.iter().zip(&new).filter(|(old, new)| is_decided(old) || is_decided(new)).count();
-    let difference = |((document, old), new)| {
-        let subject = Subject::new(layout, Id::of(document));
-        Some(Difference { change: Kind::of(&old, &new)?, subject, old, new })
-    };
-    (documents.iter().zip(old).zip(new).filter_map(difference).collect(), decided)
+        let differences = documents.iter().zip(old).zip(new).filter_map(difference).collect();
+        Self { records: documents.len(), decided, differences }
+    }
 }

@@ -1,11 +1,11 @@
-//! A decision in plain sentences: how the due date came about, which rules spoke, and what would
+//! A decision in plain sentences: how the due date came about, which rules applied, and what would
 //! have to change.
 
 use serde::Serialize;
 
-use crate::error::quoted;
-use crate::policy::{Bundle, HOST_PREFIX, Reading, Rule, Ruling, Verdict};
-use crate::record::{Facts, Moment};
+use crate::base::{Moment, quoted};
+use crate::policy::{Bundle, HOST_PREFIX, Reading, Rule, RuleVerdict, Ruling};
+use crate::record::Facts;
 use crate::schedule::{Due, Schedule, Schedules, Terms, Trigger};
 
 /// Enough to give the idea.
@@ -21,12 +21,12 @@ pub struct Explanation {
 
 impl Explanation {
     pub fn of(bundle: &Bundle, reading: &Reading, now: Moment) -> Self {
-        let (decision, mut rulings) = bundle.decide_openly(reading, now);
+        let (decision, mut rulings) = bundle.decide_with_rulings(reading, now);
         rulings.sort_by(|one, other| other.verdict.cmp(&one.verdict).then(one.cmp(other)));
         rulings.dedup();
         let known = reading.facts.as_ref().ok().zip(reading.terms.as_ref());
         let mut change: Vec<String> = rulings.iter().filter_map(|it| obstacle(bundle, it, reading)).collect();
-        if known.is_some() && !rulings.iter().any(|ruling| ruling.verdict == Verdict::Dispose) {
+        if known.is_some() && !rulings.iter().any(|ruling| ruling.verdict == RuleVerdict::Dispose) {
             change.push(missing_permit(bundle));
         }
         if decision.is_dispose() {
@@ -109,11 +109,11 @@ fn saying(ruling: &Ruling) -> String {
         _ => format!("Rule `{}`", ruling.rule),
     };
     let says = match &ruling.verdict {
-        Verdict::Dispose => "lets it go".into(),
-        Verdict::RequireApproval(role) => format!("asks for approval by `{role}`"),
-        Verdict::Retain => "keeps it".into(),
-        Verdict::Fail => "reports an error".into(),
-        Verdict::Hold(name) => format!("applies the hold `{name}`"),
+        RuleVerdict::Dispose => "lets it go".into(),
+        RuleVerdict::RequireApproval(role) => format!("asks for approval by `{role}`"),
+        RuleVerdict::Retain => "keeps it".into(),
+        RuleVerdict::Fail => "reports an error".into(),
+        RuleVerdict::Hold(name) => format!("applies the hold `{name}`"),
     };
     format!("{speaker} {says}: {}.", ruling.reason.trim_end_matches('.'))
 }
@@ -121,10 +121,10 @@ fn saying(ruling: &Ruling) -> String {
 fn obstacle(bundle: &Bundle, ruling: &Ruling, reading: &Reading) -> Option<String> {
     let due = reading.terms.as_ref().map(|terms| &terms.due);
     Some(match (&ruling.verdict, ruling.rule.strip_prefix(HOST_PREFIX), due) {
-        (Verdict::Dispose, ..) => return None,
-        (Verdict::RequireApproval(role), ..) => format!("`{role}` must approve."),
-        (Verdict::Fail, ..) => "The error must be corrected, in the record or in the bundle.".into(),
-        (Verdict::Hold(name), Some(_), _) => format!("The hold `{name}` must be released."),
+        (RuleVerdict::Dispose, ..) => return None,
+        (RuleVerdict::RequireApproval(role), ..) => format!("`{role}` must approve."),
+        (RuleVerdict::Fail, ..) => "The error must be corrected, in the record or in the bundle.".into(),
+        (RuleVerdict::Hold(name), Some(_), _) => format!("The hold `{name}` must be released."),
         (_, Some("not-due"), Some(Due::On(due))) => {
             format!("{} must come.", due.in_words(&bundle.vocabulary.zone))
         }

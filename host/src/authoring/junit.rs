@@ -4,17 +4,17 @@ use std::path::Path;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::trial::{Trial, Tried};
-use crate::error::{Error, Result};
+use super::test_run::{CaseResult, TestRun};
+use crate::base::{Error, Result};
 
-pub fn write(trial: &Trial, path: &Path) -> Result<()> {
+pub fn write(test_run: &TestRun, path: &Path) -> Result<()> {
     let mut report = Report::new("dispono");
-    for results in trial.results.chunk_by(|one, next| one.file == next.file) {
+    for results in test_run.results.chunk_by(|one, next| one.file == next.file) {
         let mut suite = TestSuite::new(results[0].file.as_str());
         suite.add_test_cases(results.iter().map(test_case));
         report.add_test_suite(suite);
     }
-    if trial.results.is_empty() {
+    if test_run.results.is_empty() {
         let mut suite = TestSuite::new("tests");
         suite.add_test_case(TestCase::new(
             "the bundle has tests",
@@ -26,7 +26,7 @@ pub fn write(trial: &Trial, path: &Path) -> Result<()> {
     std::fs::write(path, xml).map_err(|cause| Error::file(path, cause))
 }
 
-fn test_case(result: &Tried) -> TestCase {
+fn test_case(result: &CaseResult) -> TestCase {
     let mut status = TestCaseStatus::success();
     if let Some(first) = result.mismatches.first() {
         status = TestCaseStatus::non_success(NonSuccessKind::Failure);

@@ -1,10 +1,12 @@
-//! Tools for those who write policies. None needs a config or a database.
+//! Tools for those who write policies. None reads a config or a database by itself.
 
 pub mod build;
 pub mod cases;
 pub mod diff;
 pub mod explain;
+pub mod exports;
 pub mod junit;
+pub mod sample;
 pub mod stale;
 pub mod templates;
-pub mod trial;
+pub mod test_run;

@@ -2,7 +2,7 @@
 
 use super::build::WORLD;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Language {
     Cedar,
     Rust,

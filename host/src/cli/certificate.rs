@@ -1,19 +1,13 @@
-use std::io::BufWriter;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use serde_json::json;
 
+use super::describe;
 use super::log::Period;
-use super::session::{Session, open_store};
-use super::{Exit, describe, files};
-use crate::disposition::history;
-use crate::error::{Error, Result};
-use crate::log::Subject;
-use crate::log::proof::Prover;
-use crate::log::search::Search;
-use crate::report::certificate::{self, Heading};
-use crate::store::Access;
+use super::output::Output;
+use crate::api::certificate::{self, Request};
+use crate::api::{Exit, Session};
+use crate::base::Result;
 
 /// Write a certificate of destruction, and a proof file that verifies with no database
 ///
@@ -39,49 +33,18 @@ pub struct Certificate {
 }
 
 impl Certificate {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
-        files::require_a_page(&self.out)?;
-        let (config, output) = (session.config()?, &session.output);
-        let store = open_store(&config, Access::Read).await?;
-        let (mut search, mut scope) = (Search::default(), Vec::new());
-        if let Some(text) = &self.id {
-            let (layout, id) = history::identify(&*store, &config.layouts, text).await?;
-            search = Search::about(&Subject::new(layout, id));
-            scope.push(format!("with the id or number {text}"));
-        }
-        search.run = self.run.as_ref().map(|run| run.trim().to_lowercase());
-        self.period.narrow(&mut search)?;
-        scope.extend(search.run.iter().map(|run| format!("disposed of by the run {run}")));
-        scope.extend(search.since.map(|at| format!("destroyed on or after {at}")));
-        scope.extend(search.until.map(|at| format!("destroyed before {at}")));
-        let scope = scope.join(", ");
-
-        output.progress(|| "reading the log".into());
-        let disposals = certificate::disposals(&*store, search).await?;
-        if disposals.is_empty() {
-            return Err(Error::input(format!("the log has no destroyed record {scope}"))
-                .hint("a record that is kept, marked or unfinished has no certificate: see `dispono show`"));
-        }
-        let proof = self.out.with_extension("proof.jsonl");
-        let name = Path::new(proof.file_name().unwrap_or_default());
-        let (database, proof_in_a_shell) = (config.store.name(), files::for_a_shell(name));
-        let heading = Heading { database, scope, proof: name.display().to_string(), proof_in_a_shell };
-        let mut prover = Prover::start(&*store, &config.log, BufWriter::new(files::draft(&proof)?)).await?;
-        let issued = certificate::issue(&*store, &config.layouts, &disposals, &mut prover, heading).await?;
-        let kept =
-            prover.file.into_inner().map_err(std::io::Error::from).and_then(|file| Ok(file.persist(&proof)?));
-        kept.map_err(|cause| Error::file(&proof, cause))?;
-        files::replace(&self.out, issued.page.as_bytes())?;
-
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        let Self { id, run, period, out } = self;
+        let issued = certificate::issue(session, Request { id, run, period: period.into(), out }).await?;
         output.end_progress();
-        issued.findings.iter().for_each(|finding| output.entry(&json!(finding)));
+        issued.findings.iter().for_each(|finding| output.event(finding));
+        let records = describe::plural(issued.records, "record");
         output.say(format!(
-            "Wrote {} and {}, for {}.",
-            self.out.display(),
-            proof.display(),
-            describe::plural(issued.records as u64, "record")
+            "Wrote {} and {}, for {records}.",
+            issued.written.display(),
+            issued.proof.display()
         ));
-        output.data("certificate", json!({ "written": self.out, "proof": proof, "records": issued.records }));
+        output.data("certificate", &issued);
         Ok(Exit::done(!issued.findings.is_empty()))
     }
 }

@@ -1,8 +1,8 @@
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 
-use super::session::Session;
-use super::{Arguments, Exit};
+use super::output::Output;
+use crate::api::Exit;
 
 /// Print the script that completes commands and flags in a shell
 #[derive(Args)]
@@ -16,13 +16,13 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn execute(self, session: &Session) -> Exit {
+    pub fn execute(self, mut dispono: Command, output: &Output) -> Exit {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Arguments::command(), "dispono", &mut script);
+        clap_complete::generate(self.shell, &mut dispono, "dispono", &mut script);
         let script = String::from_utf8_lossy(&script);
-        session.output.data("completions", serde_json::json!({ "script": script }));
-        if !session.output.json {
-            session.output.write(script.trim_end());
+        output.data("completions", serde_json::json!({ "script": script }));
+        if !output.json {
+            output.write(script.trim_end());
         }
         Exit::Done
     }

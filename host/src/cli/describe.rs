@@ -2,17 +2,15 @@
 
 use std::fmt::Display;
 
-use bson::Bson;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::error::quoted;
-use crate::log::{Actor, Subject, Tally};
-use crate::record::Id;
+use crate::api::{Subject, Tally};
+use crate::base::{Actor, Id, quoted};
 
 pub fn entry(entry: &Value) -> String {
     let text = |name: &str| entry[name].as_str().unwrap_or_default();
-    let id_under = |name: &str| Some(Id::new(Bson::try_from(entry.get(name)?.clone()).ok()?));
+    let id_under = |name: &str| Id::from_json(entry.get(name)?);
     let subject = id_under("id").map(|id| Subject { collection: text("collection").into(), id });
     let id = subject.map(|subject| format!("{subject}  ")).unwrap_or_default();
     let actor = Actor::deserialize(&entry["actor"]).map(|actor| format!(" by {actor}")).unwrap_or_default();
@@ -56,10 +54,10 @@ pub fn entry(entry: &Value) -> String {
             (label, format!("{id}`{}`{covered}{actor}{why}", text("hold")))
         }
         "too_late" => {
-            let fate = entry["disposed_at"].as_str().map(|at| format!("It was destroyed on {at}"));
+            let when = entry["disposed_at"].as_str().map(|at| format!("It was destroyed on {at}"));
             (
                 "too late",
-                format!("{id}{}", fate.unwrap_or("It is claimed, and its content may be gone".into())),
+                format!("{id}{}", when.unwrap_or("It is claimed, and its content may be gone".into())),
             )
         }
         "approved" => ("approved", format!("{id}As `{}`{actor}{why}", text("role"))),

@@ -1,18 +1,13 @@
-use std::cell::Cell;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use serde_json::json;
 
-use super::session::Session;
-use super::{Exit, describe};
-use crate::error::{Error, Result};
-use crate::governance::event_list::{self, List, Notice, Scope, Target};
-use crate::governance::events::{self, Options};
-use crate::log::{Event, Tally};
-use crate::policy::Vocabulary;
-use crate::record::Moment;
-use crate::store::Access;
+use super::describe;
+use super::output::Output;
+use crate::api::events::{self, Request};
+use crate::api::{Exit, Session};
+use crate::base::{Error, Result};
 
 /// Record an event that starts a retention period
 ///
@@ -51,60 +46,23 @@ pub struct RecordEvent {
 }
 
 impl RecordEvent {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
-        let (output, job) = (&session.output, session.open_job(Access::Write).await?);
-        let mut list = self.list(&job.bundle.vocabulary)?;
-        let mut bad_rows = std::mem::take(&mut list.bad_rows);
-        output.progress(|| "finding the records".into());
-        let (resolved, refused) = events::resolve(&job, &list).await?;
-        for (target, cause) in refused {
-            let Some(line) = target.line else { return Err(cause) };
-            bad_rows.push((line, cause));
-        }
-        bad_rows.sort_by_key(|(line, _)| *line);
-        for (line, Error { message, hint, .. }) in &bad_rows {
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        let Self { name, record, dossier, file, sheet, at, replace, reason } = self;
+        let request = Request { name, record, dossier, file, sheet, at, replace, reason };
+        let on_bad_row = |line: usize, Error { message, hint, .. }: &Error| {
             let advice = hint.as_ref().map(|hint| format!(": {hint}")).unwrap_or_default();
             output.say(format!("line {line}: {message}{advice}"));
             output.data("bad_row", json!({ "line": line, "message": message, "hint": hint }));
-        }
-        let [recorded, unchanged, refused] = [0, 0, bad_rows.len() as u64].map(Cell::new);
-        let watcher = |event: &Event, _: &Tally| {
-            let count = match event {
-                Event::Happened(_) => &recorded,
-                Event::AlreadyKnown(_) => &unchanged,
-                _ => {
-                    output.entry(&json!(event));
-                    &refused
-                }
-            };
-            count.update(|count| count + 1);
-            output.progress(|| format!("{} recorded", recorded.get()));
         };
-        events::record(&job, &resolved, &Options { replace: self.replace, reason: self.reason }, &watcher)
-            .await?;
+        let done = events::record(session, request, &on_bad_row, &|event| output.event(event)).await?;
         output.end_progress();
-        let [recorded, unchanged, refused] = [recorded, unchanged, refused].map(Cell::into_inner);
         let counts = [
-            (recorded, "recorded"),
-            (unchanged, "had that date already, or are disposed of"),
-            (refused, "not recorded (above)"),
+            (done.recorded, "recorded"),
+            (done.unchanged, "had that date already, or are disposed of"),
+            (done.not_recorded, "not recorded (above)"),
         ];
-        describe::counted(&counts, "The file has no rows.").iter().for_each(|line| output.say(line));
-        output
-            .data("events", json!({ "recorded": recorded, "unchanged": unchanged, "not_recorded": refused }));
-        Ok(Exit::done(refused > 0 || recorded + unchanged == 0))
-    }
-
-    fn list(&self, vocabulary: &Vocabulary) -> Result<List> {
-        let event = self.name.as_ref().map(|name| event_list::event_name(name, vocabulary)).transpose()?;
-        let date = self.at.as_ref().map(|date| event_list::event_date(date, vocabulary)).transpose()?;
-        if let Some(file) = &self.file {
-            return event_list::read(file, self.sheet.as_deref(), event, date, vocabulary);
-        }
-        let scope = if self.record.is_some() { Scope::Record } else { Scope::Dossier };
-        let id = self.record.clone().or(self.dossier.clone()).unwrap_or_default();
-        let (event, date) = (event.unwrap_or_default(), date.unwrap_or_else(Moment::now));
-        let notice = Notice { target: Target { line: None, scope, id }, event, date };
-        Ok(List { notices: vec![notice], ..List::default() })
+        output.lines(describe::counted(&counts, "The file has no rows."));
+        output.data("events", &done);
+        Ok(Exit::done(done.not_recorded > 0 || done.recorded + done.unchanged == 0))
     }
 }

@@ -3,13 +3,9 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use serde_json::json;
 
-use super::Exit;
-use super::session::{Session, open_store};
-use crate::config::Config;
-use crate::error::Result;
-use crate::log::tree::Head;
-use crate::log::{key, rotation};
-use crate::store::Access;
+use super::output::Output;
+use crate::api::{Exit, Session, keys};
+use crate::base::Result;
 
 /// Look after the key that signs the log
 #[derive(Subcommand)]
@@ -35,33 +31,18 @@ Examples:
 }
 
 impl Key {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
-        let (config, output) = (session.config()?, &session.output);
-        let public = match self {
-            Self::Show => public_key(&config).await?,
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        let public_key = match self {
+            Self::Show => keys::public_key(session).await?,
             Self::Rotate { out, lost } => {
-                let public = rotation::rotate(
-                    &*open_store(&config, Access::Write).await?,
-                    &config.log,
-                    out.as_deref(),
-                    lost,
-                )
-                .await?;
-                let file = out.as_ref().unwrap_or(&config.log.key).display();
+                let rotated = keys::rotate(session, out, lost).await?;
+                let file = rotated.file.display();
                 output.say(format!("Every job must now have the key in {file}. Its public key is:"));
-                public
+                rotated.public_key
             }
         };
-        output.say(&public);
-        output.data("key", json!({ "public_key": public }));
+        output.say(&public_key);
+        output.data("key", json!({ "public_key": public_key }));
         Ok(Exit::Done)
     }
-}
-
-/// With the key file at hand, this needs no database.
-pub async fn public_key(config: &Config) -> Result<String> {
-    if let Ok(key) = key::Key::load(&config.log.key) {
-        return Ok(key.public);
-    }
-    config.log.trusted_key(Head::read(&*open_store(config, Access::Read).await?).await?.as_ref()).await
 }

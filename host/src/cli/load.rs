@@ -3,13 +3,10 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::Exit;
-use super::session::Session;
-use crate::disposition::schema;
-use crate::error::{Error, Result, did_you_mean};
-use crate::record::Layout;
-use crate::record::export::Export;
-use crate::store::{Access, Address, fill};
+use super::output::Output;
+use crate::api::load::load;
+use crate::api::{Exit, Session};
+use crate::base::Result;
 
 /// Fill the embedded store from `mongoexport` output
 ///
@@ -27,28 +24,11 @@ pub struct Load {
 }
 
 impl Load {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
-        let (config, output, collection) = (session.config()?, &session.output, &self.collection);
-        if !matches!(config.store, Address::Embedded(_)) {
-            return Err(Error::input("`load` fills only the embedded store, and the store is MongoDB")
-                .hint("to rehearse, use a config with `url = \"embedded:FILE\"`"));
-        }
-        let derived =
-            config.layouts.iter().flat_map(|layout| &layout.derived).filter_map(|it| Some(it.rows()?.0));
-        let known: Vec<&str> =
-            config.layouts.iter().flat_map(Layout::collections).chain(derived).map(String::as_str).collect();
-        if !known.contains(&collection.as_str()) {
-            return Err(Error::input(format!("no run reads a collection `{collection}`"))
-                .hint(did_you_mean(collection, &known)));
-        }
-        let export = Export::open(&self.file)?;
-        let store = config.store.open(Access::Create).await?;
-        let rows =
-            fill(&*store, collection, export, |rows| output.progress(|| format!("{rows} rows"))).await?;
-        schema::create(&*store, schema::of_store(&*store, &config.layouts).await?).await?;
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        let rows = load(session, &self.collection, &self.file).await?;
         output.end_progress();
-        output.say(format!("Rows loaded into `{collection}`: {rows}"));
-        output.data("load", json!({ "collection": collection, "rows": rows }));
+        output.say(format!("Rows loaded into `{}`: {rows}", self.collection));
+        output.data("load", json!({ "collection": self.collection, "rows": rows }));
         Ok(Exit::Done)
     }
 }

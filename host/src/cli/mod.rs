@@ -1,4 +1,4 @@
-//! The command line. Each command has a file: parse, call the library, print.
+//! The command line. Each command parses its arguments, calls an operation of `api`, and prints the result.
 
 mod certificate;
 mod completions;
@@ -6,14 +6,12 @@ mod demo;
 mod describe;
 mod doctor;
 mod event;
-mod files;
 mod hold;
 mod init;
 mod key;
 mod load;
 mod log;
 mod output;
-mod pinned;
 mod plan;
 mod policy;
 mod report;
@@ -21,7 +19,6 @@ mod restore;
 mod review;
 mod run;
 mod schedule;
-mod session;
 mod show;
 mod status;
 mod ttl;
@@ -29,12 +26,16 @@ mod ttl;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
 
 use self::output::Output;
-use self::session::Session;
-use crate::error::{Error, Remedy, Result};
+use crate::api::{ActingAs, Exit, Session};
+use crate::base::{Error, Result};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -96,81 +97,68 @@ enum Command {
     Ttl(ttl::Ttl),
 }
 
-#[derive(Clone, Copy)]
-enum Exit {
-    Done = 0,
-    NeedsAPerson = 1,
-    BadInput = 2,
-    Unfinished = 3,
-}
-
-impl Exit {
-    fn after(error: &Error) -> Self {
-        match error.remedy {
-            Remedy::FixInput => Self::BadInput,
-            Remedy::RunAgain => Self::Unfinished,
-        }
-    }
-
-    fn done(needs_a_person: bool) -> Self {
-        if needs_a_person { Self::NeedsAPerson } else { Self::Done }
-    }
-}
-
 /// Runs the `dispono` command on this process's arguments.
 pub fn main() -> ExitCode {
-    let Arguments { config, json, command } = Arguments::parse();
-    let session = Session::new(config, Output::new(json));
+    let Arguments { config: config_path, json, command } = Arguments::parse();
+    let output = Rc::new(Output::new(json));
+    let session = Session {
+        config_path,
+        acting_as: ActingAs::StoreUser,
+        stop: Arc::default(),
+        observer: output.clone(),
+    };
     let runtime = tokio::runtime::Runtime::new().map_err(Error::unfinished);
     // Never shut down: the driver closes its sessions in a task, which panics if its runtime goes first.
-    let result =
-        runtime.map(ManuallyDrop::new).and_then(|runtime| runtime.block_on(command.execute(&session)));
-    let exit = result.and_then(|exit| session.output.finish().map(|()| exit)).unwrap_or_else(|error| {
-        session.output.problem("error", &error);
+    let result = runtime
+        .map(ManuallyDrop::new)
+        .and_then(|runtime| runtime.block_on(command.execute(&session, &output)));
+    let exit = result.and_then(|exit| output.finish().map(|()| exit)).unwrap_or_else(|error| {
+        output.problem("error", &error);
         Exit::after(&error)
     });
     ExitCode::from(exit as u8)
 }
 
 impl Command {
-    async fn execute(self, session: &Session) -> Result<Exit> {
-        session.watch_signals(matches!(self, Self::Run(_)))?;
-        let may_log = match &self {
-            Self::Hold(command) => matches!(command, hold::Hold::Place(_) | hold::Hold::Release(_)),
-            Self::Review(command) => !matches!(command, review::Review::List(_)),
-            Self::Schedule(schedule::Schedule::Apply(command)) => !command.dry_run,
-            Self::Doctor(command) => command.fix,
-            other => matches!(other, Self::Event(_) | Self::Restore(_)),
-        };
-        let exit = self.dispatch(session).await?;
-        if may_log {
-            session.try_to_seal().await.ok();
-        }
-        Ok(exit)
-    }
-
-    async fn dispatch(self, session: &Session) -> Result<Exit> {
+    async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        watch_signals(session.stop.clone(), matches!(self, Self::Run(_)))?;
         match self {
-            Self::Certificate(command) => command.execute(session).await,
-            Self::Report(command) => command.execute(session).await,
-            Self::Ttl(command) => command.execute(session).await,
-            Self::Key(command) => command.execute(session).await,
-            Self::Demo(command) => command.execute(session).await,
-            Self::Init(command) => command.execute(session).await,
-            Self::Load(command) => command.execute(session).await,
-            Self::Plan(command) => command.execute(session).await,
-            Self::Run(command) => command.execute(session).await,
-            Self::Status(command) => command.execute(session).await,
-            Self::Completions(command) => Ok(command.execute(session)),
-            Self::Show(command) => command.execute(session).await,
-            Self::Log(command) => command.execute(session).await,
-            Self::Policy(command) => command.execute(session).await,
-            Self::Schedule(command) => command.execute(session).await,
-            Self::Event(command) => command.execute(session).await,
-            Self::Hold(command) => command.execute(session).await,
-            Self::Review(command) => command.execute(session).await,
-            Self::Doctor(command) => command.execute(session).await,
-            Self::Restore(command) => command.execute(session).await,
+            Self::Demo(command) => command.execute(session, output).await,
+            Self::Init(command) => command.execute(session, output).await,
+            Self::Load(command) => command.execute(session, output).await,
+            Self::Plan(command) => command.execute(session, output).await,
+            Self::Run(command) => command.execute(session, output).await,
+            Self::Status(command) => command.execute(session, output).await,
+            Self::Show(command) => command.execute(session, output).await,
+            Self::Log(command) => command.execute(session, output).await,
+            Self::Policy(command) => command.execute(session, output).await,
+            Self::Schedule(command) => command.execute(session, output).await,
+            Self::Event(command) => command.execute(session, output).await,
+            Self::Hold(command) => command.execute(session, output).await,
+            Self::Review(command) => command.execute(session, output).await,
+            Self::Restore(command) => command.execute(session, output).await,
+            Self::Doctor(command) => command.execute(session, output).await,
+            Self::Certificate(command) => command.execute(session, output).await,
+            Self::Report(command) => command.execute(session, output).await,
+            Self::Completions(command) => Ok(command.execute(Arguments::command(), output)),
+            Self::Key(command) => command.execute(session, output).await,
+            Self::Ttl(command) => command.execute(session, output).await,
         }
     }
+}
+
+/// With `gently`, a first signal sets `stop`, so that the batches under way finish. Ending at once is safe too.
+fn watch_signals(stop: Arc<AtomicBool>, gently: bool) -> Result<()> {
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::unfinished)?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(Error::unfinished)?;
+    tokio::spawn(async move {
+        loop {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            if stop.swap(true, Ordering::Relaxed) || !gently {
+                std::process::exit(Exit::Unfinished as i32);
+            }
+            output::note("Stopping after the batches under way. Signal again to stop at once.");
+        }
+    });
+    Ok(())
 }

@@ -11,7 +11,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::describe;
-use crate::error::{Error, Place, Result};
+use crate::api::{Event, Observer};
+use crate::base::{Error, Place, Result};
 
 /// A generated rule can be one line of megabytes.
 const MAX_QUOTED_WIDTH: usize = 400;
@@ -43,6 +44,14 @@ impl Output {
         }
     }
 
+    pub fn lines(&self, lines: impl IntoIterator<Item = impl Display>) {
+        lines.into_iter().for_each(|line| self.say(line));
+    }
+
+    pub fn wrote(&self, paths: &[String]) {
+        self.lines(paths.iter().map(|path| format!("Wrote {path}")));
+    }
+
     /// A line for programs only. `fields` must serialise to an object.
     pub fn data(&self, kind: &str, fields: impl Serialize) {
         if self.json {
@@ -61,33 +70,17 @@ impl Output {
         if self.json { json!(Line { kind, fields }).to_string() } else { printable(&words()) }
     }
 
-    /// An event or a log entry, for either.
+    pub fn event(&self, event: &Event) {
+        self.entry(&json!(event));
+    }
+
+    /// An event or a log entry, for people or for programs.
     pub fn entry(&self, entry: &Value) {
         if self.json { self.write(&entry.to_string()) } else { self.say(describe::entry(entry)) }
     }
 
-    /// Shown on standard error, if that is a terminal.
-    pub fn progress(&self, message: impl FnOnce() -> String) {
-        let mut progress = self.progress.borrow_mut();
-        let bar = progress.get_or_insert_with(|| {
-            let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
-            let bar =
-                ProgressBar::new_spinner().with_style(style.unwrap_or(ProgressStyle::default_spinner()));
-            bar.enable_steady_tick(Duration::from_millis(120));
-            bar
-        });
-        if !bar.is_hidden() {
-            bar.set_message(message());
-        }
-    }
-
     pub fn end_progress(&self) {
         self.progress.take().inspect(ProgressBar::finish_and_clear);
-    }
-
-    /// Whether nobody is reading any more, as after `| head`.
-    pub fn is_closed(&self) -> bool {
-        self.failure.borrow().is_some()
     }
 
     pub fn finish(&self) -> Result<()> {
@@ -128,6 +121,31 @@ impl Output {
         if let Err(cause) = written {
             self.failure.borrow_mut().get_or_insert(cause);
         }
+    }
+}
+
+impl Observer for Output {
+    /// Shown on standard error, if that is a terminal.
+    fn progress(&self, message: &dyn Fn() -> String) {
+        let mut progress = self.progress.borrow_mut();
+        let bar = progress.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
+            let bar =
+                ProgressBar::new_spinner().with_style(style.unwrap_or(ProgressStyle::default_spinner()));
+            bar.enable_steady_tick(Duration::from_millis(120));
+            bar
+        });
+        if !bar.is_hidden() {
+            bar.set_message(message());
+        }
+    }
+
+    fn warning(&self, warning: &Error) {
+        self.problem("warning", warning);
+    }
+
+    fn is_closed(&self) -> bool {
+        self.failure.borrow().is_some()
     }
 }
 

@@ -3,11 +3,9 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::session::Session;
-use super::{Exit, files};
-use crate::error::Result;
-use crate::report::overview;
-use crate::store::Access;
+use super::output::Output;
+use crate::api::{Exit, Session, report};
+use crate::base::Result;
 
 /// Write a page for the records manager: decisions, what is coming, what is overdue, holds, reviews and errors
 #[derive(Args)]
@@ -22,11 +20,8 @@ pub struct Report {
 }
 
 impl Report {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
-        files::require_a_page(&self.out)?;
-        let (output, job) = (&session.output, session.open_job(Access::Read).await?);
-        let page = overview::render(&job, &|step| output.progress(|| step.to_owned())).await?;
-        files::replace(&self.out, page.as_bytes())?;
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        report::write(session, &self.out).await?;
         output.end_progress();
         output.say(format!("Wrote {}", self.out.display()));
         output.data("report", json!({ "written": self.out }));

@@ -1,16 +1,9 @@
-use std::cell::Cell;
-
 use clap::{ArgGroup, Args};
-use serde_json::json;
 
-use super::session::Session;
-use super::{Exit, describe};
-use crate::disposition::lookup;
-use crate::disposition::pass::Pass;
-use crate::error::Result;
-use crate::governance::{self, restore};
-use crate::log::{Event, Tally};
-use crate::store::Access;
+use super::describe;
+use super::output::Output;
+use crate::api::{Event, Exit, Session, records};
+use crate::base::Result;
 
 /// Undo the mark of a record, or of a whole run, during grace
 ///
@@ -34,37 +27,23 @@ pub struct Restore {
 }
 
 impl Restore {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
-        let (output, reason) = (&session.output, self.reason.as_deref().map(governance::reason).transpose()?);
-        let job = session.open_job(Access::Write).await?;
-        let found = lookup::records(&*job.store, &job.layouts, &self.ids).await?;
-        let found = found.into_iter().collect::<Result<Vec<_>>>()?;
-        let [restored, too_late] = [0, 0].map(Cell::new);
-        let watcher = |event: &Event, _: &Tally| {
-            restored.update(|count| count + u64::from(matches!(event, Event::Restored { .. })));
-            output.progress(|| format!("{} restored", restored.get()));
-            too_late.update(|count| count + u64::from(matches!(event, Event::TooLate { .. })));
-            match event {
-                Event::Decision(_) if !output.json && self.run.is_some() => {}
-                Event::Restored { .. } if !output.json => {}
-                _ => output.entry(&json!(event)),
-            }
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        let Self { ids, run, reason } = self;
+        let is_a_whole_run = run.is_some();
+        let on_event = |event: &Event| match event {
+            Event::Decision(_) if !output.json && is_a_whole_run => {}
+            Event::Restored { .. } if !output.json => {}
+            _ => output.event(event),
         };
-        let pass = Pass::start(&job, &watcher).await?;
-        match &self.run {
-            Some(run) => restore::run(&pass, run.trim(), reason.as_ref()).await?,
-            None => restore::records(&pass, &found, reason.as_ref()).await?,
-        }
+        let done = records::restore(session, records::Restore { ids, run, reason }, &on_event).await?;
         output.end_progress();
-        let (restored, too_late, findings) = (restored.get(), too_late.get(), pass.tally.borrow().findings);
         let counts = [
-            (restored, "restored, and kept until they are approved: see `dispono review list`"),
-            (too_late, "past their claim: it is too late"),
-            (findings, "not restored (above)"),
+            (done.restored, "restored, and kept until they are approved: see `dispono review list`"),
+            (done.too_late, "past their claim: it is too late"),
+            (done.not_restored, "not restored (above)"),
         ];
-        describe::counted(&counts, "None of its marks is left.").iter().for_each(|line| output.say(line));
-        output
-            .data("restore", json!({ "restored": restored, "too_late": too_late, "not_restored": findings }));
-        Ok(Exit::done(too_late + findings > 0))
+        output.lines(describe::counted(&counts, "None of its marks is left."));
+        output.data("restore", &done);
+        Ok(Exit::done(done.too_late + done.not_restored > 0))
     }
 }

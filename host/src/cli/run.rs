@@ -1,26 +1,19 @@
-use std::cell::{Cell, RefCell};
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::cell::Cell;
+use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use super::output::printable;
-use super::session::{Session, open_store};
-use super::{Exit, describe, files};
-use crate::config::{Config, duration};
-use crate::error::{Error, Result};
-use crate::log::{Event, Tally};
-use crate::operation::metrics::Metrics;
-use crate::operation::status::Status;
-use crate::store::Access;
+use super::describe;
+use super::output::{Output, printable};
+use crate::api::run::{self, Finished, Request};
+use crate::api::{Event, Exit, Observer, Session, Tally};
+use crate::base::Result;
 
 /// A scheduler's mail stays readable. `--json` and `plan` have them all.
 const MOST_PROBLEMS_SHOWN: usize = 50;
-/// A store that has just failed the run must not hold up its end.
-const TIME_FOR_THE_STATUS: Duration = Duration::from_secs(10);
 
 /// Mark what is due, and destroy what has had its grace. This is the scheduled job
 ///
@@ -37,7 +30,7 @@ pub struct Run {
     #[arg(long, value_name = "N")]
     max_disposals: Option<u64>,
     /// Stop between batches after this long, with exit code 3. Overrides `run.time_budget`
-    #[arg(long, value_name = "TIME", value_parser = duration::parse)]
+    #[arg(long, value_name = "TIME", value_parser = run::parse_time_budget)]
     time_budget: Option<Duration>,
     /// Also write a line to standard error for each batch, takeover and problem
     #[arg(long, value_name = "FORMAT")]
@@ -51,28 +44,11 @@ enum LogFormat {
 }
 
 impl Run {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
         self.log_format.into_iter().for_each(LogFormat::install);
-        let (config, started, tally) = (session.config()?, Instant::now(), RefCell::default());
-        let result = self.run(session, &tally).await;
-        let Some(path) = &config.metrics_file else { return result };
-        let exit = result.as_ref().map_or_else(Exit::after, |exit| *exit);
-        let mut metrics = Metrics::about(config.store.name());
-        metrics.add_run(exit as u8, started.elapsed(), &tally.borrow());
-        let Err(cause) = write_with_status(metrics, &config, path).await else { return result };
-        session.output.problem("warning", &cause.hint("check `metrics_file` under `[run]`"));
-        result.map(|_| Exit::NeedsAPerson)
-    }
-
-    /// `so_far` has the tally even after an error.
-    async fn run(&self, session: &Session, so_far: &RefCell<Tally>) -> Result<Exit> {
-        let output = &session.output;
-        let mut job = session.open_job(Access::Write).await?;
-        job.settings.time_budget = self.time_budget.or(job.settings.time_budget);
         let about_records = Cell::new(0);
         let watcher = |event: &Event, tally: &Tally| {
-            so_far.borrow_mut().clone_from(tally);
-            output.progress(|| match event {
+            output.progress(&|| match event {
                 Event::Stamping(effect) => format!("{} records dated", effect.records()),
                 _ => describe::progress(tally),
             });
@@ -85,29 +61,27 @@ impl Run {
                 }
             }
         };
-        let (run, tally) = job.run(self.max_disposals, &watcher).await?;
-        output.end_progress();
-        if let more @ 1.. = about_records.get().saturating_sub(MOST_PROBLEMS_SHOWN) {
-            output.say(format!("... and {more} more. `dispono plan` and `dispono log show` list them."));
-        }
-        let Tally { marked, restored, disposed, unfinished, error, findings, .. } = tally;
-        tracing::info!(run, marked, restored, disposed, unfinished, error, findings, "run finished");
-        output.say(format!("Run {run} under {}:", job.bundle.hash));
-        describe::tally(&tally, false).into_iter().for_each(|line| output.say(line));
-        let mut summary = json!(tally);
-        (summary["run"], summary["policy_hash"]) = (json!(run), json!(job.bundle.hash));
-        output.data("run_finished", summary);
-        Ok(Exit::done(tally.needs_a_person()))
+        let request = Request { max_disposals: self.max_disposals, time_budget: self.time_budget };
+        let attempt = run::run(session, request, &watcher).await?;
+        let exit = attempt.run.map(|finished| print_summary(output, &finished, about_records.get()));
+        let Err(cause) = attempt.metrics else { return exit };
+        output.warning(&cause);
+        exit.map(|_| Exit::NeedsAPerson)
     }
 }
 
-async fn write_with_status(mut metrics: Metrics, config: &Config, path: &Path) -> Result<()> {
-    let status = async { Status::read(&*open_store(config, Access::Read).await?, &config.layouts).await };
-    match tokio::time::timeout(TIME_FOR_THE_STATUS, status).await.map_err(Error::unfinished).flatten() {
-        Ok(status) => metrics.add_status(&status),
-        Err(_) => metrics.add_status_from(&std::fs::read_to_string(path).unwrap_or_default()),
+fn print_summary(output: &Output, finished: &Finished, problems: usize) -> Exit {
+    output.end_progress();
+    if let more @ 1.. = problems.saturating_sub(MOST_PROBLEMS_SHOWN) {
+        output.say(format!("... and {more} more. `dispono plan` and `dispono log show` list them."));
     }
-    files::replace(path, metrics.text.as_bytes())
+    let Finished { run, tally, policy_hash } = finished;
+    let Tally { marked, restored, disposed, unfinished, error, findings, .. } = *tally;
+    tracing::info!(run, marked, restored, disposed, unfinished, error, findings, "run finished");
+    output.say(format!("Run {run} under {policy_hash}:"));
+    output.lines(describe::tally(tally, false));
+    output.data("run_finished", finished);
+    Exit::done(tally.needs_a_person())
 }
 
 impl LogFormat {

@@ -1,14 +1,11 @@
 use clap::Args;
 use serde_json::json;
 
+use super::describe;
 use super::output::Output;
-use super::session::{Session, open_store};
-use super::{Exit, describe, log, pinned};
-use crate::disposition::Stage;
-use crate::disposition::history::{self, Status};
-use crate::error::Result;
-use crate::log::search::Search;
-use crate::store::Access;
+use crate::api::records::{self, Stage, Status};
+use crate::api::{Exit, Session};
+use crate::base::Result;
 
 /// Show a record's state and history, or when it was destroyed
 #[derive(Args)]
@@ -23,17 +20,13 @@ pub struct Show {
 }
 
 impl Show {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
-        let (config, output) = (session.config()?, &session.output);
-        let store = open_store(&config, Access::Read).await?;
-        let (layout, id) = history::identify(&*store, &config.layouts, &self.id).await?;
-        // What became of a record can be asked while the bundle is broken.
-        let vocabulary = pinned::vocabulary(&config, &*store).await.ok();
-        let status = history::status(&*store, layout, id, vocabulary.as_ref()).await?;
-        output.data("record", &status);
-        print_status(output, &status);
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        let record = records::show(session, &self.id).await?;
+        print_status(output, &record.status);
         output.say("");
-        if log::print(output, &*store, Search::about(&status.subject)).await? == 0 {
+        record.history.iter().for_each(|entry| output.entry(entry));
+        record.history_read?;
+        if record.history.is_empty() {
             output.say("The log has nothing about it yet.");
         }
         Ok(Exit::Done)
@@ -41,6 +34,7 @@ impl Show {
 }
 
 pub fn print_status(output: &Output, status: &Status) {
+    output.data("record", status);
     let number = status.registration_number.as_ref().map(|number| format!(" ({number})")).unwrap_or_default();
     output.say(format!("Record {}{number}: {}", status.subject, headline(status)));
     let line = |name: &str, value: Option<String>| {
@@ -51,15 +45,11 @@ pub fn print_status(output: &Output, status: &Status) {
     line("due", status.due.map(|due| due.to_string()));
     line("awaits", status.awaits.clone());
     line("holds", Some(status.holds.join(", ")));
-    line("policy", status.disposition.as_ref().map(|it| it.policy_hash.clone()));
-    line(
-        "copies",
-        status
-            .disposition
-            .as_ref()
-            .map(|it| describe::copies(&json!(it.copies)) + &describe::derived(&json!(it.derived))),
-    );
-    line("bag", status.disposition.as_ref().and_then(|it| Some(describe::bag(&json!(it.bag.as_ref()?)))));
+    if let Some(it) = &status.disposition {
+        line("policy", Some(it.policy_hash.clone()));
+        line("copies", Some(describe::copies(&json!(it.copies)) + &describe::derived(&json!(it.derived))));
+        line("bag", it.bag.as_ref().map(|bag| describe::bag(&json!(bag))));
+    }
     line("stub", status.stub.as_ref().map(ToString::to_string));
 }
 

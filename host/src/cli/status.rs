@@ -1,11 +1,10 @@
 use clap::Args;
 
-use super::session::{Session, open_store};
-use super::{Exit, describe};
-use crate::error::Result;
-use crate::operation::metrics::Metrics;
-use crate::operation::status::{self, LastRun};
-use crate::store::Access;
+use super::describe;
+use super::output::Output;
+use crate::api::status::{self, LastRun};
+use crate::api::{Exit, Session};
+use crate::base::Result;
 
 /// Say who is at work, how the last run ended, and what is overdue
 ///
@@ -22,16 +21,12 @@ pub struct Status {
 }
 
 impl Status {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
-        let (config, output) = (session.config()?, &session.output);
-        let store = open_store(&config, Access::Read).await?;
-        let status = status::Status::read(&*store, &config.layouts).await?;
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
         if self.prometheus {
-            let mut metrics = Metrics::about(config.store.name());
-            metrics.add_status(&status);
-            metrics.text.lines().for_each(|line| output.say(line));
+            output.lines(status::metrics(session).await?.lines());
             return Ok(Exit::Done);
         }
+        let status = status::read(session).await?;
         output.data("status", &status);
         let row = |label: &str, text: String| output.say(format!("{label:<15} {text}"));
         row("Last run", status.last_run.as_ref().map_or("none yet".into(), ending));

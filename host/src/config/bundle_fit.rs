@@ -1,17 +1,18 @@
 //! What a config and a bundle expect of each other. Neither can tell that alone.
 
-use super::{Config, keys, no_effect, same_role};
-use crate::error::{Error, Result, did_you_mean, quoted};
+use super::{Config, keys, no_effect};
+use crate::base::{Error, Result, Source, did_you_mean, quoted};
 use crate::log::Event;
-use crate::policy::Bundle;
+use crate::policy::{Bundle, Rule};
+use crate::record::Layout;
 use crate::schedule::{Action, REVIEWER, Schedule};
-use crate::source::Source;
+use crate::work::same_role;
 
-/// A name that is this few edits from a governed collection's is taken for a slip.
+/// A name that is this few edits from a governed collection's is taken for a misspelling.
 const MOST_EDITS: usize = 2;
 
 impl Config {
-    /// Refuses a bundle of which a part that could keep records would never apply. Otherwise it returns a
+    /// Refuses the bundle if a part of it that could keep records would never apply. Otherwise it returns a
     /// warning for each harmless thing without effect, in the bundle or in the config.
     pub fn check_against(&self, bundle: &Bundle) -> Result<Vec<Event>> {
         let governed = Vec::from_iter(self.layouts.iter().map(|layout| layout.documents.as_str()));
@@ -44,7 +45,7 @@ impl Config {
         let mut note =
             |key: &[&str], cause: &str, hint: &str| found.extend(self.without_effect(key, cause, hint));
         let has_schedules = bundle.vocabulary.schedules.is_some();
-        if !has_schedules || self.layouts.iter().all(|layout| layout.lifecycle.is_none()) {
+        if !has_schedules || self.layouts.iter().all(|layout| layout.stamp().is_none()) {
             let cause = "only the default layout has stamps, and only under a `schedule.csv`";
             note(&["run", "recheck"], cause, "take it out");
             for layout in &self.layouts {
@@ -82,6 +83,40 @@ impl Config {
                 ))
                 .hint("name the field that has them with `events` in the mapping"),
             );
+        }
+        for fact in ["tenant", "dossier", "created"] {
+            let is_given = |it: &Layout| match fact {
+                "tenant" => it.tenant.is_some() || it.default_tenant.is_some(),
+                "dossier" => it.dossiers.is_some(),
+                _ => it.created.is_some(),
+            };
+            let reads_it =
+                |rule: &&Rule| !rule.is_permit && rule.condition.contains(&format!("resource has {fact}"));
+            if let Some(rule) =
+                bundle.rules().iter().find(reads_it).filter(|_| !self.layouts.iter().any(is_given))
+            {
+                let error =
+                    Error::input(format!("the rule `{}` reads `{fact}`, which no mapping gives", rule.id));
+                found.push(error.hint("name its field in the mapping"));
+            }
+        }
+        // With schedules, a record that has none is an error already.
+        for layout in
+            self.layouts.iter().filter(|it| bundle.vocabulary.schedules.is_none() && !it.names("after"))
+        {
+            let name = layout.due.rsplit('.').next().unwrap_or_default().to_lowercase();
+            if ["created", "updated", "modified", "inserted", "last"]
+                .iter()
+                .any(|start| name.trim_start_matches('_').starts_with(start))
+            {
+                let error = Error::input(format!(
+                    "`{}` has no `after`, so each document is due as soon as `{}` is past",
+                    layout.documents, layout.due
+                ));
+                found.push(
+                    error.hint("give its period as `after`, or write `after = \"0s\"` if that is meant"),
+                );
+            }
         }
         let mut transfers = schedules(bundle).filter(|schedule| schedule.action == Action::Transfer);
         if let Some(Schedule { id, .. }) = transfers.next().filter(|_| self.archive.is_none()) {
@@ -127,7 +162,7 @@ fn schedules(bundle: &Bundle) -> impl Iterator<Item = &Schedule> {
 fn roles_asked_for(bundle: &Bundle) -> Vec<String> {
     let mut roles = Vec::from_iter(schedules(bundle).flat_map(|schedule| schedule.roles.clone()));
     for file in bundle.files.iter().filter(|file| bundle.rules().iter().any(|rule| rule.file == file.name)) {
-        let text = std::io::read_to_string(crate::source::decoded(&file.bytes[..])).unwrap_or_default();
+        let text = std::io::read_to_string(crate::base::decoded(&file.bytes[..])).unwrap_or_default();
         let lists = text.split("@approval").skip(1).filter_map(|rest| rest.split('"').nth(1));
         roles.extend(lists.flat_map(|list| list.split(',')).map(|role| role.trim().to_owned()));
     }

@@ -1,14 +1,14 @@
 //! `[[derived]]`: the copies that other systems make of a record.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::fields::Field;
-use super::is_ordinary;
-use crate::error::{Error, Result, quoted};
-use crate::record::Layout;
+use crate::base::{Error, Result, Source, quoted};
 use crate::record::derived::{Derived, Kind, Template};
-use crate::source::Source;
+use crate::record::{Layout, is_ordinary};
 
 const HINT: &str = "give `collection` and `field`, or a `prefix` such as \"cache/{id}/\"";
 
@@ -19,6 +19,7 @@ pub struct Written {
     collection: Option<String>,
     field: Option<Field>,
     as_text: Option<bool>,
+    only: Option<BTreeMap<String, String>>,
     prefix: Option<String>,
     /// The collection of the records.
     of: Option<String>,
@@ -72,7 +73,7 @@ impl Written {
 
     fn checked(self, governed: &[String]) -> Result<Derived> {
         let (place, kind) = match (self.collection, self.field, self.prefix) {
-            (None, None, Some(prefix)) if self.as_text.is_none() => (
+            (None, None, Some(prefix)) if self.as_text.is_none() && self.only.is_none() => (
                 prefix.clone(),
                 Kind::Files(Template::parse(&prefix).map_err(|cause| Error::input(cause).hint(HINT))?),
             ),
@@ -80,11 +81,16 @@ impl Written {
                 if !is_ordinary(&collection) || governed.contains(&collection) {
                     return Err(Error::input(format!(
                         "`{collection}` cannot be a collection of derived copies"
-                    )));
+                    ))
+                    .hint("it is governed, or is Dispono's own, or belongs to GridFS"));
                 }
+                let checked = |(path, wanted)| {
+                    Field::try_from(path).map(|Field(path)| (path, wanted)).map_err(Error::input)
+                };
+                let only = self.only.into_iter().flatten().map(checked).collect::<Result<_>>()?;
                 (
                     collection.clone(),
-                    Kind::Rows { collection, field: path, as_text: self.as_text.unwrap_or(false) },
+                    Kind::Rows { collection, field: path, as_text: self.as_text.unwrap_or(false), only },
                 )
             }
             _ => {

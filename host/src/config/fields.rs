@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 use toml::Value;
 
-use crate::record::field;
+use crate::record::field::{self, pattern_in};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(try_from = "String")]
 pub struct Field(pub String);
 
-/// One, or a list.
+/// One field, or a list of fields.
 #[derive(Deserialize, Serialize)]
 #[serde(try_from = "Value")]
 pub struct Fields(Vec<String>);
@@ -26,18 +26,6 @@ impl TryFrom<String> for Field {
             false => Err(format!("`{path}` is not the path of a field, such as `meta.expiresAt`")),
         }
     }
-}
-
-/// Why `path` would match nothing, if it has what other tools take for a pattern or for several paths.
-pub fn pattern_in(path: &str) -> Option<String> {
-    let is_a_position = |rest: &str| rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(']');
-    let cause = match path {
-        _ if path.contains('*') => "a `*` does not stand for other names, so name each field",
-        _ if path.split('[').skip(1).any(is_a_position) => "a list takes no brackets, as in `files.key`",
-        _ if path.contains(',') => "several fields go in a list, each in its own quotes",
-        _ => return None,
-    };
-    Some(format!("`{path}` is not the path of a field: {cause}"))
 }
 
 impl Fields {

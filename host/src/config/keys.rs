@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use toml::de::DeTable;
 
-use crate::source::Source;
+use crate::base::Source;
 
 /// Where the value of a nested key is written, if it is.
 pub fn span_of(source: &Source, key: &[&str]) -> Option<Range<usize>> {

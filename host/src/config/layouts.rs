@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use toml::Spanned;
 
 use super::mapping::Mapping;
-use crate::error::{Error, Result};
-use crate::record::{DISPOSED, DISPOSING, Layout, field};
-use crate::source::Source;
+use crate::base::{Error, Result, Source};
+use crate::record::{DISPOSED, DISPOSING, Layout, field, is_ordinary};
 
-/// With no mapping, that is the `standard` one.
+/// The layout of each mapped collection or, with no mapping, the `standard` one.
 pub fn all(
     source: &Source,
     mappings: BTreeMap<String, Spanned<Mapping>>,
@@ -31,14 +30,6 @@ pub fn all(
     Ok(layouts)
 }
 
-/// Whether Dispono may delete rows from it.
-pub fn is_ordinary(collection: &str) -> bool {
-    let is_reserved = ["dispono_", "system."].iter().any(|start| collection.starts_with(start));
-    // A GridFS file's row is the only way to its chunks.
-    let is_gridfs = [".files", ".chunks"].iter().any(|end| collection.ends_with(end));
-    !(is_reserved || is_gridfs || collection.is_empty() || collection.contains(['$', '\0']))
-}
-
 fn check_alone(layout: &Layout) -> Result<()> {
     let collections = Vec::from_iter(layout.collections());
     for (position, name) in collections.iter().enumerate() {
@@ -50,7 +41,7 @@ fn check_alone(layout: &Layout) -> Result<()> {
             return Err(used_twice(name));
         }
     }
-    let Some(lifecycle) = &layout.lifecycle else { return Ok(()) };
+    let Some(lifecycle) = layout.lifecycle() else { return Ok(()) };
     if lifecycle.candidates.is_empty()
         || lifecycle.candidates.iter().any(|it| it == DISPOSING || it == DISPOSED)
     {
@@ -74,7 +65,7 @@ fn check_pair(layout: &Layout, other: &Layout) -> Result<()> {
         let are_dossiers = [layout, other].iter().all(|it| dossiers(it).as_ref() == Some(name));
         // A flat document's disposition record has its collection in its id.
         let are_told_apart = [layout, other].iter().all(|it| it.dispositions == *name)
-            && (layout.lifecycle.is_none() || other.lifecycle.is_none());
+            && (layout.reuses_ids() || other.reuses_ids());
         if !are_dossiers && !are_told_apart {
             return Err(used_twice(name));
         }
@@ -89,5 +80,5 @@ fn check_pair(layout: &Layout, other: &Layout) -> Result<()> {
 
 fn used_twice(collection: &str) -> Error {
     Error::input(format!("`{collection}` has two uses"))
-        .hint("give `dispositions`, `versions` and `objects` each a collection of its own")
+        .hint("give the records, their `dossiers`, `dispositions`, `versions` and `objects` each a collection of its own")
 }

@@ -6,10 +6,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::written::{Text, length};
+use super::text::{Text, length};
+use crate::base::{Error, Result, Source};
 use crate::content::{AbsentKeys, BucketAddress, Expectations, Location};
-use crate::error::{Error, Result};
-use crate::source::Source;
 
 /// Enough for a part of an upload on a slow line.
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -92,7 +91,7 @@ impl Place {
         Ok(Location::Folder(context.folder.join(folder(self.url.get_ref()).ok_or_else(wrong)?)))
     }
 
-    /// Not through a URL parser, which would rewrite the prefix.
+    /// Splits the URL by hand, because a URL parser would rewrite the prefix.
     fn bucket(&self, context: &Context, rest: &str) -> Result<BucketAddress> {
         let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
         if bucket.is_empty() || !bucket.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c)) {

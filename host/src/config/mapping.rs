@@ -10,7 +10,7 @@ use toml::{Value, toml};
 use super::duration;
 use super::fields::{Field, Fields};
 use super::parts::{DossierNames, LifecycleNames, ObjectNames, VersionNames, rename};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::record::dating::{Absent, Dating, Lists, Unit, Wanted};
 use crate::record::{Layout, field};
 
@@ -114,7 +114,7 @@ impl Mapping {
             layout.dossiers = standard.dossiers;
         }
         self.dossiers.zip(layout.dossiers.as_mut()).into_iter().for_each(|(names, part)| names.apply(part));
-        self.lifecycle.zip(layout.lifecycle.as_mut()).into_iter().for_each(|(names, part)| names.apply(part));
+        self.lifecycle.zip(layout.lifecycle_mut()).into_iter().for_each(|(names, part)| names.apply(part));
         self.versions.zip(layout.versions.as_mut()).into_iter().for_each(|(names, part)| names.apply(part));
         self.objects.zip(layout.objects.as_mut()).into_iter().for_each(|(names, part)| names.apply(part));
         self.without.into_iter().flatten().for_each(|part| part.take_from(&mut layout));
@@ -211,7 +211,7 @@ impl Part {
             Self::Versions => {
                 (layout.versions, layout.objects) = (None, None);
                 // Only its own keys then show that a marked record still needs its content.
-                layout.lifecycle.iter_mut().for_each(|lifecycle| lifecycle.pointers.clear());
+                layout.lifecycle_mut().into_iter().for_each(|lifecycle| lifecycle.pointers.clear());
             }
         }
     }

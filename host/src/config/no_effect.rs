@@ -4,14 +4,14 @@
 use std::fmt::Display;
 
 use super::{Config, keys};
+use crate::base::{Error, Result, quoted};
 use crate::content::Location;
-use crate::error::{Error, Result, quoted};
 use crate::log::Event;
 use crate::record::{Layout, field};
 use crate::store::Address;
 
 impl Config {
-    /// `None` unless the file has that key.
+    /// An error that points at `key`, or `None` if the file does not have that key.
     pub(super) fn without_effect(
         &self,
         key: &[&str],
@@ -29,7 +29,7 @@ impl Config {
 
 pub fn refuse(config: &Config) -> Result<()> {
     let mut faults = Vec::new();
-    let lifecycles = Vec::from_iter(config.layouts.iter().flat_map(|layout| &layout.lifecycle));
+    let lifecycles = Vec::from_iter(config.layouts.iter().flat_map(|layout| layout.lifecycle()));
     for path in &config.also_in_stub {
         let (cause, hint) = if lifecycles.is_empty() {
             (
@@ -68,7 +68,7 @@ pub fn refuse(config: &Config) -> Result<()> {
     faults.into_iter().next().map_or(Ok(()), Err)
 }
 
-/// The harmless ones, as far as the config alone shows them.
+/// The keys that have no effect and do no harm, as far as the config alone shows.
 pub fn harmless(config: &Config) -> Vec<Error> {
     let mut found = Vec::new();
     let mut note =

@@ -6,46 +6,13 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::written::{Text, length};
-use crate::content::Expectations;
-use crate::error::Result;
-use crate::source::Source;
+use super::text::{Text, length};
+use crate::base::{Result, Source};
+use crate::work::RunSettings;
 
 const SECOND: Duration = Duration::from_secs(1);
 /// A worker has a fraction of the quarantine in which to delete. Less than this leaves it no time.
 const MIN_QUARANTINE: Duration = Duration::from_secs(60);
-
-#[derive(Clone, Copy, Debug)]
-pub struct RunSettings {
-    pub grace: Duration,
-    pub quarantine: Duration,
-    /// How often every stamp is checked.
-    pub recheck: Duration,
-    pub max_disposals: u64,
-    pub lease: Duration,
-    pub time_budget: Option<Duration>,
-    /// Records a second, for each worker.
-    pub max_rate: Option<NonZeroU32>,
-    pub content: Expectations,
-}
-
-impl Default for RunSettings {
-    fn default() -> Self {
-        const DAY: Duration = Duration::from_hours(24);
-        Self {
-            // No signed URL of S3 lives longer.
-            grace: 7 * DAY,
-            quarantine: DAY,
-            recheck: 7 * DAY,
-            max_disposals: 10_000,
-            // Outlasts the election of a new primary.
-            lease: 30 * SECOND,
-            time_budget: None,
-            max_rate: None,
-            content: Expectations::default(),
-        }
-    }
-}
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]

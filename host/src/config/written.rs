@@ -11,24 +11,23 @@ use toml::Spanned;
 use super::fields::Field;
 use super::location::{Context, Place};
 use super::mapping::Mapping;
-use super::{Config, ReviewSettings, RunSettings, derived, duration, layouts, run};
+use super::text::{Text, length, without_passwords};
+use super::{Config, derived, layouts, run};
+use crate::base::{Error, Result, Source};
 use crate::content::Location;
-use crate::error::{Error, Result};
 use crate::log::bundles;
 use crate::log::notary::LogSettings;
 use crate::record::Layout;
-use crate::source::Source;
 use crate::store::Address;
+use crate::work::{ReviewSettings, RunSettings};
 
 pub const URL_VARIABLE: &str = "DISPONO_STORE_URL";
 
 const HINT: &str = "the config takes `policies`, `policy_hash`, `[store]` (url, database, tenant), `[content]`, \
     `[archive]` and `[checkpoints]` (url, scratch, endpoint, region, timeout; for content also absent, revisions), \
-    `[[derived]]` (name, collection, field, as_text, prefix, of), `[collections.NAME]` (date, unit, after, holds, keys and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
+    `[[derived]]` (name, collection, field, as_text, only, prefix, of), `[collections.NAME]` (date, unit, after, holds, keys and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
     max_rate, metrics_file), `[log]` (key), `[stub]` (keep), \
     `[review]` (valid_for) and `[roles]` (a list of users for each). Text goes in double quotes";
-
-pub type Text = Spanned<String>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -88,7 +87,7 @@ struct Log {
     key: Option<PathBuf>,
 }
 
-/// Only where the records are, for commands that need no store.
+/// Reads only the layouts, for commands that need no store.
 pub fn parse_layouts(source: &Source) -> Result<Vec<Layout>> {
     source.toml::<Written>(HINT).map_err(without_passwords)?.take_layouts(source)
 }
@@ -98,7 +97,7 @@ impl Written {
         let standard = Layout::standard(self.store.get_ref().tenant.clone(), &[]);
         let mut layouts = layouts::all(source, take(&mut self.collections), standard)?;
         // After the mappings, which drop from the stub the default names that they no longer use.
-        for lifecycle in layouts.iter_mut().flat_map(|layout| &mut layout.lifecycle) {
+        for lifecycle in layouts.iter_mut().flat_map(|layout| layout.lifecycle_mut()) {
             lifecycle.stub.extend(self.stub.fields());
         }
         derived::add_all(source, take(&mut self.derived), &mut layouts)?;
@@ -173,23 +172,4 @@ pub fn parse(file: Source, folder: &Path, url_override: Option<String>) -> Resul
         also_in_stub: written.stub.fields(),
         source: file,
     })
-}
-
-/// serde quotes a value of the wrong type, and that value may be the store's URL.
-fn without_passwords(error: Error) -> Error {
-    match (error.message.contains("://"), error.message.rsplit_once(", expected")) {
-        (false, _) => error,
-        (true, Some((_, wanted))) => Error { message: format!("found a URL, expected{wanted}"), ..error },
-        (true, None) => Error { message: "found a URL where none belongs".into(), ..error },
-    }
-}
-
-pub fn length(source: &Source, text: Option<Text>, default: Duration, least: Duration) -> Result<Duration> {
-    let Some(text) = text else { return Ok(default) };
-    let cause = match duration::parse(text.get_ref()) {
-        Ok(length) if length >= least => return Ok(length),
-        Ok(_) => format!("`{}` is less than {} seconds", text.get_ref(), least.as_secs()),
-        Err(cause) => cause,
-    };
-    Err(source.at(text.span(), without_passwords(Error::input(cause)).hint(duration::HINT)))
 }

@@ -159,22 +159,22 @@ fn conforms(Subject { store, put, keeps_revisions, wrong, escape }: Subject) {
 #[test]
 fn a_shelf_holds_a_file_whole_or_not_at_all() {
     let (root, bucket) = (tempfile::tempdir().unwrap(), seaweed::Bucket::new(Kind::Plain));
-    let shelves: [Box<dyn Shelf>; 2] = [
+    let shelves: [Box<dyn FileWriter>; 2] = [
         Box::new(folder::Folder::new(root.path().into())),
-        Box::new(s3::Bucket::through(bucket.client.clone(), &bucket.name, "shelf/")),
+        Box::new(s3::Bucket::through(bucket.client.clone(), &bucket.name, "writer/")),
     ];
-    for shelf in shelves {
+    for writer in shelves {
         // Nothing, and both sides of the size at which an upload goes in parts.
         for mib in [0, 7, 9] {
             let (path, chunks) =
                 (format!("a/b/{mib}"), || stream::iter(0..mib).map(|n| Ok(vec![n; 1 << 20])));
-            let broken = chunks().chain(stream::iter([Err(crate::error::Error::input("broken"))]));
-            assert_eq!(wait(shelf.put(&path, broken.boxed())).unwrap_err().message, "broken");
-            assert_eq!(wait(shelf.get_bytes(&path)).unwrap(), None);
-            wait(shelf.put(&path, chunks().boxed())).unwrap();
-            assert!(wait(shelf.get_bytes(&path)).unwrap() == wait(chunks().try_concat()).ok());
+            let broken = chunks().chain(stream::iter([Err(crate::base::Error::input("broken"))]));
+            assert_eq!(wait(writer.put(&path, broken.boxed())).unwrap_err().message, "broken");
+            assert_eq!(wait(writer.get_bytes(&path)).unwrap(), None);
+            wait(writer.put(&path, chunks().boxed())).unwrap();
+            assert!(wait(writer.get_bytes(&path)).unwrap() == wait(chunks().try_concat()).ok());
         }
-        assert_eq!(wait(shelf.list("a/")).unwrap(), ["a/b/0", "a/b/7", "a/b/9"]);
+        assert_eq!(wait(writer.list("a/")).unwrap(), ["a/b/0", "a/b/7", "a/b/9"]);
     }
     assert!(wait(folder::Folder::new(root.path().join("missing")).put_bytes("a", Vec::new())).is_err());
 }
@@ -185,8 +185,8 @@ fn warrant(keys: &[&str], seconds: u64) -> Warrant {
 
 fn warrant_for(keys: &[&str], seconds: u64, revisions: DecidedRevisions) -> Warrant {
     struct Claim(Vec<String>, Deadline, DecidedRevisions);
-    impl Condemns for Claim {
-        fn condemned(&self) -> (&[String], Deadline) {
+    impl Deletable for Claim {
+        fn keys_to_delete(&self) -> (&[String], Deadline) {
             (&self.0, self.1)
         }
 

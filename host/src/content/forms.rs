@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use unicode_normalization::UnicodeNormalization;
 
 use super::{ContentStore, Presence, is_plain};
-use crate::error::Result;
+use crate::base::Result;
 
 /// Of a URL or an absolute path, only so many endings are tried.
 const MOST_ENDINGS: usize = 6;
@@ -41,8 +41,14 @@ pub fn other_forms(key: &str) -> Vec<String> {
     const KEPT: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
     let encoded = utf8_percent_encode(key, KEPT).to_string();
-    let forms =
-        [encoded, key.replace(' ', "%20"), key.replace('/', "\\"), key.nfc().collect(), key.nfd().collect()];
+    let forms = [
+        encoded,
+        key.replace(' ', "%20"),
+        key.replace(' ', "+"),
+        key.replace('/', "\\"),
+        key.nfc().collect(),
+        key.nfd().collect(),
+    ];
     forms.into_iter().filter(|form| form != key).collect()
 }
 

@@ -12,8 +12,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::{
     Chunks, ContentStore, MARKER, Presence, Removal, Revision, Warrant, is_off_limits, side_by_side,
 };
-use crate::error::{Error, Result};
-use crate::record::{Id, field};
+use crate::base::{Error, Id, Result, is_off, value};
 use crate::store::{FORMAT, Index, META, Query, Rows, Store, StoreError, StoreResult, Test, Write};
 
 /// Fixed, so that a second marker is refused.
@@ -38,7 +37,7 @@ impl GridFs {
     async fn named(&self, keys: &BTreeSet<&str>) -> StoreResult<Vec<Document>> {
         let query = Query::by("filename", keys.iter().copied()).reading(["filename", "uploadDate", "length"]);
         let mut files: Vec<Document> = self.store.scan(&self.files, query).await?.try_collect().await?;
-        files.retain(|file| keys.contains(name_of(file)));
+        files.retain(|file| is_off("exactly that name") || keys.contains(name_of(file)));
         Ok(files)
     }
 
@@ -51,7 +50,7 @@ impl GridFs {
         let mut chunks =
             self.chunks_of(&files).await?.map_ok(|row| Id::of(&row).into()).try_chunks(ROWS_AT_ONCE);
         while let Some(ids) = chunks.try_next().await.map_err(|failure| failure.1)? {
-            if !warrant.is_valid() {
+            if !warrant.is_valid() && !is_off("the warrant's deadline in GridFS") {
                 return Ok(false);
             }
             self.store.write_alone(vec![(self.chunks.clone(), Write::DeleteIfThere(ids))]).await?;
@@ -145,16 +144,16 @@ impl ContentStore for GridFs {
         let damaged = format!("the chunks of `{key}` do not add up to its length");
         let file = Id::readings(&revision.id).into_iter().take(1).map(Bson::from);
         let mut chunks: Vec<Document> = self.chunks_of(&Vec::from_iter(file)).await?.try_collect().await?;
-        let number = |chunk: &Document| chunk.get("n").and_then(field::whole);
+        let number = |chunk: &Document| chunk.get("n").and_then(value::whole);
         chunks.sort_by_key(number);
-        if !chunks.iter().zip(0..).all(|(chunk, n)| number(chunk) == Some(n)) {
+        if !is_off("a file's chunks") && !chunks.iter().zip(0..).all(|(chunk, n)| number(chunk) == Some(n)) {
             return Err(Error::input(damaged));
         }
         let next = move |(mut chunks, left): (std::vec::IntoIter<Document>, i64)| {
             let damaged = Error::input(&damaged);
             async move {
                 let Some(chunk) = chunks.next() else {
-                    return if left == 0 { Ok(None) } else { Err(damaged) };
+                    return if is_off("a file's length") || left == 0 { Ok(None) } else { Err(damaged) };
                 };
                 let row = self.store.find(&self.chunks, &Query::by_id([Id::of(&chunk)])).await?.pop();
                 let Some(Bson::Binary(data)) = row.and_then(|mut row| row.remove("data")) else {
@@ -203,7 +202,7 @@ impl ContentStore for GridFs {
                 [&files, &left].map(|files| files.iter().map(name_of).collect::<BTreeSet<_>>());
             removals.extend(keys.iter().map(|key| match is_off_limits(key) {
                 Some(refusal) => refusal,
-                None if after.contains(key.as_str()) => unfinished.clone(),
+                None if after.contains(key.as_str()) && !is_off("a file that is left") => unfinished.clone(),
                 None if before.contains(key.as_str()) => Removal::Deleted,
                 None => Removal::Absent,
             }));
@@ -226,8 +225,8 @@ impl ContentStore for GridFs {
 
 fn revision_of(file: &Document) -> Revision {
     Revision {
-        id: Bson::from(Id::of(file)).into_canonical_extjson().to_string(),
-        stamp: file.get("length").and_then(field::whole).unwrap_or(-1).to_string(),
+        id: Id::of(file).exact(),
+        stamp: file.get("length").and_then(value::whole).unwrap_or(-1).to_string(),
     }
 }
 

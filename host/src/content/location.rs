@@ -1,4 +1,4 @@
-//! Which content store, or which shelf, a config names.
+//! The place that a config names for content, for the archive or for checkpoints.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use super::folder::Folder;
 use super::gridfs::GridFs;
 use super::nowhere::Nowhere;
 use super::s3::Bucket;
-use super::{BucketAddress, ContentStore, Shelf};
+use super::{BucketAddress, ContentStore, FileWriter};
 use crate::store::Store;
 
 #[derive(Clone)]
@@ -29,8 +29,8 @@ impl Location {
         }
     }
 
-    /// A shelf is outside the database.
-    pub fn shelf(&self) -> Option<Box<dyn Shelf>> {
+    /// `None` for a place inside the database, where no archive or checkpoint may be.
+    pub fn file_writer(&self) -> Option<Box<dyn FileWriter>> {
         match self {
             Self::Folder(root) => Some(Box::new(Folder::new(root.clone()))),
             Self::Bucket(address) => Some(Box::new(Bucket::new(address.clone()))),
@@ -46,7 +46,7 @@ impl Location {
             (Self::Bucket(inner), Self::Bucket(outer)) => {
                 inner.bucket == outer.bucket && inner.prefix.starts_with(&outer.prefix)
             }
-            _ => false,
+            (Self::Folder(_) | Self::Bucket(_) | Self::GridFs(_) | Self::Nowhere, _) => false,
         }
     }
 

@@ -6,9 +6,10 @@ pub mod forms;
 mod gridfs;
 mod location;
 mod nowhere;
+mod revision;
 mod s3;
-mod shelf;
 mod warrant;
+mod writer;
 
 #[cfg(test)]
 mod conformance;
@@ -17,15 +18,15 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
-use sha2::{Digest, Sha256};
 
 pub use expectations::{AbsentKeys, Expectations};
 pub use location::Location;
+pub use revision::Revision;
 pub use s3::BucketAddress;
-pub use shelf::Shelf;
-pub use warrant::{Condemns, Deadline, DecidedRevisions, Warrant};
+pub use warrant::{Deadline, DecidedRevisions, Deletable, Warrant};
+pub use writer::FileWriter;
 
-use crate::error::Result;
+use crate::base::Result;
 use crate::store::Index;
 
 /// The key of the marker that pairs a content location with a store.
@@ -103,21 +104,6 @@ pub enum Removal {
     Failed(String),
     /// The warrant ran out first.
     TooLate,
-}
-
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Revision {
-    /// The store's name for it. Empty where a key has only one.
-    pub id: String,
-    /// Differs once the bytes do.
-    pub stamp: String,
-}
-
-impl Revision {
-    /// Tells it from every other revision of any key. Disposition records store it.
-    pub fn digest(&self, key: &str) -> String {
-        hex::encode(&Sha256::digest(serde_json::json!([key, self]).to_string())[..16])
-    }
 }
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use super::{Chunks, ContentStore, Presence, Removal, Revision, Warrant};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 pub struct Nowhere;
 

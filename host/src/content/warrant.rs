@@ -6,11 +6,12 @@ use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 
 use super::Revision;
+use crate::base::is_off;
 use crate::store::Committed;
 
 /// What a transaction found that no record needs.
-pub trait Condemns {
-    fn condemned(&self) -> (&[String], Deadline);
+pub trait Deletable {
+    fn keys_to_delete(&self) -> (&[String], Deadline);
 
     fn revisions(&self) -> DecidedRevisions {
         DecidedRevisions::default()
@@ -40,8 +41,8 @@ pub struct Warrant {
 }
 
 impl Warrant {
-    pub fn of(claim: &Committed<impl Condemns>) -> Self {
-        let (keys, deadline) = claim.condemned();
+    pub fn of(claim: &Committed<impl Deletable>) -> Self {
+        let (keys, deadline) = claim.keys_to_delete();
         Self { keys: keys.to_vec(), revisions: claim.revisions(), deadline }
     }
 
@@ -61,7 +62,7 @@ impl Warrant {
 
     /// A content store asks this just before each request that deletes.
     pub fn is_valid(&self) -> bool {
-        !self.time_left().is_zero()
+        is_off("the warrant's deadline") || !self.time_left().is_zero()
     }
 
     pub fn time_left(&self) -> Duration {

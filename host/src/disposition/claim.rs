@@ -1,278 +1,232 @@
-//! CLAIM: decides marked records again, under today's policy. Those whose grace is over pass the
-//! point of no return; any other decision than `dispose` restores a record, in grace too.
+//! CLAIM: decides marked records again, under today's policy. Those whose grace is over pass the point of no
+//! return. Any other decision than `dispose` restores a record, in grace too.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use bson::{Bson, Document, doc};
-use futures_util::{Stream, TryStreamExt};
+use futures_util::{StreamExt, TryStreamExt};
 
-use super::approval::{self, Purpose};
-use super::case::{self, Case, Reopened};
-use super::destroy::{self, Sentence};
-use super::journal::{self, Journal};
-use super::lease::share::{self, Task};
-use super::pass::Pass;
-use super::record::{self, Disposition, Stage};
-use super::sharing::{Scope, Sharing};
-use super::transfer::{self, Receipt, Receipts};
-use super::{brake, fence, find, restore, resume, vet};
-use crate::error::Result;
+use super::{checks, destroy, finalize, restore, resume};
+use crate::base::{Id, Moment, Result, is_off};
+use crate::copies::transfer::{self, Receipts};
+use crate::copies::{Copies, DeletionPlan, Sharing, Thoroughness, pairing, take_inventories};
+use crate::decide::{self, Case, Purpose, fence};
+use crate::ledger::brake;
+use crate::ledger::dispositions::{self, Brief};
+use crate::ledger::marks::{self, Claim};
+use crate::ledger::{Disposition, Stage, reviews};
 use crate::log::{Event, Step};
-use crate::policy::sha256;
-use crate::record::{Id, Layout, field};
-use crate::store::{self, Change, Read, StoreError, StoreResult, Transaction, Write};
+use crate::record::Layout;
+use crate::store::records::documents;
+use crate::store::{Ids, StoreResult, Transaction, ids_of};
+use crate::work::{Run, Settled, Task, View, batch, share};
 
 /// Few enough that little time passes between a bag and its claim.
 const TRANSFERS_AT_ONCE: usize = 100;
 
-pub async fn all_marked(pass: &Pass<'_>, layout: &Layout) -> Result<()> {
-    // What this very run marked has only just been decided.
-    let needs_a_look = |mark: &Document| {
-        let is_fresh = mark.get_str("runId").is_ok_and(|run| run == pass.author.run);
-        let waits = is_fresh && !pass.grace(layout).is_zero();
-        pass.tally.borrow_mut().waiting += u64::from(waits);
-        std::future::ready(!waits)
-    };
-    let marks = find::at_stage(pass, layout, Stage::Marked).await?.try_filter(needs_a_look);
+/// Marked records, by what becomes of them.
+pub struct Sorted {
+    pub waiting: Vec<Case>,
+    pub restored: Vec<Case>,
+    pub claimed: Vec<Case>,
+    /// The keys of the marks that would be claimed, but for want of a bag.
+    unbagged: Vec<Id>,
+    sharing: Sharing,
+}
+
+pub async fn all_marked(run: &Run<'_>, copies: &Copies, layout: &Layout) -> Result<()> {
     let unbagged = RefCell::new(HashSet::new());
-    settle(pass, layout, marks, &Receipts::new(), &unbagged).await?;
-    let left = share::left_by_others(pass, Task::Destroy, layout).await?;
+    let claim_all = async |keys: Ids<'_>, receipts: &Receipts| {
+        let judge = async |tx: &dyn Transaction, keys: &[Id], plan| {
+            let is_braked = brake::is_latched(tx).await? && !is_off("the brake at the claim");
+            let mut sorted =
+                decide_marked(run.view_in(tx, layout), copies, keys, is_braked, Some(receipts)).await?;
+            unbagged.borrow_mut().extend(sorted.unbagged.drain(..));
+            claim(run, layout, tx, sorted, plan).await
+        };
+        let refused =
+            async |key, cause: String| Ok(restore::after_a_refusal(run, layout, key, &cause).await?);
+        each_batch(run, copies, layout, keys, judge, refused).await
+    };
+    claim_all(marks_to_decide(run, layout).await?, &Receipts::new()).await?;
+    let left = share::left_by_others(run, Task::Destroy, layout).await?;
     if !left.is_empty() {
-        resume::spare_the_held(pass, layout).await?;
-        resume::finish(pass, layout, share::rows(&left)).await?;
-        settle(pass, layout, share::rows(&left), &Receipts::new(), &unbagged).await?;
+        resume::pause_the_held(run, copies, layout).await?;
+        resume(run, copies, layout, ids_of(left.clone())).await?;
+        claim_all(ids_of(left), &Receipts::new()).await?;
     }
     // Afterwards, so that an archive that is slow or down holds up no other record.
-    let keys: Vec<Bson> = unbagged.take().into_iter().map(Into::into).collect();
-    for keys in keys.chunks(TRANSFERS_AT_ONCE) {
-        let receipts = transfer::write_bags(pass, layout, keys).await?;
-        settle(pass, layout, share::rows(keys), &receipts, &unbagged).await?;
+    for keys in Vec::from_iter(unbagged.take()).chunks(TRANSFERS_AT_ONCE) {
+        let claimable =
+            async |keys: &[Id]| Ok(decide_marked(run.view(layout), copies, keys, false, None).await?.claimed);
+        let receipts = transfer::write_bags(run, layout, keys, claimable).await?;
+        claim_all(ids_of(keys.to_vec()), &receipts).await?;
     }
-    pass.tally.borrow_mut().waiting += unbagged.take().len() as u64;
+    run.tally.borrow_mut().waiting += unbagged.take().len() as u64;
     Ok(())
 }
 
-/// Adds to `unbagged` the marks that would be claimed, but for want of a bag.
-async fn settle(
-    pass: &Pass<'_>,
-    layout: &Layout,
-    marks: impl Stream<Item = StoreResult<Document>>,
-    receipts: &Receipts,
-    unbagged: &RefCell<HashSet<Id>>,
-) -> Result<()> {
-    let judge = async |tx: &dyn Transaction, keys: &[Bson], sentence| {
-        let review = review(pass, layout, tx, keys, brake::is_latched(tx).await?, Some(receipts)).await?;
-        let marks = review.unbagged.iter().filter_map(|case| case.disposition.as_ref());
-        unbagged.borrow_mut().extend(marks.map(|mark| Id::new(&mark.key)));
-        claim(pass, layout, tx, review, sentence).await
+/// Takes up those of the disposition records `keys` that an earlier run claimed and left unfinished.
+pub async fn resume(run: &Run<'_>, copies: &Copies, layout: &Layout, keys: Ids<'_>) -> Result<()> {
+    let judge = async |tx: &dyn Transaction, keys: &[Id], plan| {
+        resume::check_again(run.view_in(tx, layout), copies, tx, keys, plan).await
     };
-    destroy::each_sentence(pass, layout, marks, judge, async |key, cause| {
-        give_up(pass, layout, key, &cause).await
+    let refused = async |key, cause: String| {
+        run.tell(&finalize::stuck(layout, &key, &cause));
+        Ok(())
+    };
+    each_batch(run, copies, layout, keys, judge, refused).await
+}
+
+/// What this very run marked has only just been decided, so it simply waits out its grace.
+async fn marks_to_decide<'a>(run: &'a Run<'a>, layout: &'a Layout) -> StoreResult<Ids<'a>> {
+    let needs_a_look = move |mark: &Brief| {
+        let waits = mark.run.as_ref() == Some(&run.author.run) && !run.job.grace(layout).is_zero();
+        run.tally.borrow_mut().waiting += u64::from(waits);
+        std::future::ready(!waits)
+    };
+    let marks = dispositions::at(&layout.documents, &[Stage::Marked]);
+    let marks = dispositions::scan_briefly(&*run.job.store, layout, marks).await?;
+    Ok(marks.try_filter(needs_a_look).map_ok(|mark| mark.key).boxed_local())
+}
+
+/// Has `judge` plan the deletions for `keys`, a transaction at a time, and carries each plan out. A record that
+/// the store refuses, even alone, goes to `refused` with the cause.
+async fn each_batch(
+    run: &Run<'_>,
+    copies: &Copies,
+    layout: &Layout,
+    keys: Ids<'_>,
+    judge: impl AsyncFn(&dyn Transaction, &[Id], DeletionPlan) -> StoreResult<DeletionPlan>,
+    refused: impl AsyncFn(Id, String) -> Result<()>,
+) -> Result<()> {
+    let get_ready = async || {
+        pairing::check(run.job).await?;
+        // A flat document goes inside its claim, so it is its mark that must be published.
+        if layout.goes_at_its_claim() && !is_off("publishing a flat mark") {
+            run.seal(&[]).await
+        } else {
+            Ok(())
+        }
+    };
+    share::for_each(run, Task::Destroy, layout, keys, async |keys, share| {
+        let attempt = async |keys: &[Id]| {
+            run.give_way().await?;
+            let plan = DeletionPlan::begin(&run.job.settings);
+            share
+                .attempt(async |tx| {
+                    let mut plan = judge(tx, keys, plan).await?;
+                    plan.journal = std::mem::take(&mut plan.journal).written(run, tx).await?;
+                    Ok(plan)
+                })
+                .await
+        };
+        get_ready().await?;
+        batch::settle(run, keys, attempt, async |settled| {
+            match settled {
+                Settled::Done(plan) => destroy::carry_out(run, copies, layout, share, plan).await?,
+                Settled::Refused(key, cause) => refused(key, cause).await?,
+            }
+            get_ready().await
+        })
+        .await
     })
     .await
 }
 
-/// Marked records, by what becomes of them.
-pub struct Review {
-    pub waiting: Vec<Case>,
-    pub restored: Vec<Case>,
-    pub claimed: Vec<Case>,
-    unbagged: Vec<Case>,
-    sharing: Sharing,
-}
-
 /// Writes nothing. Without `receipts`, it takes for granted that transfers will succeed.
-pub async fn review(
-    pass: &Pass<'_>,
-    layout: &Layout,
-    reader: &dyn Read,
-    keys: &[Bson],
-    braked: bool,
+pub async fn decide_marked(
+    view: View<'_>,
+    copies: &Copies,
+    keys: &[Id],
+    is_braked: bool,
     receipts: Option<&Receipts>,
-) -> StoreResult<Review> {
-    let waits = |case: &Case| {
-        let grace_is_over =
-            case.disposition.as_ref().is_some_and(|mark| pass.grace_is_over(layout, mark.at.into()));
-        case.goes() && (braked || !grace_is_over)
+) -> StoreResult<Sorted> {
+    let grace = view.job.grace(view.layout);
+    let is_over = |mark: &Disposition| {
+        grace.is_zero() || Moment::from(mark.at).plus(grace) <= view.now() || is_off("grace")
     };
+    let waits = |case: &Case| case.goes() && (is_braked || !case.disposition.as_ref().is_some_and(is_over));
     let (waiting, mut cases): (_, Vec<Case>) =
-        reopen(pass, layout, reader, keys, Purpose::Decide).await?.into_iter().partition(waits);
-    vet::take_inventories(pass, layout, reader, &mut cases).await?;
-    for case in cases.iter_mut().filter(|case| case.goes() && !has_the_marked_content(case)) {
-        case.decision
-            .keep("content-changed", "Its content changed during grace, so it must be marked afresh");
-    }
-    for case in cases.iter_mut().filter(|case| case.goes() && !has_the_marked_date(layout, case)) {
-        case.decision.keep("date-changed", "Its date changed during grace, so it must be marked afresh");
+        decide::marked(view, keys, Purpose::Decide).await?.into_iter().partition(waits);
+    take_inventories(view, &mut cases).await?;
+    for Case { disposition, inventory, document, decision, .. } in cases.iter_mut().filter(|case| case.goes())
+    {
+        // New content has had no grace, and a link to it may have been handed out.
+        if !disposition.as_ref().is_some_and(|mark| mark.has_the_content(inventory))
+            && !is_off("new content in grace")
+        {
+            decision.keep("content-changed", "Its content changed during grace, so it must be marked afresh");
+        } else if !disposition.iter().all(|mark| mark.has_the_date(view.layout, document))
+            && !is_off("a replaced document's grace")
+        {
+            decision.keep("date-changed", "Its date changed during grace, so it must be marked afresh");
+        }
     }
     let mut unbagged = Vec::new();
     if let Some(receipts) = receipts {
-        unbagged.extend(
-            cases.extract_if(.., |case| transfer::is_wanted(case) && !receipts.contains_key(&case.id)),
-        );
-        transfer::attach(pass, layout, reader, &mut cases, receipts).await?;
+        let without =
+            cases.extract_if(.., |case| transfer::is_wanted(case) && !receipts.contains_key(&case.id));
+        unbagged.extend(without.filter_map(|case| Some(case.disposition?.key)));
+        transfer::attach(view, &mut cases, receipts).await?;
     }
-    let sharing = vet::check(pass, layout, reader, &mut cases, Scope::Every).await?;
-    let (claimed, restored) = cases.into_iter().partition(Case::goes);
-    Ok(Review { waiting, restored, claimed, unbagged, sharing })
+    let sharing = checks::all(view, copies, &mut cases, Thoroughness::Every).await?;
+    let (claimed, restored) =
+        cases.into_iter().partition(|case| case.goes() || is_off("deciding again at the claim"));
+    Ok(Sorted { waiting, restored, claimed, unbagged, sharing })
 }
 
 async fn claim(
-    pass: &Pass<'_>,
+    run: &Run<'_>,
     layout: &Layout,
     tx: &dyn Transaction,
-    Review { waiting, restored, claimed, sharing, .. }: Review,
-    mut sentence: Sentence,
-) -> StoreResult<Sentence> {
-    let mut journal = Journal::default();
-    waiting.iter().for_each(|case| journal.mention(case.entry(pass, layout, Step::Wait)));
+    Sorted { waiting, restored, claimed, sharing, .. }: Sorted,
+    mut plan: DeletionPlan,
+) -> StoreResult<DeletionPlan> {
+    let view = run.view_in(tx, layout);
+    waiting.iter().for_each(|case| plan.journal.tell_without_logging(case.entry(view, Step::Wait)));
+    restore::write(view, tx, &mut plan.journal, &restored).await?;
 
-    restore::write(layout, tx, &restored).await?;
-    journal.decisions(pass, layout, tx, &restored, |_| Step::Restore).await?;
+    fence::what_was_read(tx, &Vec::from_iter(&claimed)).await?;
+    if !is_off("the document's fence") {
+        documents::claim(tx, layout, &Case::ids(&claimed)).await?;
+    }
+    let claims = Vec::from_iter(claimed.iter().filter_map(claim_of));
+    marks::note_claims(tx, layout, &claims, &run.decided_by()).await?;
+    // This is the fence against a late rejection, and the approvals' digests must not outlive the record.
+    if !is_off("the approvals' fence") {
+        reviews::delete(
+            tx,
+            layout,
+            claimed.iter().filter_map(|case| Some((&case.id, case.answers.as_ref()?))),
+        )
+        .await?;
+    }
+    sharing.release(view, tx, &claimed, &mut plan).await?;
 
-    fence::holds(layout, tx, &Vec::from_iter(&claimed)).await?;
-    tx.write(&layout.documents, claiming(layout, case::ids(&claimed))).await?;
-    tx.write(&layout.dispositions, noting_the_claim(pass, &claimed)?).await?;
-    approval::forget(layout, tx, &claimed).await?;
-    let verdicts = sharing.release(pass, layout, tx, &claimed, &mut journal).await?;
+    for Claim { mark, derived, revisions, .. } in claims {
+        plan.add_record(layout, mark.key.clone(), derived);
+        if let Some(digests) = revisions
+            && !is_off("the decided revisions")
+        {
+            plan.limit_to(mark.objects.iter().map(|copy| &copy.key), digests);
+        }
+    }
     for case in &claimed {
-        if let Some(bag) = case.receipt.as_ref().map(|receipt| receipt.bag.clone()) {
-            journal.log(Event::Transferred { subject: case.subject(layout), bag });
+        if let Some(bag) = case.bag.clone() {
+            plan.journal.log(Event::Transferred { subject: case.subject(layout), bag });
         }
-        journal.log(case.entry(pass, layout, Step::Claim));
-        if let Some(digests) = decided_revisions(case) {
-            sentence.revisions.add(case.inventory.keys.iter().cloned(), digests.iter().cloned());
-        }
+        plan.journal.log(case.entry(view, Step::Claim));
     }
-
-    sentence.prefixes =
-        claimed.iter().flat_map(|case| layout.prefixes_among(&case.inventory.derived)).cloned().collect();
-    sentence.records = claimed.into_iter().filter_map(|case| Some(case.disposition?.key)).collect();
-    Ok(sentence.pronounce(pass, verdicts, journal.written(pass, tx).await?))
+    Ok(plan)
 }
 
-/// Decides again those of `keys` that are still marked.
-pub async fn reopen(
-    pass: &Pass<'_>,
-    layout: &Layout,
-    reader: &dyn Read,
-    keys: &[Bson],
-    purpose: Purpose,
-) -> StoreResult<Vec<Case>> {
-    let marks = Disposition::read(reader, layout, keys, Stage::Marked).await?;
-    pass.pace.refund(keys.len().saturating_sub(marks.len()));
-    let Reopened { mut cases, orphans, moved } = case::reopen(pass, layout, reader, marks).await?;
-    for case in cases.iter_mut().filter(|case| moved.contains(&case.id)) {
-        case.decision.keep("state-changed", "Its state was changed during grace");
-    }
-    approval::weigh(pass, layout, reader, &mut cases, purpose).await?;
-    for mark in orphans {
-        let mut case = Case::failed(pass, mark.id(), "");
-        case.decision = match mark.objects.len() {
-            0 => pass.job.bundle.retention("document-gone", "Someone else deleted it during grace"),
-            copies => {
-                let reason = format!(
-                    "Someone else deleted it during grace, and its copies are left alone: {copies} in all"
-                );
-                pass.job.bundle.failure("document-gone", &reason)
-            }
-        };
-        cases.push(Case { disposition: Some(mark), ..case });
-    }
-    Ok(cases)
-}
-
-/// New content has had no grace, and a link to it may have been handed out.
-fn has_the_marked_content(case: &Case) -> bool {
-    case.disposition.as_ref().is_some_and(|mark| {
-        let marked: HashSet<Id> = mark.versions.iter().cloned().map(Id::new).collect();
-        let versions = &case.inventory.versions;
-        mark.objects.iter().map(|copy| &copy.key).eq(&case.inventory.keys)
-            && versions.len() == marked.len()
-            && versions.iter().all(|version| marked.contains(&version.id))
+fn claim_of(case: &Case) -> Option<Claim<'_>> {
+    Some(Claim {
+        mark: case.disposition.as_ref()?,
+        terms: case.schedule_and_action(),
+        derived: &case.inventory.derived,
+        bag: case.bag.as_ref(),
+        revisions: (case.bag.is_some() || !case.revisions.is_empty()).then_some(&case.revisions),
     })
-}
-
-/// What the mark of a flat document notes, to tell it from another that takes its id. The date may be private.
-pub fn dating_of(layout: &Layout, case: &Case) -> Document {
-    let dates = Id::new(Bson::from_iter(field::reach(&case.document, &layout.due)));
-    doc! { "date": format!("{:.16}", sha256(dates.bytes())) }
-}
-
-fn has_the_marked_date(layout: &Layout, case: &Case) -> bool {
-    let noted = case.disposition.as_ref().map(|mark| &mark.before).filter(|it| !it.is_empty());
-    layout.lifecycle.is_some() || noted.is_none_or(|noted| *noted == dating_of(layout, case))
-}
-
-/// Digests of the only revisions of its keys that may go, unless all may.
-fn decided_revisions(case: &Case) -> Option<&Vec<String>> {
-    case.receipt
-        .as_ref()
-        .map(|receipt| &receipt.revisions)
-        .or(Some(&case.revisions).filter(|it| !it.is_empty()))
-}
-
-/// Either write is the document's fence. A flat one goes now, so that no late touch is
-/// acknowledged and then lost.
-fn claiming(layout: &Layout, ids: Vec<Bson>) -> Write {
-    let Some(lifecycle) = &layout.lifecycle else { return Write::Delete(ids) };
-    Write::Update(vec![(
-        ids,
-        Change { add: Some((lifecycle.record_version.clone(), 1)), ..Change::default() },
-    )])
-}
-
-fn noting_the_claim(pass: &Pass, cases: &[Case]) -> StoreResult<Write> {
-    let mut by_terms: HashMap<_, Vec<Bson>> = HashMap::new();
-    for case in cases {
-        by_terms
-            .entry(case.terms())
-            .or_default()
-            .extend(case.disposition.as_ref().map(|mark| mark.key.clone()));
-    }
-    let update = |((schedule, action), keys): ((Option<String>, String), _)| {
-        let set = doc! {
-            "stage": Stage::Claimed, "claimedAt": pass.stamp(), "policyHash": &*pass.job.bundle.hash,
-            "scheduleId": schedule, "action": action,
-        };
-        (keys, Change { set, ..Change::default() })
-    };
-    let mut updates: Vec<_> = by_terms.into_iter().map(update).collect();
-    for (case, mark) in cases.iter().filter_map(|case| Some((case, case.disposition.as_ref()?))) {
-        let mut set = Document::new();
-        if case.inventory.derived != mark.derived {
-            set.insert("derived", bson::serialize_to_bson(&case.inventory.derived)?);
-        }
-        if let Some(digests) = decided_revisions(case) {
-            set.insert("bagged", digests);
-        }
-        if let Some(Receipt { bag, .. }) = &case.receipt {
-            set.insert("bag", bson::serialize_to_bson(bag)?);
-        }
-        updates
-            .extend((!set.is_empty()).then(|| (vec![mark.key.clone()], Change { set, ..Change::default() })));
-    }
-    Ok(Write::Update(updates))
-}
-
-/// Restores a record whose claim the store refused. If it refuses that too, the record stays marked.
-async fn give_up(pass: &Pass<'_>, layout: &Layout, key: Bson, cause: &str) -> Result<()> {
-    let restored = store::atomically(&*pass.job.store, async |tx| {
-        let mut cases = reopen(pass, layout, tx, std::slice::from_ref(&key), Purpose::Decide).await?;
-        cases.iter_mut().for_each(|case| case.decision.fail("store", cause));
-        restore::write(layout, tx, &cases).await?;
-        let mut journal = Journal::default();
-        journal.decisions(pass, layout, tx, &cases, |_| Step::Restore).await?;
-        journal.written(pass, tx).await
-    });
-    match restored.await {
-        Ok(journal) => journal.tell(pass),
-        Err(StoreError::Refused(_) | StoreError::TooLarge) => {
-            let cause = format!("It can be neither claimed nor restored: {cause}");
-            journal::log_failure(pass, layout, record::id_in_key(layout, &key), &cause).await?;
-        }
-        Err(cause) => return Err(cause.into()),
-    }
-    Ok(())
 }

@@ -1,181 +1,44 @@
-//! Destroy: deletes what a committed claim condemned, outside any transaction.
+//! Destroy: deletes what a committed claim has planned, outside any transaction, and hands over to FINALIZE.
 
-use std::collections::HashMap;
-use std::time::Duration;
+use super::finalize;
+use crate::base::{Id, Result, is_off};
+use crate::copies::{Copies, DeletionPlan};
+use crate::decide::Case;
+use crate::ledger::{Stage, dispositions};
+use crate::record::Layout;
+use crate::store::Committed;
+use crate::store::records::derived_rows;
+use crate::work::{Run, Share, View};
 
-use bson::{Bson, Document};
-use futures_util::Stream;
-
-use super::batch::{Batch, Settled};
-use super::derived::{self, Tolls};
-use super::journal::Journal;
-use super::lease::share::{self, Share, Task};
-use super::pass::Pass;
-use super::sharing::Verdicts;
-use super::{fence, finalize, pairing};
-use crate::content::{Condemns, Deadline, DecidedRevisions, Removal, Warrant};
-use crate::error::{Error, Result};
-use crate::record::{CopyOutcome, Layout, Moment};
-use crate::store::{Committed, StoreResult, Transaction};
-
-/// No lock can stop a worker that wakes up late. So it deletes only within this fraction of the
-/// quarantine after its check, long before the same content may be uploaded again.
-const SHARE_OF_QUARANTINE: u32 = 20;
-const SPARED: &str = "a claimed record that is under a hold has it too";
-
-/// What a transaction decided about the keys of some claimed records.
-pub struct Sentence {
-    /// The `_id`s of their disposition records.
-    pub records: Vec<Bson>,
-    /// Those under which their derived files lie.
-    pub prefixes: Vec<String>,
-    pub fates: Fates,
-    pub revisions: DecidedRevisions,
-    condemned: Vec<String>,
-    deadline: Deadline,
-    journal: Journal,
-}
-
-pub type Fates = HashMap<String, Fate>;
-
-pub struct Fate {
-    pub outcome: CopyOutcome,
-    pub deleted_at: Option<Moment>,
-    /// Why it is not settled.
-    pub cause: Option<String>,
-}
-
-impl Fate {
-    fn settled(outcome: CopyOutcome) -> Self {
-        Self { outcome, deleted_at: None, cause: None }
-    }
-
-    pub fn pending(cause: &str) -> Self {
-        Self { cause: Some(cause.to_owned()), ..Self::settled(CopyOutcome::Pending) }
-    }
-}
-
-impl Sentence {
-    /// Call this before the transaction reads anything: the time runs from then.
-    fn begin(pass: &Pass) -> Self {
-        Self {
-            records: Vec::new(),
-            prefixes: Vec::new(),
-            fates: Fates::new(),
-            revisions: DecidedRevisions::default(),
-            condemned: Vec::new(),
-            deadline: Deadline::after(time_to_delete(pass)),
-            journal: Journal::default(),
-        }
-    }
-
-    pub fn pronounce(mut self, pass: &Pass, verdicts: Verdicts, journal: Journal) -> Self {
-        self.fates.extend(verdicts.kept.into_iter().map(|key| (key, Fate::settled(CopyOutcome::Shared))));
-        for key in verdicts.condemned {
-            if pass.spared.borrow().contains(&key) {
-                self.fates.insert(key, Fate::pending(SPARED));
-            } else {
-                self.condemned.push(key);
-            }
-        }
-        Self { journal, ..self }
-    }
-}
-
-impl Condemns for Sentence {
-    fn condemned(&self) -> (&[String], Deadline) {
-        (&self.condemned, self.deadline)
-    }
-
-    fn revisions(&self) -> DecidedRevisions {
-        self.revisions.clone()
-    }
-}
-
-pub fn time_to_delete(pass: &Pass) -> Duration {
-    pass.job.settings.quarantine / SHARE_OF_QUARANTINE
-}
-
-/// Has `judge` pass sentence on the disposition records in `rows`, a transaction at a time, and
-/// carries each out. A record that the store refuses, even alone, goes to `refused` with the cause.
-pub async fn each_sentence(
-    pass: &Pass<'_>,
+pub async fn carry_out(
+    run: &Run<'_>,
+    copies: &Copies,
     layout: &Layout,
-    rows: impl Stream<Item = StoreResult<Document>>,
-    judge: impl AsyncFn(&dyn Transaction, &[Bson], Sentence) -> StoreResult<Sentence>,
-    refused: impl AsyncFn(Bson, String) -> Result<()>,
+    share: &Share<'_>,
+    plan: Committed<DeletionPlan>,
 ) -> Result<()> {
-    let one_batch = async |mut batch: Batch, share: &Share| loop {
-        let attempt = async |keys: &[Bson]| {
-            fence::give_way(pass).await?;
-            let sentence = Sentence::begin(pass);
-            share.attempt(pass, async |tx| judge(tx, keys, sentence).await).await
-        };
-        pairing::check(pass.job).await?;
-        // A flat document goes inside its claim, so it is its mark that must be published.
-        if layout.lifecycle.is_none() {
-            pass.seal(&[]).await?;
-        }
-        match batch.next(pass, &attempt).await? {
-            Some(Settled::Done(sentence)) => carry_out(pass, layout, share, sentence).await?,
-            Some(Settled::Failed(key, cause)) => refused(key, cause).await?,
-            None => return Ok(()),
-        }
-    };
-    share::for_each(pass, (Task::Destroy, layout), rows, one_batch).await
-}
-
-/// Destroys, then finalizes.
-async fn carry_out(
-    pass: &Pass<'_>,
-    layout: &Layout,
-    share: &Share,
-    sentence: Committed<Sentence>,
-) -> Result<()> {
-    sentence.journal.tell(pass);
-    let derived_files = derived::files_as_they_are(pass, layout, &sentence.prefixes).await?;
-    if !sentence.records.is_empty() {
-        pass.seal(&sentence.journal.pages).await?;
+    plan.journal.tell(run);
+    let derived_revisions = copies.derived_revisions(run.view(layout), &plan).await?;
+    // Proof first: nothing goes until a published checkpoint covers the claim.
+    if !plan.records.is_empty() && !is_off("publishing the claim") {
+        run.seal(&plan.journal.pages).await?;
     }
-    let held = derived::pause_the_held(pass, layout, &sentence.records).await?;
-    let warrant = Warrant::of(&sentence).without(&pass.spared.borrow());
-    let tried = warrant.keys().to_vec();
-    let mut removals = Vec::new();
-    if !tried.is_empty() {
-        // Afterwards too: in a folder that was unmounted meanwhile, everything looked absent.
-        pairing::require(pass.job).await?;
-        pass.check_lease()?;
-        removals = pass.job.content.destroy(warrant).await?;
-        pairing::require(pass.job).await?;
-    }
-    let Sentence { mut records, mut fates, condemned, .. } = sentence.into_inner();
-    records.retain(|key| !held.contains(key));
-    if condemned.len() > tried.len() {
-        fates.extend(condemned.into_iter().map(|key| (key, Fate::pending(SPARED))));
-    }
-    let outage = removals
-        .iter()
-        .find_map(|it| if let Removal::Failed(cause) = it { Some(cause.clone()) } else { None });
-    let fate = |removal| match removal {
-        Removal::Deleted => Fate { deleted_at: Some(pass.stamp()), ..Fate::settled(CopyOutcome::Deleted) },
-        Removal::Absent => Fate::settled(CopyOutcome::Absent),
-        Removal::Refused(cause) => Fate { cause: Some(cause), ..Fate::settled(CopyOutcome::Refused) },
-        Removal::Rewritten => Fate::pending(
-            "it was uploaded again meanwhile, and a revision that is not in its bag or its claim stays until you remove it",
-        ),
-        Removal::Failed(cause) => Fate::pending(&cause),
-        Removal::TooLate => {
-            Fate::pending("too long had passed since it was checked; the next run will do it")
-        }
-    };
-    fates.extend(tried.into_iter().zip(removals.into_iter().map(fate)));
-    let mut tolls = Tolls::new();
-    let result = match outage {
-        Some(cause) => {
-            Err(Error::unfinished(format!("`{}` fails to delete: {cause}", pass.job.content.location())))
-        }
-        None => derived::destroy(pass, layout, &records, derived_files.as_ref(), &mut tolls).await,
-    };
+    let records = unless_held_meanwhile(run.view(layout), copies, &plan.records).await?;
+    let (outcomes, result) = copies.destroy(run, layout, plan, &records, derived_revisions.as_ref()).await?;
     // Even after an outage, since only this run knows what it has deleted.
-    finalize::records(pass, layout, share, records, &fates, &tolls).await.and(result)
+    finalize::all(run, layout, share, records, &outcomes).await.and(result)
+}
+
+/// A hold on a derived row cannot be fenced, since the job may not update those rows. So the claim is followed
+/// by another look. Returns those of the disposition records `keys` that may go on.
+async fn unless_held_meanwhile(view: View<'_>, copies: &Copies, keys: &[Id]) -> Result<Vec<Id>> {
+    let id_of = |key: &Id| dispositions::id_in_key(view.layout, key);
+    let holds = derived_rows::holds_on(&*view.job.store, view.layout, keys.iter().map(id_of)).await?;
+    let (held, free): (Vec<Id>, _) = keys.iter().cloned().partition(|key| holds.contains_key(&id_of(key)));
+    for disposition in dispositions::read(view.reader, view.layout, &held, Stage::Claimed).await? {
+        copies.pause(&disposition);
+        let holds = holds.get(&disposition.id).cloned().unwrap_or_default();
+        Case::held(&view, disposition, holds).paused(view.layout).inspect(|event| view.tell(event));
+    }
+    Ok(free)
 }

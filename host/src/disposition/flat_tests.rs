@@ -1,19 +1,26 @@
 //! The same phases on a flat layout: a plain collection, with no state, dossiers or versions.
 
 use std::fs;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bson::{DateTime, Document, doc};
 use futures_util::TryStreamExt;
 use tempfile::TempDir;
 
-use super::*;
+use super::set_up;
+use crate::base::{Actor, Id};
 use crate::content::Location;
-use crate::log::Subject;
+use crate::evidence::history;
+use crate::ledger::Stage;
+use crate::log::notary::LogSettings;
 use crate::log::search::Search;
-use crate::record::Id;
+use crate::log::{Event, Subject, Tally};
+use crate::policy::Bundle;
+use crate::record::Layout;
 use crate::store::scratch::{Scratch, on_every_store};
-use crate::store::{Query, Write, atomically};
+use crate::store::{Query, Store, Write, atomically};
+use crate::work::{Job, ReadOnlyJob, ReviewSettings, RunSettings};
 
 on_every_store!(
     a_document_is_marked_elsewhere_and_deleted_by_its_claim,
@@ -42,10 +49,21 @@ impl Uploads {
             keys: vec!["file".into()],
             ..Layout::default()
         };
-        let store = Arc::from(store);
+        let store: Arc<dyn Store> = Arc::from(store);
         let job = Job {
-            store_name: "test".into(),
-            content: Location::Folder(folder.path().into()).content(&store),
+            read_only: ReadOnlyJob {
+                actor: Actor::of_the_system(),
+                store: store.clone(),
+
+                store_name: "test".into(),
+                content: Location::Folder(folder.path().into()).content(&store),
+                bundle: Arc::new(Bundle::load(folder.path()).unwrap()),
+                layouts: vec![layout],
+                settings: RunSettings::default(),
+                review: ReviewSettings::default(),
+                stop: Arc::default(),
+            },
+            store,
             archive: None,
             log: LogSettings {
                 key: folder.path().join("key"),
@@ -54,16 +72,10 @@ impl Uploads {
                 folder: folder.path().into(),
                 database: None,
             },
-            store,
-            bundle: Arc::new(Bundle::load(folder.path()).unwrap()),
-            layouts: vec![layout],
-            settings: RunSettings::default(),
-            review: ReviewSettings::default(),
-            stop: Arc::default(),
         };
         let uploads = Self { job, folder };
         uploads.put(rows).await;
-        uploads.job.set_up(&mut uploads.job.examine().await.unwrap(), false).await.unwrap();
+        set_up::write(&uploads.job, &mut set_up::examine(&uploads.job).await.unwrap(), false).await.unwrap();
         uploads
     }
 
@@ -76,8 +88,8 @@ impl Uploads {
     }
 
     async fn run(&mut self, grace_days: u64) -> Tally {
-        self.job.settings.grace = Duration::from_hours(24 * grace_days);
-        self.job.run(None, &|_, _| {}).await.unwrap().1
+        self.job.read_only.settings.grace = Duration::from_hours(24 * grace_days);
+        crate::disposition::run(&self.job, None, &|_, _| {}).await.unwrap().1
     }
 
     async fn rows(&self, collection: &str) -> Vec<Document> {
@@ -134,13 +146,19 @@ async fn an_id_can_be_used_again(scratch: Scratch) {
 
 async fn a_document_stays_until_its_mark_is_published(scratch: Scratch) {
     let mut uploads = Uploads::new(scratch, vec![expired("a", "x")]).await;
-    uploads.job.settings.grace = Duration::ZERO;
+    uploads.job.read_only.settings.grace = Duration::ZERO;
     let checkpoints = uploads.folder.path().join("checkpoints");
     let lose_the_folder = |_: &Event, tally: &Tally| {
         if tally.marked == 1 {
             fs::remove_dir_all(&checkpoints).ok();
         }
     };
-    assert!(uploads.job.run(None, &lose_the_folder).await.unwrap_err().message.contains("cannot write"));
+    assert!(
+        crate::disposition::run(&uploads.job, None, &lose_the_folder)
+            .await
+            .unwrap_err()
+            .message
+            .contains("cannot write")
+    );
     assert_eq!(uploads.rows("uploads").await, [expired("a", "x")]);
 }

@@ -1,51 +1,22 @@
-//! How the last run ended, for `status` and the metrics.
+//! Noting how a run ended, for `status` and the metrics.
 
-use std::collections::BTreeMap;
-
-use bson::{Bson, DateTime, doc};
 use futures_util::{StreamExt, TryStreamExt};
-use serde::{Deserialize, Serialize};
 
-use super::approval::Purpose;
-use super::batch::BATCH_RECORDS;
-use super::pass::Pass;
-use super::setup::META;
-use super::{find, mark};
-use crate::error::{Error, Result};
-use crate::record::Id;
-use crate::store::{FORMAT, Query, Read, StoreResult, Write, atomically, check_format};
+use super::find;
+use crate::base::{Error, Id, Result};
+use crate::decide::{self, Purpose};
+use crate::ledger::last_run::{self, LastRun};
+use crate::store::{StoreResult, atomically};
+use crate::work::{BATCH_RECORDS, Run};
 
-const ROW: &str = "last run";
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct LastRun {
-    pub run: String,
-    pub started: DateTime,
-    pub ended: DateTime,
-    /// Why it could not finish.
-    pub stopped: Option<String>,
-    pub needs_a_person: bool,
-    /// When a run last finished with nothing for a person to do.
-    pub last_good: Option<DateTime>,
-    /// By decision, the earliest due date among the records that it left unmarked.
-    pub oldest_due: BTreeMap<String, DateTime>,
-}
-
-pub async fn read(reader: &dyn Read) -> StoreResult<Option<LastRun>> {
-    let Some(row) = reader.find(META, &Query::by_id([ROW])).await?.pop() else { return Ok(None) };
-    check_format(META, &row)?;
-    Ok(Some(bson::deserialize_from_document(row)?))
-}
-
-pub async fn note(pass: &Pass<'_>, failure: Option<&Error>) -> StoreResult<()> {
-    let tally = pass.tally.borrow().clone();
-    atomically(&*pass.job.store, async |tx| {
-        let (earlier, ended) = (read(tx).await?, pass.stamp().into());
+pub async fn note(run: &Run<'_>, failure: Option<&Error>) -> StoreResult<()> {
+    let tally = run.tally.borrow().clone();
+    atomically(&*run.job.store, async |tx| {
+        let (earlier, ended) = (last_run::read(tx).await?, run.store_time().into());
         let is_good = failure.is_none() && !tally.needs_a_person();
         let mut last = LastRun {
-            run: pass.author.run.clone(),
-            started: pass.as_of.into(),
+            run: run.author.run.clone(),
+            started: run.as_of.into(),
             ended,
             stopped: failure.map(|cause| cause.message.clone()),
             needs_a_person: tally.needs_a_person(),
@@ -69,20 +40,17 @@ pub async fn note(pass: &Pass<'_>, failure: Option<&Error>) -> StoreResult<()> {
                 last.oldest_due.entry(decision).and_modify(|own| *own = due.min(*own)).or_insert(due);
             }
         }
-        let mut row = doc! { "_id": ROW, "format": FORMAT };
-        row.extend(bson::serialize_to_document(&last)?);
-        tx.write(META, Write::Put(vec![row])).await
+        last_run::put(tx, &last).await
     })
     .await
 }
 
 /// Notes the due dates of the first records that an unfinished run leaves behind, which are the oldest.
-pub async fn look_at_the_backlog(pass: &Pass<'_>) -> Result<()> {
-    for layout in &pass.job.layouts {
-        let first = find::due(pass, layout).await?.take(BATCH_RECORDS);
-        let ids: Vec<Bson> = first.map_ok(|row| Id::of(&row).into()).try_collect().await?;
-        for case in mark::unmarked(pass, layout, &*pass.job.store, &ids, Purpose::Decide).await? {
-            pass.tally.borrow_mut().note_overdue(&case.decision, pass.as_of);
+pub async fn look_at_the_backlog(run: &Run<'_>) -> Result<()> {
+    for layout in &run.job.layouts {
+        let ids: Vec<Id> = find::due(run, layout, true).await?.take(BATCH_RECORDS).try_collect().await?;
+        for case in decide::unmarked(run.view(layout), &ids, Purpose::Decide).await? {
+            run.tally.borrow_mut().note_overdue(&case.decision, run.as_of);
         }
     }
     Ok(())

@@ -1,104 +1,109 @@
-//! What a run would do. It reads and decides as a run does, and writes nothing.
+//! What a run would do. A plan reads and decides as a run does, but has no store to which it could write.
 
-use bson::{Bson, Document};
-use futures_util::Stream;
-
-use super::batch::{self, Batch, Settled};
-use super::case::Case;
-use super::pass::Pass;
-use super::record::{self, Stage};
-use super::{
-    Job, Mode, Watcher, brake, claim, finalize, find, forecast, mark, pairing, restamp, resume, unmarked, vet,
-};
-use crate::error::{Remedy, Result};
+use super::claim::{self, Sorted};
+use super::stamp::{self, Stamper};
+use super::{brake, checks, find, mark, set_up};
+use crate::base::{Id, Moment, Remedy, Result};
+use crate::copies::{Copies, pairing, take_inventories};
+use crate::decide::{self, Case, Unfinished};
+use crate::ledger::brake::is_latched;
+use crate::ledger::{Stage, dispositions};
 use crate::log::{Event, Step, Tally};
-use crate::record::{Id, Layout, Moment};
-use crate::store::StoreResult;
+use crate::store::{Ids, StoreResult};
+use crate::work::{Context, ReadOnlyJob, Settled, View, Watcher, batch};
 
-impl Job {
-    pub async fn plan(&self, as_of: Option<Moment>, watcher: Watcher<'_>) -> Result<Tally> {
-        let mut pass = Pass::start(self, watcher).await?;
-        pass.as_of = as_of.unwrap_or(pass.as_of);
-        let unpaired = pairing::diagnose(self).await.err();
-        pass.keys_seen.borrow_mut().is_out_of_reach =
-            unpaired.as_ref().is_some_and(|it| it.remedy == Remedy::RunAgain)
-                || pairing::foresee(self).await.is_err();
-        let findings = restamp::as_needed(&pass, Mode::Preview).await?;
-        let braked = brake::is_latched(&*self.store).await?
-            || brake::would_exceed(&pass, self.settings.max_disposals).await?;
-        for layout in &self.layouts {
-            foresee(&pass, layout, braked).await?;
-            unmarked::report(&pass, layout).await?;
+struct Plan<'a> {
+    context: Context<'a>,
+    copies: Copies,
+    /// False where a run would check every stamp first.
+    trusts_stamps: bool,
+    is_braked: bool,
+}
+
+pub async fn plan(job: &ReadOnlyJob, as_of: Option<Moment>, watcher: Watcher<'_>) -> Result<Tally> {
+    let mut context = Context::start(job, watcher).await?;
+    context.as_of = as_of.unwrap_or(context.as_of);
+    let unpaired = pairing::diagnose(job).await.err();
+    let is_out_of_reach = unpaired.as_ref().is_some_and(|it| it.remedy == Remedy::RunAgain)
+        || pairing::foresee(job).await.is_err();
+    let (copies, stamped) =
+        (Copies::for_a_plan(is_out_of_reach), stamp::as_needed(Stamper::Preview(&context)).await?);
+    let trusts_stamps = !stamped.checks_all;
+    let is_braked = is_latched(&*job.store).await?
+        || brake::would_exceed(&context, &copies, job.settings.max_disposals, trusts_stamps).await?;
+    let plan = Plan { context, copies, trusts_stamps, is_braked };
+    let context = &plan.context;
+    let of_the_set_up = set_up::findings(job).await?;
+    let lacks_a_collection =
+        of_the_set_up.iter().any(|it| matches!(it, Event::Finding(it) if it.finding == "missing_collection"));
+    for layout in &job.layouts {
+        match plan.foresee(context.view(layout)).await {
+            // No user has been granted a collection that is misspelt, and the finding says more than the denial.
+            Err(cause) if lacks_a_collection && cause.remedy == Remedy::FixInput => break,
+            foreseen => foreseen?,
         }
-        let missed = pass.tally.borrow().missed_deadlines();
-        self.set_up_findings()
-            .await?
-            .iter()
-            .chain(&findings)
-            .chain(&missed)
-            .for_each(|finding| pass.tell(finding));
-        if let Some(cause) = unpaired {
-            pass.tell(&Event::finding("unpaired", None, format!("A run would stop: {cause}")));
-        }
-        if braked {
-            pass.tell(&brake::finding(&pass));
-        }
-        Ok(pass.tally.into_inner())
+        find::report_the_unmarked(context, layout).await?;
+    }
+    let missed = context.tally.borrow().missed_deadlines();
+    let unpaired =
+        unpaired.map(|cause| Event::finding("unpaired", None, format!("A run would stop: {cause}")));
+    let findings = of_the_set_up.into_iter().chain(stamped.findings).chain(missed).chain(unpaired);
+    findings.chain(is_braked.then(|| brake::finding(context))).for_each(|finding| context.tell(&finding));
+    Ok(context.tally.take())
+}
+
+impl Plan<'_> {
+    async fn foresee(&self, view: View<'_>) -> Result<()> {
+        let (store, layout) = (&*view.job.store, view.layout);
+        let of_key = |key: Id| dispositions::id_in_key(layout, &key);
+        tell_all(view, dispositions::keys_at(store, layout, Stage::Claimed).await?, of_key, async |keys| {
+            let Unfinished { held, free } = decide::claimed(view, keys).await?;
+            let free = free.iter().map(|disposition| Event::Resumable(disposition.account(layout, None)));
+            Ok(held.iter().filter_map(|case| case.paused(layout)).chain(free).collect())
+        })
+        .await?;
+        tell_all(
+            view,
+            find::due(&view, layout, self.trusts_stamps).await?,
+            |id| id,
+            async |ids| {
+                let cases = checks::before_the_mark(view, &self.copies, ids).await?;
+                self.copies.forecast(view, &cases).await?;
+                Ok(cases.iter().map(|case| case.entry(view, mark::step(case, self.is_braked))).collect())
+            },
+        )
+        .await?;
+        tell_all(view, dispositions::keys_at(store, layout, Stage::Marked).await?, of_key, async |keys| {
+            let Sorted { mut waiting, restored, claimed, .. } =
+                claim::decide_marked(view, &self.copies, keys, self.is_braked, None).await?;
+            let parts = [(&waiting, Step::Wait), (&restored, Step::Restore), (&claimed, Step::Claim)];
+            let entries = parts
+                .iter()
+                .flat_map(|(cases, step)| cases.iter().map(|case| case.entry(view, *step)))
+                .collect();
+            take_inventories(view, &mut waiting).await?;
+            waiting.extend(claimed.into_iter().chain(restored));
+            self.copies.forecast(view, &waiting).await.map(|()| entries)
+        })
+        .await
     }
 }
 
-async fn foresee(pass: &Pass<'_>, layout: &Layout, braked: bool) -> Result<()> {
-    let store = &*pass.job.store;
-    let of_key = |key: Bson| record::id_in_key(layout, &key);
-
-    tell_all(pass, layout, find::at_stage(pass, layout, Stage::Claimed).await?, of_key, async |keys| {
-        let resume::Leftovers { held, free } = resume::review(pass, layout, store, keys).await?;
-        let free =
-            free.iter().map(|disposition| Event::Resumable(finalize::account(layout, disposition, None)));
-        Ok(held.iter().filter_map(|case| resume::held_event(layout, case)).chain(free).collect())
-    })
-    .await?;
-    tell_all(pass, layout, find::due(pass, layout).await?, Id::new, async |ids| {
-        let cases = mark::assess(pass, layout, store, ids).await?;
-        forecast::add(pass, layout, &cases).await?;
-        Ok(cases.iter().map(|case| case.entry(pass, layout, mark::step(case, braked))).collect())
-    })
-    .await?;
-    tell_all(pass, layout, find::at_stage(pass, layout, Stage::Marked).await?, of_key, async |keys| {
-        let review = claim::review(pass, layout, store, keys, braked, None).await?;
-        let parts = [
-            (&review.waiting, Step::Wait),
-            (&review.restored, Step::Restore),
-            (&review.claimed, Step::Claim),
-        ];
-        let entries = parts
-            .into_iter()
-            .flat_map(|(cases, step)| cases.iter().map(move |case| case.entry(pass, layout, step)));
-        let (entries, mut cases) = (entries.collect(), review.waiting);
-        vet::take_inventories(pass, layout, store, &mut cases).await?;
-        cases.extend(review.claimed.into_iter().chain(review.restored));
-        forecast::add(pass, layout, &cases).await.map(|()| entries)
-    })
-    .await
-}
-
+/// Tells of the `events` for each batch of `ids`. `record_id` gives the record that one of those stands for.
 async fn tell_all(
-    pass: &Pass<'_>,
-    layout: &Layout,
-    rows: impl Stream<Item = StoreResult<Document>>,
-    record_id: impl Fn(Bson) -> Id,
-    events: impl AsyncFn(&[Bson]) -> StoreResult<Vec<Event>>,
+    view: View<'_>,
+    ids: Ids<'_>,
+    record_id: impl Fn(Id) -> Id,
+    events: impl AsyncFn(&[Id]) -> StoreResult<Vec<Event>>,
 ) -> Result<()> {
-    let one_batch = async |mut batch: Batch| {
-        while let Some(settled) = batch.next(pass, &events).await? {
-            match settled {
-                Settled::Done(events) => events.iter().for_each(|event| pass.tell(event)),
-                Settled::Failed(id, cause) => {
-                    pass.tell(&Case::failed(pass, record_id(id), &cause).entry(pass, layout, Step::Keep));
-                }
+    batch::run(&view, ids, events, async |settled| {
+        match settled {
+            Settled::Done(events) => events.iter().for_each(|event| view.tell(event)),
+            Settled::Refused(id, cause) => {
+                view.tell(&Case::failed(&view, record_id(id), &cause).entry(view, Step::Keep))
             }
         }
         Ok(())
-    };
-    batch::for_each(pass, rows, one_batch).await
+    })
+    .await
 }

@@ -1,111 +1,203 @@
-//! A stamp says what a document waits for, so that an index finds it when that has come. It is only
-//! a cache: every decision computes the due date afresh.
+//! Keeping the stamps true: on every run for the documents whose wait is over, and for all of them from time to
+//! time or when a person applies a changed schedule.
 
-use bson::{Document, doc};
+use std::cell::RefCell;
 
-use crate::record::{Layout, Moment, field};
-use crate::schedule::{Due, Schedules, Terms};
-use crate::store::{FORMAT, Index, Kind, Query, Test};
+use futures_util::StreamExt;
 
-const DATE: &str = "date";
-/// The platform's own date, which is the later one. The platform may move it at any time.
-const PLATFORM: &str = "platform";
-const EVENT: &str = "event";
-const NOTHING: &str = "nothing";
+use super::find;
+use crate::base::{Error, Id, Moment, Result};
+use crate::decide;
+use crate::ledger::stamp_sources::{self, StampSources};
+use crate::ledger::{identity, schema};
+use crate::log::{Effect, Event, bundles};
+use crate::policy::sha256;
+use crate::record::Document;
+use crate::schedule::Due;
+use crate::store::records::stamps::{self, Stamps};
+use crate::store::{self, StoreResult, Transaction};
+use crate::work::Run;
+use crate::work::{Context, Editor, Job, ReadOnlyJob, Settled, Share, Task, View, Watcher, batch, share};
 
-/// `None` for a record that must be found on every run, to be reported.
-pub fn of(terms: &Terms) -> Option<Document> {
-    let mut stamp = doc! { "format": FORMAT };
-    stamp.extend(match &terms.due {
-        Due::Unset => return None,
-        Due::On(_) if terms.due == terms.computed || terms.deadline.is_some() => doc! { "awaits": DATE },
-        Due::On(_) => doc! { "awaits": PLATFORM },
-        Due::Awaits(event) => doc! { "awaits": EVENT, "event": event.to_lowercase() },
-        Due::Never => doc! { "awaits": NOTHING },
-    });
-    stamp.extend(terms.computed.date().map(|due| ("due".to_owned(), due.into())));
-    Some(stamp)
+/// A validator that refuses this many stamps refuses all, and finding that out one by one is slow.
+const MAX_REFUSALS: usize = 20;
+
+/// Who compares the stamps with the schedules.
+#[derive(Clone, Copy)]
+pub enum Stamper<'a> {
+    /// Writes nothing.
+    Preview(&'a Context<'a>),
+    Person(&'a Editor<'a>),
+    /// Shares the work with other runs.
+    Run(&'a Run<'a>),
 }
 
-pub fn on<'a>(layout: &Layout, document: &'a Document) -> Option<&'a Document> {
-    field::get(document, &layout.lifecycle.as_ref()?.stamp).ok()??.as_document()
+#[derive(Default)]
+pub struct Stamped {
+    /// Whether it was time to check every stamp.
+    pub checks_all: bool,
+    pub findings: Vec<Event>,
 }
 
-/// The date that a stamp has computed.
-pub fn computed(stamp: &Document) -> Option<Moment> {
-    stamp.get_datetime("due").ok().map(|due| (*due).into())
-}
-
-/// Whether a stamp lets the record wait at `now`.
-pub fn waits(terms: &Terms, now: Moment) -> bool {
-    terms.due > Due::On(now) && terms.deadline.is_none_or(|deadline| deadline > now)
-}
-
-/// The paths of a layout's stamps.
-pub struct Stamps<'a> {
-    layout: &'a Layout,
-    pub path: &'a str,
-}
-
-impl<'a> Stamps<'a> {
-    /// `None` for a flat layout, whose documents Dispono never writes to.
-    pub fn of(layout: &'a Layout) -> Option<Self> {
-        Some(Self { layout, path: &layout.lifecycle.as_ref()?.stamp })
-    }
-
-    pub fn indexes(&self) -> Vec<Index> {
-        let index =
-            |name: &str, paths: [String; 2], only| Index { name: name.into(), paths: paths.into(), only };
-        let awaits = self.field("awaits");
-        let mut indexes = vec![
-            index("dispono_stamps", [awaits.clone(), self.field("due")], self.among(Query::all())),
-            index("dispono_stamps_platform", [awaits, self.layout.due.clone()], self.awaiting(PLATFORM)),
-        ];
-        // A wildcard, since a collection has at most 64 indexes and a schedule any number of events.
-        let any_event = self.layout.events.iter().map(|path| [self.field("event"), format!("{path}.$**")]);
-        indexes.extend(any_event.map(|paths| index("dispono_stamps_event", paths, self.awaiting(EVENT))));
-        indexes
-    }
-
-    /// Together, the candidates that have no stamp, or whose wait is over.
-    pub fn queries(&self, schedules: &Schedules, now: Moment) -> Vec<Query> {
-        let any_stamp = Test::In([DATE, PLATFORM, EVENT, NOTHING].map(Into::into).into());
-        let mut queries = vec![
-            self.awaiting(DATE).and(&self.field("due"), Test::After(now).negated()),
-            self.awaiting(PLATFORM).and(&self.layout.due, Test::After(now).negated()),
-        ];
-        if let Some(events) = &self.layout.events {
-            for name in &schedules.events {
-                let awaiting = self.awaiting(EVENT).and_by(&self.field("event"), [name.to_lowercase()]);
-                // One kind at a time is what a wildcard index serves. A null is no event.
-                let arrived = |kind| awaiting.clone().and(&format!("{events}.{name}"), Test::Is(kind));
-                queries.extend([Kind::Date, Kind::Text, Kind::Number].map(arrived));
-            }
+impl<'a> Stamper<'a> {
+    fn context(self) -> &'a Context<'a> {
+        match self {
+            Self::Preview(context) => context,
+            Self::Person(editor) => editor,
+            Self::Run(run) => run,
         }
-        // Last, so that what is stamped meanwhile is not read twice.
-        queries.push(self.among(Query::all().and(&self.field("awaits"), any_stamp.negated())));
-        queries
     }
 
-    /// When the record was due by its `old` stamp.
-    pub fn was_due(old: &Document, terms: &Terms) -> Due {
-        let date = match old.get_str("awaits") {
-            Ok(DATE | PLATFORM) => computed(old).max(terms.stored),
-            _ => None,
+    fn editor(self) -> Option<&'a Editor<'a>> {
+        match self {
+            Self::Preview(_) => None,
+            Self::Person(editor) => Some(editor),
+            Self::Run(run) => Some(run),
+        }
+    }
+
+    /// Notes that the stamps come from today's schedules, whose `digest` this is, and from `others`.
+    async fn note(self, digest: &str, others: &[String], checked_at: Option<Moment>) -> StoreResult<()> {
+        let Some(editor) = self.editor() else { return Ok(()) };
+        stamp_sources::put(&*editor.job.store, &[others, &[digest.to_owned()]].concat(), checked_at).await
+    }
+}
+
+/// Before anything is found.
+pub(super) async fn as_needed(stamper: Stamper<'_>) -> Result<Stamped> {
+    let context = stamper.context();
+    let Some(digest) = digest(context.job) else { return Ok(Stamped::default()) };
+    let sources = stamp_sources::read(&*context.job.store).await?;
+    if let (None, Some(editor)) = (&sources, stamper.editor()) {
+        create_indexes(editor.job).await?;
+    }
+    let StampSources { schedules: mut others, checked_at } = sources.unwrap_or_default();
+    others.retain(|source| *source != digest);
+    let checks_all = others.is_empty()
+        && checked_at.is_none_or(|at| at.plus(context.job.settings.recheck) <= context.now());
+    stamper.note(&digest, &others, checked_at).await?;
+    let (effect, mut findings) = restamp(stamper, checks_all).await?;
+    context.tally.borrow_mut().stamped = effect.stamped;
+    if checks_all {
+        stamper.note(&digest, &[], Some(context.as_of)).await?;
+    }
+    if !others.is_empty() {
+        let reason = "The schedules have changed, so records that are now due earlier may not be found: \
+                      look at `dispono schedule apply --dry-run`, then apply them";
+        findings.push(Event::finding("schedule_changed", None, reason));
+    }
+    Ok(Stamped { checks_all, findings })
+}
+
+/// Compares every candidate's stamp with today's schedules and, unless it previews, stamps again.
+pub async fn apply_schedules(job: &Job, is_a_preview: bool, watcher: Watcher<'_>) -> Result<Effect> {
+    let digest = digest(job).ok_or_else(|| {
+        Error::input("the bundle has no `schedule.csv`").hint("make one with `dispono schedule import`")
+    })?;
+    identity::require(&*job.store).await?;
+    let editor = Editor::start(job, watcher).await?;
+    if is_a_preview {
+        return Ok(restamp(Stamper::Preview(&editor), true).await?.0);
+    }
+    let (stamper, policy_hash) = (Stamper::Person(&editor), job.bundle.hash.clone());
+    let write = async {
+        create_indexes(job).await?;
+        bundles::keep(&*job.store, &job.bundle).await?;
+        // Until it is done, the stamps are of mixed origin, and runs say so.
+        stamper.note(&digest, &["unfinished".into()], None).await?;
+        let (effect, findings) = restamp(stamper, true).await?;
+        editor
+            .log(findings.into_iter().chain([Event::ScheduleApplied { policy_hash, effect: effect.clone() }]))
+            .await?;
+        stamper.note(&digest, &[], Some(editor.as_of)).await?;
+        Ok(effect)
+    };
+    write.await.map_err(Error::midway)
+}
+
+fn digest(job: &ReadOnlyJob) -> Option<String> {
+    Some(sha256(job.bundle.vocabulary.schedules.as_ref()?.dating().as_bytes()))
+}
+
+async fn create_indexes(job: &Job) -> StoreResult<()> {
+    schema::create(&*job.store, schema::for_schedules(&job.layouts, &job.bundle.vocabulary)).await
+}
+
+async fn restamp(stamper: Stamper<'_>, all: bool) -> Result<(Effect, Vec<Event>)> {
+    let (context, effect, mut findings) = (stamper.context(), RefCell::new(Effect::default()), Vec::new());
+    for (layout, stamps) in
+        context.job.layouts.iter().filter_map(|layout| Some((layout, Stamps::of(layout)?)))
+    {
+        let refusals = RefCell::new(Vec::new());
+        let goes_on = || refusals.borrow().len() < MAX_REFUSALS;
+        let write = async |tx: &dyn Transaction, ids: &[Id]| {
+            let (effect, changes) =
+                compare(context.view_in(tx, layout), if goes_on() { ids } else { &[] }).await?;
+            stamps.write(tx, changes).await.map(|()| effect)
         };
-        date.map_or(Due::Never, Due::On)
+        let one_batch = async |ids: Vec<Id>, share: Option<&Share>| {
+            let attempt = async |ids: &[Id]| match (share, stamper.editor()) {
+                (Some(share), _) => Ok(share.attempt(async |tx| write(tx, ids).await).await?.into_inner()),
+                (_, Some(editor)) => Ok(store::attempt(&*editor.job.store, async |tx| write(tx, ids).await)
+                    .await?
+                    .into_inner()),
+                _ => Ok(compare(context.view(layout), if goes_on() { ids } else { &[] }).await?.0),
+            };
+            batch::settle(context, ids, attempt, async |settled| {
+                match settled {
+                    Settled::Done(part) => {
+                        effect.borrow_mut().add(&part);
+                        context.tell(&Event::Stamping(effect.borrow().clone()));
+                    }
+                    Settled::Refused(id, cause) => refusals.borrow_mut().push((id, cause)),
+                }
+                Ok(())
+            })
+            .await
+        };
+        let ids = find::due(context, layout, !all)
+            .await?
+            .take_while(|_| std::future::ready(goes_on()))
+            .boxed_local();
+        match stamper {
+            Stamper::Run(run) => {
+                share::for_all(run, Task::Stamp, layout, ids, async |ids, share| {
+                    one_batch(ids, Some(share)).await
+                })
+                .await?
+            }
+            _ => batch::for_each(context, ids, async |ids| one_batch(ids, None).await).await?,
+        }
+        if let Some((id, cause)) = refusals.borrow().first() {
+            let reason = format!(
+                "`{id}`, and perhaps others, cannot be stamped: {cause}. Allow the field `{}`; \
+                 until then, every run reads the records that have no stamp",
+                stamps.path
+            );
+            findings.push(Event::finding("unstamped", None, reason));
+        }
     }
+    Ok((effect.into_inner(), findings))
+}
 
-    fn field(&self, name: &str) -> String {
-        format!("{}.{name}", self.path)
+/// The stamps of those of `ids` that need another, and what that comes to.
+async fn compare(view: View<'_>, ids: &[Id]) -> StoreResult<(Effect, Vec<(Id, Option<Document>)>)> {
+    let (layout, mut effect, mut changes) = (view.layout, Effect::default(), Vec::new());
+    for document in decide::documents_of(view, ids).await?.iter().filter(|it| layout.is_candidate(it)) {
+        let terms = view.job.bundle.vocabulary.terms(document, layout).ok();
+        let (old, new) = (stamps::on(layout, document), terms.as_ref().and_then(stamps::of));
+        match terms.filter(|_| new.is_some()) {
+            Some(terms) => {
+                let is_due = terms.due.date().map_or(Due::Never, Due::On);
+                let change = old.map(|old| is_due.cmp(&Stamps::was_due(old, &terms)));
+                effect.count(change, is_due <= Due::On(view.as_of));
+            }
+            None => effect.unreadable += 1,
+        }
+        if old != new.as_ref() {
+            effect.stamped += 1;
+            changes.push((Id::of(document), new));
+        }
     }
-
-    fn awaiting(&self, what: &str) -> Query {
-        self.among(Query::by(&self.field("awaits"), [what]))
-    }
-
-    fn among(&self, mut query: Query) -> Query {
-        query.tests.extend(super::find::candidates(self.layout).tests);
-        query
-    }
+    Ok((effect, changes))
 }

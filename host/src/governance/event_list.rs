@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use crate::error::{Error, Result, did_you_mean};
+use crate::base::names::same_name;
+use crate::base::table::{Row, Table};
+use crate::base::{Error, Moment, Result, did_you_mean};
 use crate::policy::Vocabulary;
-use crate::record::Moment;
-use crate::table::{Row, Table};
 
 const RECORD_COLUMNS: [&str; 4] = ["record", "id", "record id", "registration number"];
 const DOSSIER_COLUMNS: [&str; 2] = ["dossier", "dossier id"];
 const DATE_COLUMNS: [&str; 2] = ["date", "at"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Scope {
+pub enum TargetKind {
     Record,
     Dossier,
 }
@@ -21,7 +21,7 @@ pub enum Scope {
 pub struct Target {
     /// In the table, if it came from one.
     pub line: Option<usize>,
-    pub scope: Scope,
+    pub scope: TargetKind,
     /// As typed.
     pub id: String,
 }
@@ -45,7 +45,7 @@ pub struct List {
 /// The name under which the bundle's rules and schedules look for it.
 pub fn event_name(typed: &str, vocabulary: &Vocabulary) -> Result<String> {
     let known: Vec<&str> = vocabulary.events.iter().map(String::as_str).collect();
-    let alike = known.iter().find(|name| crate::table::same_name(typed, name));
+    let alike = known.iter().find(|name| same_name(typed, name));
     known.iter().find(|name| **name == typed).or(alike).map(ToString::to_string).ok_or_else(|| {
         let hint = "an event is a trigger in `schedule.csv`, or is listed under `events` in `bundle.toml`";
         Error::input(format!("the bundle knows no event `{typed}`"))
@@ -103,7 +103,7 @@ pub fn read(
         }
     }
     let targets = |row: &Row| -> Vec<Target> {
-        let cells = [(Scope::Record, row.under(records)), (Scope::Dossier, row.under(dossiers))];
+        let cells = [(TargetKind::Record, row.under(records)), (TargetKind::Dossier, row.under(dossiers))];
         let filled = cells.into_iter().filter(|(_, id)| !id.is_empty());
         filled.map(|(scope, id)| Target { line: Some(row.line), scope, id: id.into() }).collect()
     };

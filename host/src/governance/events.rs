@@ -2,19 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use bson::{Bson, Document, doc};
-use futures_util::stream;
-
-use super::event_list::{List, Scope, Target};
-use crate::disposition::batch::{self, Batch, Settled};
-use crate::disposition::journal::Journal;
-use crate::disposition::lookup::{self, IDS_AT_ONCE, Meant};
-use crate::disposition::pass::Pass;
-use crate::disposition::{Job, Watcher, setup};
-use crate::error::{Error, Result};
+use super::event_list::{List, Target, TargetKind};
+use crate::base::{Error, Id, Moment, Result, is_off};
+use crate::ledger::identity;
+use crate::ledger::lookup::{self, IDS_AT_ONCE, Meant};
 use crate::log::{Event, Happening, Subject};
-use crate::record::{DISPOSED, Facts, Id, Layout, Moment, field};
-use crate::store::{self, Change, Index, Query, StoreResult, Transaction, Write};
+use crate::record::{Facts, Layout};
+use crate::store::records::documents;
+use crate::store::{Index, Query, StoreResult, Transaction, ids_of};
+use crate::work::{Editor, Job, Journal, Settled, View, Watcher, batch};
 
 #[derive(Default)]
 pub struct Options {
@@ -28,7 +24,7 @@ pub struct Resolved(HashMap<Id, BTreeMap<String, Moment>>);
 
 /// Also returns the targets that name no record, more than one, or one that is in doubt, each with the cause.
 pub async fn resolve<'a>(job: &Job, list: &'a List) -> Result<(Resolved, Vec<(&'a Target, Error)>)> {
-    setup::identity(&*job.store).await?;
+    identity::require(&*job.store).await?;
     // Many bad rows can name one large dossier, and they matter only beside a good row.
     let mut seen = HashSet::new();
     let of_bad_rows =
@@ -38,7 +34,8 @@ pub async fn resolve<'a>(job: &Job, list: &'a List) -> Result<(Resolved, Vec<(&'
     // A bad row may hold the later date, and the earlier one alone would shorten the retention.
     let mut in_doubt = HashMap::new();
     for (position, (target, meant)) in targets.iter().zip(&all).enumerate() {
-        let is_bad = position >= list.notices.len() || meant.fault.is_some();
+        let is_bad =
+            position >= list.notices.len() || !is_off("an event's ambiguous id") && meant.fault.is_some();
         if let Some(line) = target.line.filter(|_| is_bad) {
             in_doubt.extend(meant.records.iter().map(|id| (id.clone(), line)));
         }
@@ -53,7 +50,10 @@ pub async fn resolve<'a>(job: &Job, list: &'a List) -> Result<(Resolved, Vec<(&'
             let cause = format!("line {line} is about `{id}` too, and must be corrected first");
             refused.push((&notice.target, Error::input(cause)));
         }
-        for id in records.into_iter().filter(|id| !in_doubt.contains_key(id)) {
+        for id in records
+            .into_iter()
+            .filter(|id| is_off("the records of an event's bad row") || !in_doubt.contains_key(id))
+        {
             let date = events.entry(id).or_default().entry(notice.event.clone()).or_insert(notice.date);
             *date = notice.date.max(*date);
         }
@@ -63,7 +63,7 @@ pub async fn resolve<'a>(job: &Job, list: &'a List) -> Result<(Resolved, Vec<(&'
 
 async fn look_up(job: &Job, targets: &[&Target]) -> Result<Vec<Meant>> {
     let (store, layout) = (&*job.store, layout(job)?);
-    let [records, dossiers] = [Scope::Record, Scope::Dossier]
+    let [records, dossiers] = [TargetKind::Record, TargetKind::Dossier]
         .map(|scope| Vec::from_iter(targets.iter().filter(|it| it.scope == scope).map(|it| it.id.as_str())));
     // One dossier is found in one pass. Only for many is an index worth its upkeep.
     if let Some(place) = layout.dossiers.as_ref().filter(|_| dossiers.len() > IDS_AT_ONCE) {
@@ -72,30 +72,29 @@ async fn look_up(job: &Job, targets: &[&Target]) -> Result<Vec<Meant>> {
     let mut records = lookup::meant(store, layout, &records).await?.into_iter();
     let mut dossiers = lookup::members(store, layout, &dossiers).await?.into_iter();
     let next = |target: &&Target| match target.scope {
-        Scope::Record => records.next(),
-        Scope::Dossier => dossiers.next(),
+        TargetKind::Record => records.next(),
+        TargetKind::Dossier => dossiers.next(),
     };
     Ok(targets.iter().filter_map(next).collect())
 }
 
 pub async fn record(job: &Job, events: &Resolved, options: &Options, watcher: Watcher<'_>) -> Result<()> {
-    let (pass, layout) = (Pass::start(job, watcher).await?, layout(job)?);
-    let attempt = async |ids: &[Bson]| {
-        store::attempt(&*job.store, async |tx| write(&pass, layout, tx, ids, events, options).await).await
+    let (editor, layout) = (Editor::start(job, watcher).await?, layout(job)?);
+    let attempt = async |ids: &[Id]| {
+        editor
+            .attempt(async |tx, journal| {
+                write(editor.view_in(tx, layout), tx, journal, ids, events, options).await
+            })
+            .await
     };
-    let one_batch = async |mut batch: Batch| {
-        while let Some(settled) = batch.next(&pass, &attempt).await? {
-            match settled {
-                Settled::Done(journal) => journal.tell(&pass),
-                Settled::Failed(id, cause) => {
-                    pass.tell(&not_recorded(Subject::new(layout, Id::new(id)), cause))
-                }
-            }
+    let recording = batch::run(&editor, ids_of(events.0.keys().cloned()), attempt, async |settled| {
+        match settled {
+            Settled::Done(journal) => journal.tell(&editor),
+            Settled::Refused(id, cause) => editor.tell(&not_recorded(Subject::new(layout, id), cause)),
         }
         Ok(())
-    };
-    let rows = stream::iter(events.0.keys().map(|id| Ok(doc! { "_id": id.value() })));
-    batch::for_each(&pass, rows, one_batch).await.map_err(Error::midway)
+    });
+    recording.await.map_err(Error::midway)
 }
 
 fn layout(job: &Job) -> Result<&Layout> {
@@ -105,63 +104,54 @@ fn layout(job: &Job) -> Result<&Layout> {
 }
 
 async fn write(
-    pass: &Pass<'_>,
-    layout: &Layout,
+    view: View<'_>,
     tx: &dyn Transaction,
-    ids: &[Bson],
+    journal: &mut Journal,
+    ids: &[Id],
     events: &Resolved,
     options: &Options,
-) -> StoreResult<Journal> {
-    let (mut journal, mut updates) = (Journal::default(), Vec::new());
-    let (lifecycle, place) = (layout.lifecycle.as_ref(), layout.events.as_deref().unwrap_or_default());
-    for document in tx.find(&layout.documents, &Query::by_id(ids).reading(layout.fields([]))).await? {
-        let (subject, mut set) = (Subject::new(layout, Id::of(&document)), Document::new());
-        let is_disposed = lifecycle.is_some_and(|it| it.state_of(&document) == Some(DISPOSED));
+) -> StoreResult<()> {
+    let (layout, mut updates) = (view.layout, Vec::new());
+    let place = layout.events.as_deref().unwrap_or_default();
+    let found = tx.find(&layout.documents, &Query::by_id(ids).reading(layout.fields([]))).await?;
+    for document in &found {
+        let (subject, mut dates) = (view.subject(Id::of(document)), Vec::new());
         for (name, &date) in events.0.get(&subject.id).into_iter().flatten() {
             let path = format!("{place}.{name}");
-            let previous = Facts::event_at(&document, &path, &pass.job.bundle.vocabulary.zone);
+            let previous = Facts::event_at(document, &path, &view.job.bundle.vocabulary.zone);
             let happening = |previous| {
                 let (subject, reason) = (subject.clone(), options.reason.clone());
-                let is_private = pass.job.bundle.vocabulary.is_private(name);
+                let is_private = view.job.bundle.vocabulary.is_private(name);
                 let [date, previous] = if is_private { [None; 2] } else { [Some(date), previous] };
                 Happening { subject, event: name.clone(), date, previous, reason }
             };
             match previous {
-                _ if is_disposed => journal.mention(Event::AlreadyKnown(happening(None))),
-                Ok(Some(same)) if same == date => journal.mention(Event::AlreadyKnown(happening(Some(same)))),
+                _ if layout.is_stub(document) => {
+                    journal.tell_without_logging(Event::AlreadyKnown(happening(None)))
+                }
+                Ok(Some(same)) if same == date => {
+                    journal.tell_without_logging(Event::AlreadyKnown(happening(Some(same))))
+                }
                 Ok(Some(later)) if later > date && !options.replace => {
                     let cause =
                         format!("it has a later `{name}` already, on {later}. Correct that with `--replace`");
-                    journal.mention(not_recorded(subject.clone(), cause));
+                    journal.tell_without_logging(not_recorded(subject.clone(), cause));
                 }
                 Err(cause) if !options.replace => {
-                    journal.mention(not_recorded(
+                    journal.tell_without_logging(not_recorded(
                         subject.clone(),
                         format!("{cause}. Correct that with `--replace`"),
                     ));
                 }
                 previous => {
-                    set.insert(path, date);
+                    dates.push((name.as_str(), date));
                     journal.log(Event::Happened(happening(previous.ok().flatten())));
                 }
             }
         }
-        if !set.is_empty() {
-            // No field can be set inside a null.
-            if field::reach(&document, place) == [&Bson::Null] {
-                let mut whole = Document::new();
-                set.into_iter()
-                    .for_each(|(path, date)| field::set(&mut whole, &path[place.len() + 1..], date));
-                set = doc! { place: whole };
-            }
-            // Without its stamp, the next run finds it, even if it is now due earlier.
-            let unset = Vec::from_iter(lifecycle.map(|it| it.stamp.clone()));
-            let add = lifecycle.map(|it| (it.record_version.clone(), 1));
-            updates.push((vec![subject.id.into()], Change { set, unset, add }));
-        }
+        updates.extend((!dates.is_empty()).then_some((document, dates)));
     }
-    tx.write(&layout.documents, Write::Update(updates)).await?;
-    journal.written(pass, tx).await
+    documents::set_events(tx, layout, &updates).await
 }
 
 fn not_recorded(subject: Subject, cause: String) -> Event {

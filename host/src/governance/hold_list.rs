@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{holds, platform_holds};
-use crate::disposition::register::Scope;
-use crate::error::Result;
-use crate::log::Actor;
+use super::platform_holds;
+use crate::base::{Actor, Moment, Result};
+use crate::ledger::holds::{self, HoldScope};
 use crate::policy::{Conditions, Vocabulary};
-use crate::record::{Layout, Moment};
-use crate::store::Store;
+use crate::record::Layout;
+use crate::store::Scan;
 
 /// The serialised form is part of `--json`.
 #[derive(Default, Serialize)]
@@ -31,7 +30,7 @@ pub struct Listed {
 
 /// By name. Without a `vocabulary`, conditions are not checked.
 pub async fn all(
-    store: &dyn Store,
+    store: &dyn Scan,
     layouts: &[Layout],
     vocabulary: Option<&Vocabulary>,
 ) -> Result<Vec<Listed>> {
@@ -41,7 +40,7 @@ pub async fn all(
         listed.reason.get_or_insert(placement.reason);
         listed.actor.get_or_insert(placement.by);
         listed.placed_at.get_or_insert(placement.at.into());
-        if let Scope::Where(condition) = placement.scope {
+        if let HoldScope::Where(condition) = placement.scope {
             conditions.push((placement.name, condition));
         }
     }
@@ -57,14 +56,14 @@ fn add<'a>(
     all: &'a mut BTreeMap<(String, &'static str), Listed>,
     source: &'static str,
     name: &str,
-    scope: &Scope,
+    scope: &HoldScope,
 ) -> &'a mut Listed {
     let new = || Listed { hold: name.to_owned(), source, ..Listed::default() };
     let listed = all.entry((name.to_owned(), source)).or_insert_with(new);
     match scope {
-        Scope::Record { .. } => listed.records += 1,
-        Scope::Dossier { .. } => listed.dossiers += 1,
-        Scope::Where(condition) => listed.conditions.push(condition.text.clone()),
+        HoldScope::Record { .. } => listed.records += 1,
+        HoldScope::Dossier { .. } => listed.dossiers += 1,
+        HoldScope::Where(condition) => listed.conditions.push(condition.text.clone()),
     }
     listed
 }

@@ -1,15 +1,12 @@
 //! Placing and releasing the register's holds. Neither needs a bundle that loads.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
-use futures_util::TryStreamExt;
-
-use crate::disposition::register::{HOLDS, Placement, Scope};
-use crate::disposition::{fence, setup};
-use crate::error::{Error, Result, did_you_mean};
+use crate::base::{Error, Result, did_you_mean};
+use crate::ledger::holds::{self, HoldScope, Placement};
+use crate::ledger::{fences, identity};
 use crate::log::{Author, Covered, Event, HoldChange, Subject, pages};
-use crate::record::Id;
-use crate::store::{Query, Read, Store, StoreResult, Write, atomically};
+use crate::store::{Scan, Store, atomically};
 
 const MAX_NAME_CHARS: usize = 200;
 
@@ -26,21 +23,18 @@ pub async fn place(
     store: &dyn Store,
     author: &Author,
     name: &str,
-    scopes: &[Scope],
+    scopes: &[HoldScope],
     reason: &str,
 ) -> Result<()> {
-    setup::upgrade(store).await?;
-    let placing = fence::ahead_of_all_batches(store, async |tx| {
+    identity::upgrade(store).await?;
+    let placing = fences::ahead_of_all_batches(store, async |tx| {
         let at = store.now().await?;
-        let placement = |scope: &Scope| {
+        let placement = |scope: &HoldScope| {
             let (name, reason, by) = (name.to_owned(), reason.to_owned(), author.actor.clone());
             Placement { name, scope: scope.clone(), reason, by, at: at.into() }
         };
         let placements: Vec<Placement> = scopes.iter().map(placement).collect();
-        let earlier = read(tx, &Query::by_id(placements.iter().map(Placement::key))).await?;
-        let mut known: HashSet<Id> = earlier.iter().map(identity).collect();
-        let new: Vec<&Placement> = placements.iter().filter(|it| known.insert(identity(it))).collect();
-        tx.write(HOLDS, Write::Put(new.iter().map(|it| it.row()).collect::<StoreResult<_>>()?)).await?;
+        holds::add(tx, &placements).await?;
         let events: Vec<Event> = placements.iter().map(placed).collect();
         pages::append(tx, author, at, &events).await.map(drop)
     });
@@ -49,10 +43,10 @@ pub async fn place(
 
 /// Returns what the hold covered.
 pub async fn release(store: &dyn Store, author: &Author, name: &str, reason: &str) -> Result<Vec<Placement>> {
-    setup::identity(store).await?;
+    identity::require(store).await?;
     let released = atomically(store, async |tx| {
-        let placements = named(tx, name).await?;
-        tx.write(HOLDS, Write::Delete(placements.iter().map(Placement::key).collect())).await?;
+        let placements = holds::named(tx, name).await?;
+        holds::remove(tx, &placements).await?;
         let events: Vec<Event> =
             placements.iter().map(|it| Event::HoldReleased(change(it, reason))).collect();
         pages::append(tx, author, store.now().await?, &events).await?;
@@ -61,24 +55,8 @@ pub async fn release(store: &dyn Store, author: &Author, name: &str, reason: &st
     Ok(released.await?)
 }
 
-/// Oldest first.
-pub async fn named(reader: &dyn Read, name: &str) -> StoreResult<Vec<Placement>> {
-    let mut placements = read(reader, &Query::by("name", [name])).await?;
-    placements.sort_by_key(|placement| placement.at);
-    Ok(placements)
-}
-
-/// By name, then oldest first.
-pub async fn all(store: &dyn Store) -> StoreResult<Vec<Placement>> {
-    let rows = store.scan(HOLDS, Query::all()).await?;
-    let mut placements: Vec<Placement> =
-        rows.and_then(async |row| Placement::parse(row)).try_collect().await?;
-    placements.sort_by(|a, b| (&a.name, a.at).cmp(&(&b.name, b.at)));
-    Ok(placements)
-}
-
-pub async fn unknown(store: &dyn Store, name: &str) -> Result<Error> {
-    let placements = all(store).await?;
+pub async fn unknown(store: &dyn Scan, name: &str) -> Result<Error> {
+    let placements = holds::all(store).await?;
     let names: BTreeSet<&str> = placements.iter().map(|placement| placement.name.as_str()).collect();
     let hint = match names.is_empty() {
         true => "`dispono hold list` shows the holds in force".to_owned(),
@@ -91,24 +69,14 @@ pub fn placed(placement: &Placement) -> Event {
     Event::HoldPlaced(change(placement, &placement.reason))
 }
 
-fn covered(scope: &Scope) -> Covered {
+fn covered(scope: &HoldScope) -> Covered {
     match scope {
-        Scope::Record { collection, id } => {
-            Covered::Record(Subject { collection: collection.clone(), id: Id::new(id) })
+        HoldScope::Record { collection, id } => {
+            Covered::Record(Subject { collection: collection.clone(), id: id.clone() })
         }
-        Scope::Dossier { id, .. } => Covered::Dossier { dossier: Id::new(id) },
-        Scope::Where(condition) => Covered::Matches { r#where: condition.text.clone() },
+        HoldScope::Dossier { id, .. } => Covered::Dossier { dossier: id.clone() },
+        HoldScope::Where(condition) => Covered::Matches { r#where: condition.text.clone() },
     }
-}
-
-async fn read(reader: &dyn Read, query: &Query) -> StoreResult<Vec<Placement>> {
-    reader.find(HOLDS, query).await?.into_iter().map(Placement::parse).collect()
-}
-
-/// The same condition over other fields is placed anew, which is how it comes to fit the bundle again.
-fn identity(placement: &Placement) -> Id {
-    let fields = if let Scope::Where(condition) = &placement.scope { &condition.fields[..] } else { &[] };
-    Id::new(bson::doc! { "key": placement.key(), "fields": fields })
 }
 
 fn change(placement: &Placement, reason: &str) -> HoldChange {

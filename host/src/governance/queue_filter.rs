@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::disposition::Job;
-use crate::error::{Error, Result, did_you_mean};
+use crate::base::names::folded;
+use crate::base::{Error, Result, did_you_mean};
 use crate::record::Layout;
 use crate::schedule::REVIEWER;
 use crate::store::Query;
-use crate::table::folded;
+use crate::work::ReadOnlyJob;
 
 /// An empty set lets everything pass.
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub struct Filter {
 impl Filter {
     /// Fails where none of a flag's values names anything, and otherwise returns a warning for each that
     /// does not. `seen` has the names on the records that await approval.
-    pub async fn check(&self, job: &Job, mut seen: Self) -> Result<Vec<Error>> {
+    pub async fn check(&self, job: &ReadOnlyJob, mut seen: Self) -> Result<Vec<Error>> {
         let rows = || job.bundle.vocabulary.schedules.iter().flat_map(|file| &file.rows);
         seen.roles.extend(job.bundle.roles().chain([REVIEWER]).map(String::from));
         seen.roles.extend(job.review.roles.keys().cloned());
@@ -45,7 +45,7 @@ pub fn admits(wanted: &BTreeSet<String>, name: &str) -> bool {
 }
 
 async fn unknown(
-    job: &Job,
+    job: &ReadOnlyJob,
     what: &str,
     typed: &BTreeSet<String>,
     known: &BTreeSet<String>,

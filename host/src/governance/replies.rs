@@ -2,43 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bson::{Bson, doc};
-use futures_util::stream;
-
+use super::reply::Reply;
 use super::reply_check::{self, Options};
-use crate::disposition::approval::{Purpose, REVIEWS};
-use crate::disposition::batch::{self, Batch, Settled};
-use crate::disposition::journal::Journal;
-use crate::disposition::lookup::{self, Found};
-use crate::disposition::pass::Pass;
-use crate::disposition::record::{self, Stage};
-use crate::disposition::{Job, claim, mark, setup};
-use crate::error::{Error, Result};
-use crate::record::{Id, Layout, Moment};
-use crate::store::{self, StoreResult, Transaction, Write};
+use crate::base::{Error, Id, Result, is_off};
+use crate::decide::{self, Purpose};
+use crate::ledger::lookup::{self, Found};
+use crate::ledger::{Stage, dispositions, identity, reviews};
+use crate::store::{self, StoreResult, Transaction, ids_of};
+use crate::work::{Editor, Job, Journal, Settled, View, batch};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Verdict {
-    Approve,
-    Reject,
-}
-
-/// What a reviewer says about one record.
-pub struct Reply {
-    /// In the list, if it came from one.
-    pub line: Option<usize>,
-    /// Likewise.
-    pub collection: Option<String>,
-    /// As typed.
-    pub id: String,
-    pub verdict: Verdict,
-    pub reason: Option<String>,
-    pub until: Option<Moment>,
-    /// That of its row in the list.
-    pub check: Option<String>,
-}
-
-pub enum Fate {
+pub enum AnswerResult {
     /// It is in the log, and the watcher has heard of it.
     Recorded,
     Unchanged,
@@ -53,7 +26,7 @@ pub async fn resolve<'a>(
     job: &Job,
     replies: &'a [Reply],
     in_doubt: &[&str],
-) -> Result<(Resolved<'a>, Vec<(&'a Reply, Fate)>)> {
+) -> Result<(Resolved<'a>, Vec<(&'a Reply, AnswerResult)>)> {
     let text = |reply: &Reply| match &reply.collection {
         Some(collection) if job.layouts.len() > 1 => format!("{collection}/{}", reply.id),
         _ => reply.id.clone(),
@@ -69,8 +42,10 @@ pub async fn resolve<'a>(
             Ok(found) => by_record.entry(found).or_default().push(reply),
             Err(cause) => {
                 // A row with an ambiguous id is a bad row too.
-                in_doubt.extend(meant.into_iter().filter(|_| reply.line.is_some()));
-                settled.push((reply, Fate::Refused(cause)));
+                in_doubt.extend(
+                    meant.into_iter().filter(|_| !is_off("a review's ambiguous id") && reply.line.is_some()),
+                );
+                settled.push((reply, AnswerResult::Refused(cause)));
             }
         }
     }
@@ -79,86 +54,93 @@ pub async fn resolve<'a>(
         let first = replies[0];
         let agree = replies.iter().all(|reply| (reply.verdict, reply.until) == (first.verdict, first.until));
         if agree && !in_doubt.contains(&found) {
-            settled.extend(replies[1..].iter().map(|reply| (*reply, Fate::Unchanged)));
+            settled.extend(replies[1..].iter().map(|reply| (*reply, AnswerResult::Unchanged)));
             resolved.insert(found, first);
         } else {
             let refusal =
                 || Error::input("another row about this record says something else").hint("keep one row");
-            settled.extend(replies.into_iter().map(|reply| (reply, Fate::Refused(refusal()))));
+            settled.extend(replies.into_iter().map(|reply| (reply, AnswerResult::Refused(refusal()))));
         }
     }
     Ok((resolved, settled))
 }
 
 pub async fn record(
-    pass: &Pass<'_>,
+    editor: &Editor<'_>,
     replies: &Resolved<'_>,
     options: &Options,
-    report: &dyn Fn(&Reply, Fate),
+    report: &dyn Fn(&Reply, AnswerResult),
 ) -> Result<()> {
-    setup::upgrade(&*pass.job.store).await?;
-    for (position, layout) in pass.job.layouts.iter().enumerate() {
-        let reply_to = |id: &Bson| replies[&(position, Id::new(id))];
-        let attempt = async |ids: &[Bson]| {
-            let replies: Vec<_> = ids.iter().map(|id| (Id::new(id), reply_to(id))).collect();
-            store::attempt(&*pass.job.store, async |tx| write(pass, layout, tx, replies, options).await).await
-        };
-        let one_batch = async |mut batch: Batch| {
-            while let Some(settled) = batch.next(pass, &attempt).await? {
-                match settled {
-                    Settled::Done(committed) => {
-                        let (journal, fates) = committed.into_inner();
-                        journal.tell(pass);
-                        fates.into_iter().for_each(|(reply, fate)| report(reply, fate));
-                    }
-                    Settled::Failed(id, cause) => report(reply_to(&id), Fate::Refused(Error::input(cause))),
-                }
-            }
-            Ok(())
+    identity::upgrade(&*editor.job.store).await?;
+    for (position, layout) in editor.job.layouts.iter().enumerate() {
+        let reply_to = |id: &Id| replies[&(position, id.clone())];
+        let attempt = async |ids: &[Id]| {
+            let replies = Vec::from_iter(ids.iter().map(reply_to));
+            store::attempt(&*editor.job.store, async |tx| {
+                write(editor.view_in(tx, layout), tx, ids, replies, options).await
+            })
+            .await
         };
         let mut own: Vec<_> = replies.iter().filter(|(found, _)| found.0 == position).collect();
         own.sort_by_key(|(_, reply)| reply.line);
-        let rows = stream::iter(own.into_iter().map(|((_, id), _)| Ok(doc! { "_id": id.value() })));
-        batch::for_each(pass, rows, one_batch).await.map_err(Error::midway)?;
+        let recording = batch::run(
+            editor,
+            ids_of(own.into_iter().map(|((_, id), _)| id.clone())),
+            attempt,
+            async |settled| {
+                match settled {
+                    Settled::Done(committed) => {
+                        let (journal, results) = committed.into_inner();
+                        journal.tell(editor);
+                        results.into_iter().for_each(|(reply, result)| report(reply, result));
+                    }
+                    Settled::Refused(id, cause) => {
+                        report(reply_to(&id), AnswerResult::Refused(Error::input(cause)))
+                    }
+                }
+                Ok(())
+            },
+        );
+        recording.await.map_err(Error::midway)?;
     }
     Ok(())
 }
 
+/// `replies` are about `ids`, in their order.
 async fn write<'a>(
-    pass: &Pass<'_>,
-    layout: &Layout,
+    view: View<'_>,
     tx: &dyn Transaction,
-    replies: Vec<(Id, &'a Reply)>,
+    ids: &[Id],
+    replies: Vec<&'a Reply>,
     options: &Options,
-) -> StoreResult<(Journal, Vec<(&'a Reply, Fate)>)> {
-    let ids: Vec<Bson> = replies.iter().map(|(id, _)| id.value().clone()).collect();
-    let dispositions = record::latest_about(tx, layout, &ids).await?;
-    let marks: Vec<Bson> =
-        dispositions.values().filter(|it| it.stage == Stage::Marked).map(|it| it.key.clone()).collect();
-    let unmarked = mark::unmarked(pass, layout, tx, &ids, Purpose::Review).await?;
-    let marked = claim::reopen(pass, layout, tx, &marks, Purpose::Review).await?;
+) -> StoreResult<(Journal, Vec<(&'a Reply, AnswerResult)>)> {
+    let (layout, dispositions) = (view.layout, dispositions::latest(tx, view.layout, ids).await?);
+    let marks =
+        Vec::from_iter(dispositions.values().filter(|it| it.stage == Stage::Marked).map(|it| it.key.clone()));
+    let unmarked = decide::unmarked(view, ids, Purpose::Review).await?;
+    let marked = decide::marked(view, &marks, Purpose::Review).await?;
     let cases: HashMap<_, _> = unmarked.iter().chain(&marked).map(|case| (&case.id, case)).collect();
 
-    let (mut journal, mut rows, mut fates) = (Journal::default(), Vec::new(), Vec::new());
-    for (id, reply) in replies {
-        let answered = match cases.get(&id) {
-            Some(case) => reply_check::answer(pass, layout, case, reply, options),
-            None if dispositions.contains_key(&id) => {
+    let (mut journal, mut rows, mut results) = (Journal::default(), Vec::new(), Vec::new());
+    for (id, reply) in ids.iter().zip(replies) {
+        let answered = match cases.get(id) {
+            Some(case) => reply_check::answer(&view, layout, case, reply, options),
+            None if dispositions.contains_key(id) => {
                 Err(Error::input("it is too late: the record is past its claim"))
             }
             None => Err(Error::input("it does not await approval: it is not due, or is no candidate")),
         };
-        let fate = match answered {
+        let result = match answered {
             Ok(Some((answers, event))) => {
-                rows.push(answers.row(layout, &id)?);
+                rows.push((id.clone(), answers));
                 journal.log(event);
-                Fate::Recorded
+                AnswerResult::Recorded
             }
-            Ok(None) => Fate::Unchanged,
-            Err(cause) => Fate::Refused(cause),
+            Ok(None) => AnswerResult::Unchanged,
+            Err(cause) => AnswerResult::Refused(cause),
         };
-        fates.push((reply, fate));
+        results.push((reply, result));
     }
-    tx.write(REVIEWS, Write::Put(rows)).await?;
-    Ok((journal.written(pass, tx).await?, fates))
+    reviews::put(tx, layout, &rows).await?;
+    Ok((journal.written(&view, tx).await?, results))
 }

@@ -1,14 +1,13 @@
 //! Whether a person may give a reply on a record, and in which role.
 
-use super::replies::{Reply, Verdict};
-use super::review_list;
-use crate::config::same_role;
-use crate::disposition::approval::{Answers, Approval, Question, Rejection};
-use crate::disposition::case::Case;
-use crate::disposition::pass::Pass;
-use crate::error::{Error, Result, quoted};
+use super::check_code;
+use super::reply::{Reply, ReviewAnswer};
+use crate::base::{Error, Moment, Result, is_off, quoted};
+use crate::decide::{Case, Question};
+use crate::ledger::reviews::{Answers, Approval, Rejection};
 use crate::log::{Answer, Event};
-use crate::record::{Layout, Moment};
+use crate::record::Layout;
+use crate::work::{Context, same_role};
 
 #[derive(Default)]
 pub struct Options {
@@ -19,9 +18,9 @@ pub struct Options {
 
 impl Options {
     /// Refuses someone who could answer nothing.
-    pub fn check(&self, pass: &Pass) -> Result<()> {
-        let actor = &pass.author.actor;
-        if pass.job.review.roles_of(actor).any(|role| self.allows(pass, role)) {
+    pub fn check(&self, context: &Context) -> Result<()> {
+        let actor = &context.author.actor;
+        if context.job.review.roles_of(actor).any(|role| self.allows(context, role)) {
             return Ok(());
         }
         let role = self.role.as_ref().map_or("any role".into(), |role| format!("the role `{role}`"));
@@ -30,29 +29,28 @@ impl Options {
             .hint(format!("the config lists who does under `[roles]`, as in: {example}")))
     }
 
-    fn allows(&self, pass: &Pass, role: &str) -> bool {
-        pass.job.review.holds(&pass.author.actor, role)
+    fn allows(&self, context: &Context, role: &str) -> bool {
+        context.job.review.has_role(&context.author.actor, role)
             && self.role.as_ref().is_none_or(|it| same_role(it, role))
     }
 }
 
 /// The record's new answers and the entry for the log, unless the reply changes nothing.
 pub fn answer(
-    pass: &Pass,
+    context: &Context,
     layout: &Layout,
     case: &Case,
     reply: &Reply,
     options: &Options,
 ) -> Result<Option<(Answers, Event)>> {
-    let mut answers = case.standing.answers.clone().unwrap_or_default();
-    let review = Review { pass, case, reply, options };
+    let mut answers = case.answers.clone().unwrap_or_default();
+    let review = Review { context, case, reply, options };
     let role = match reply.verdict {
-        Verdict::Approve => review.approve(&mut answers)?,
-        Verdict::Reject => review.reject(&mut answers)?,
+        ReviewAnswer::Approve => review.approve(&mut answers)?,
+        ReviewAnswer::Reject => review.reject(&mut answers)?,
     };
     let Some(role) = role else { return Ok(None) };
-    let asking =
-        case.standing.questions.iter().filter(|it| same_role(&it.role, &role)).flat_map(|it| &it.asks);
+    let asking = case.questions.iter().filter(|it| same_role(&it.role, &role)).flat_map(|it| &it.asks);
     let entry = Answer {
         subject: case.subject(layout),
         rules: asking.map(|ask| ask.rule.clone()).collect(),
@@ -63,12 +61,12 @@ pub fn answer(
         overrules: options.overrule,
     };
     let event =
-        if reply.verdict == Verdict::Approve { Event::Approved(entry) } else { Event::Rejected(entry) };
+        if reply.verdict == ReviewAnswer::Approve { Event::Approved(entry) } else { Event::Rejected(entry) };
     Ok(Some((answers, event)))
 }
 
 struct Review<'a> {
-    pass: &'a Pass<'a>,
+    context: &'a Context<'a>,
     case: &'a Case,
     reply: &'a Reply,
     options: &'a Options,
@@ -77,10 +75,12 @@ struct Review<'a> {
 impl Review<'_> {
     /// Returns the role, unless nothing changes.
     fn approve(&self, answers: &mut Answers) -> Result<Option<String>> {
-        let (actor, overrule) = (&self.pass.author.actor, self.options.overrule);
+        let (actor, overrule) = (&self.context.author.actor, self.options.overrule);
         let mut own = self.own_questions()?;
         let standing: Vec<&Rejection> = answers.rejections.iter().filter(|it| self.stands(it)).collect();
-        if let Some(rejection) = standing.first() {
+        if let Some(rejection) = standing.first()
+            && !is_off("approving over a rejection")
+        {
             own.retain(|question| overrule && standing.iter().any(|it| same_role(&it.role, &question.role)));
             if own.is_empty() {
                 return Err(still_rejected(rejection));
@@ -89,7 +89,10 @@ impl Review<'_> {
         let is_theirs =
             |question: &&Question| question.approval.as_ref().is_some_and(|it| it.by.could_be(actor));
         own.retain(|question| question.approval.is_none() || (overrule && !is_theirs(question)));
-        let question = match (own.as_slice(), self.case.standing.questions.iter().find(is_theirs)) {
+        let question = match (
+            own.as_slice(),
+            self.case.questions.iter().find(is_theirs).filter(|_| !is_off("two roles, in the reply")),
+        ) {
             ([], _) => return Ok(None),
             ([question], None) => question,
             (_, Some(theirs)) => {
@@ -104,25 +107,28 @@ impl Review<'_> {
             }
         };
         let basis = question.basis.clone().ok_or_else(|| Error::input("the record cannot be read"))?;
-        let listed_at = self.reply.check.as_deref().and_then(review_list::listed_at);
-        if listed_at.is_some_and(|at| at.plus(self.pass.job.review.valid_for) <= self.pass.stamp()) {
+        let listed_at = self.reply.check.as_deref().and_then(check_code::listed_at);
+        if !is_off("a list's age")
+            && listed_at
+                .is_some_and(|at| at.plus(self.context.job.review.valid_for) <= self.context.store_time())
+        {
             return Err(Error::input("the list is older than an approval lasts").hint("export a new one"));
         }
         for rejection in answers.rejections.iter_mut().filter(|it| same_role(&it.role, &question.role)) {
-            rejection.until = rejection.until.min(self.pass.as_of.into());
+            rejection.until = rejection.until.min(self.context.as_of.into());
         }
         answers.approvals.retain(|approval| !same_role(&approval.role, &question.role));
         answers.approvals.push(Approval {
             role: question.role.clone(),
             by: actor.clone(),
-            at: self.pass.stamp().into(),
+            at: self.context.store_time().into(),
             basis,
         });
         Ok(Some(question.role.clone()))
     }
 
     fn reject(&self, answers: &mut Answers) -> Result<Option<String>> {
-        let (by, at) = (self.pass.author.actor.clone(), self.pass.stamp().into());
+        let (by, at) = (self.context.author.actor.clone(), self.context.store_time().into());
         let Some((reason, until)) = self.reply.reason.clone().zip(self.reply.until.map(Into::into)) else {
             return Err(Error::input("a rejection needs a reason, and a date on which to ask again"));
         };
@@ -131,10 +137,10 @@ impl Review<'_> {
         }
         // An approval can be taken back even while something else keeps the record.
         let approved =
-            answers.approvals.iter().map(|it| &it.role).find(|role| self.options.allows(self.pass, role));
+            answers.approvals.iter().map(|it| &it.role).find(|role| self.options.allows(self.context, role));
         let role = match (
             self.own_questions(),
-            approved.filter(|_| self.reply.check.is_none() || self.case.standing.questions.is_empty()),
+            approved.filter(|_| self.reply.check.is_none() || self.case.questions.is_empty()),
         ) {
             (Ok(own), _) => own[0].role.clone(),
             (Err(_), Some(role)) => role.clone(),
@@ -144,14 +150,16 @@ impl Review<'_> {
         if let Some(later) = earlier.filter(|it| it.until > until && !self.options.overrule) {
             return Err(still_rejected(&later));
         }
-        answers.approvals.clear();
+        if !is_off("a rejection voids approvals") {
+            answers.approvals.clear();
+        }
         answers.rejections.push(Rejection { role: role.clone(), by, at, reason, until });
         Ok(Some(role))
     }
 
     /// Those that the actor may answer, and has seen as they are. Never none.
     fn own_questions(&self) -> Result<Vec<&Question>> {
-        let (all, decision) = (Vec::from_iter(&self.case.standing.questions), &self.case.decision);
+        let (all, decision) = (Vec::from_iter(&self.case.questions), &self.case.decision);
         if all.is_empty() {
             return Err(Error::input(format!(
                 "it does not await approval, but is `{}`: {}",
@@ -159,14 +167,16 @@ impl Review<'_> {
             )));
         }
         let mut own = all.clone();
-        own.retain(|question| self.options.allows(self.pass, &question.role));
+        own.retain(|question| self.options.allows(self.context, &question.role));
         if own.is_empty() {
-            let actor = &self.pass.author.actor;
+            let actor = &self.context.author.actor;
             return Err(Error::input(format!("it needs {}, and {actor} acts in another role", roles(&all)))
                 .hint("the config says who holds each role, under `[roles]`"));
         }
         own.retain(|question| {
-            self.reply.check.as_ref().is_none_or(|check| review_list::has_shown(check, question))
+            self.reply.check.as_ref().is_none_or(|check| {
+                is_off("a row that has changed") || check_code::has_shown(check, question)
+            })
         });
         if own.is_empty() {
             return Err(Error::input(
@@ -178,7 +188,7 @@ impl Review<'_> {
     }
 
     fn stands(&self, rejection: &Rejection) -> bool {
-        Moment::from(rejection.until) > self.pass.as_of
+        Moment::from(rejection.until) > self.context.as_of
     }
 }
 

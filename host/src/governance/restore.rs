@@ -1,181 +1,171 @@
-//! Undoing marks at a person's word, or for a new hold.
+//! Undoing marks at a person's word. A restored record needs review before it is marked again.
 
 use std::collections::HashMap;
 
-use bson::{Bson, Document, doc};
-use futures_util::{Stream, TryStreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt};
 
-use crate::disposition::approval::{Answers, Purpose, REVIEWS, Restoration};
-use crate::disposition::batch::{self, Batch, Settled};
-use crate::disposition::journal::{self, Journal};
-use crate::disposition::lookup::Found;
-use crate::disposition::pass::Pass;
-use crate::disposition::record::{self, Disposition, Stage};
-use crate::disposition::{claim, find, restore, setup};
-use crate::error::{Error, Result};
+use super::input::known_run;
+use crate::base::{Error, Id, Result};
+use crate::disposition::restore;
+use crate::ledger::dispositions::{self, Brief};
+use crate::ledger::lookup::Found;
+use crate::ledger::reviews::{self, Answers, Restoration};
+use crate::ledger::{Stage, identity};
 use crate::log::search::Search;
-use crate::log::{Event, Step, Subject, bundles};
-use crate::record::{Id, Layout};
-use crate::store::{self, Committed, Query, StoreResult, Transaction, Write};
+use crate::log::{Event, Subject, bundles};
+use crate::record::Layout;
+use crate::store::{Committed, Ids, Query, StoreResult, Transaction, each_page, ids_of};
+use crate::work::{BATCH_RECORDS, Context, Editor, Job, Journal, Settled, View, batch};
 
 /// Restores those of the marks `keys` that today's decision keeps.
-pub async fn the_kept(pass: &Pass<'_>, layout: &Layout, keys: Vec<Bson>) -> Result<()> {
-    settle(pass, layout, Batch::of(keys), async |_, _| Ok(Journal::default())).await
+pub async fn those_now_kept(editor: &Editor<'_>, layout: &Layout, keys: Vec<Id>) -> Result<()> {
+    let attempt = async |keys: &[Id]| {
+        editor
+            .attempt(async |tx, journal| {
+                restore::those_now_kept(editor.view_in(tx, layout), tx, journal, keys).await
+            })
+            .await
+    };
+    batch::settle(editor, keys, attempt, async |settled| tell(editor, layout, settled, true)).await
 }
 
-pub async fn records(pass: &Pass<'_>, found: &[Found], reason: Option<&String>) -> Result<()> {
-    prepare(pass).await?;
-    for (position, layout) in pass.job.layouts.iter().enumerate() {
-        let ids: Vec<Bson> =
-            found.iter().filter(|it| it.0 == position).map(|it| it.1.value().clone()).collect();
-        let mut marks = record::latest_about(&*pass.job.store, layout, &ids).await?;
-        for id in ids.iter().map(Id::new).filter(|id| !marks.contains_key(id)) {
-            pass.tell(&Event::finding("not_marked", Some(Subject::new(layout, id)), "It is not marked"));
+pub async fn records(editor: &Editor<'_>, found: &[Found], reason: Option<&String>) -> Result<()> {
+    prepare(editor.job).await?;
+    for (position, layout) in editor.job.layouts.iter().enumerate() {
+        let ids = Vec::from_iter(found.iter().filter(|it| it.0 == position).map(|it| it.1.clone()));
+        let marks = dispositions::latest(&*editor.job.store, layout, &ids).await?;
+        for id in ids.into_iter().filter(|id| !marks.contains_key(id)) {
+            editor.tell(&Event::finding("not_marked", Some(Subject::new(layout, id)), "It is not marked"));
         }
-        let keys: Vec<Bson> = marks.drain().map(|(_, mark)| mark.key).collect();
-        by_a_person(pass, layout, stream::iter(keys.iter().map(|key| Ok(doc! { "_id": key }))), reason)
-            .await?;
-        report_the_claimed(pass, layout, Query::by_id(keys)).await?;
+        let keys = Vec::from_iter(marks.into_values().map(|mark| mark.key));
+        by_a_person(editor, layout, ids_of(keys.clone()), reason).await?;
+        report_the_claimed(editor, layout, Query::by_id(keys)).await?;
     }
     Ok(())
 }
 
 /// Those that `run` marked.
-pub async fn run(pass: &Pass<'_>, run: &str, reason: Option<&String>) -> Result<()> {
-    let run = &*super::known_run(&*pass.job.store, run).await?;
-    let marks = Search { run: Some(run.to_owned()), ..Search::default() }.with("step", ["mark"]);
-    if marks.read(&*pass.job.store).await?.try_next().await?.is_none() {
+pub async fn run(editor: &Editor<'_>, run: &str, reason: Option<&String>) -> Result<()> {
+    let store = &*editor.job.store;
+    let run = &*known_run(store, run).await?;
+    if marks_of(run).read(store).await?.try_next().await?.is_none() {
         let reason =
             format!("The run `{run}` marked no record: `dispono show` names the run that marked one");
-        pass.tell(&Event::finding("not_marked", None, reason));
+        editor.tell(&Event::finding("not_marked", None, reason));
     }
-    prepare(pass).await?;
-    for layout in &pass.job.layouts {
-        let is_of_run = |mark: &Document| std::future::ready(mark.get_str("runId").is_ok_and(|id| id == run));
-        let marks = find::at_stage(pass, layout, Stage::Marked).await?.try_filter(is_of_run);
-        by_a_person(pass, layout, marks, reason).await?;
-        unmarked_meanwhile(pass, layout, run, reason).await.map_err(Error::midway)?;
-        report_the_claimed(pass, layout, Query::by("runId", [run]).and_by("collection", [&layout.documents]))
-            .await?;
+    prepare(editor.job).await?;
+    for layout in &editor.job.layouts {
+        let marks =
+            dispositions::scan_briefly(store, layout, dispositions::at(&layout.documents, &[Stage::Marked]))
+                .await?;
+        let own = marks.try_filter(|mark| std::future::ready(mark.run.as_deref() == Some(run)));
+        by_a_person(editor, layout, own.map_ok(|mark| mark.key).boxed_local(), reason).await?;
+        unmarked_meanwhile(editor, layout, run, reason).await.map_err(Error::midway)?;
+        report_the_claimed(editor, layout, dispositions::marked_by(layout, run)).await?;
     }
     Ok(())
 }
 
-async fn prepare(pass: &Pass<'_>) -> Result<()> {
-    setup::upgrade(&*pass.job.store).await?;
-    Ok(bundles::keep(&*pass.job.store, &pass.job.bundle).await?)
+fn marks_of(run: &str) -> Search {
+    Search { run: Some(run.to_owned()), ..Search::default() }.with("step", ["mark"])
+}
+
+async fn prepare(job: &Job) -> Result<()> {
+    identity::upgrade(&*job.store).await?;
+    Ok(bundles::keep(&*job.store, &job.bundle).await?)
 }
 
 async fn by_a_person(
-    pass: &Pass<'_>,
+    editor: &Editor<'_>,
     layout: &Layout,
-    marks: impl Stream<Item = StoreResult<Document>>,
+    keys: Ids<'_>,
     reason: Option<&String>,
 ) -> Result<()> {
-    // The decision that follows sees the new question, and so keeps the record.
-    let ask = async |tx: &dyn Transaction, keys: &[Bson]| {
-        let ids: Vec<Id> =
-            Disposition::read(tx, layout, keys, Stage::Marked).await?.iter().map(Disposition::id).collect();
-        let earlier = Answers::read(tx, layout, &ids).await?;
-        ask_for_review(pass, layout, tx, ids, earlier, reason).await
+    let attempt = async |keys: &[Id]| {
+        editor
+            .attempt(async |tx, journal| {
+                let (view, marks) =
+                    (editor.view_in(tx, layout), dispositions::read(tx, layout, keys, Stage::Marked).await?);
+                let ids = Vec::from_iter(marks.into_iter().map(|mark| mark.id));
+                let earlier = Answers::read(tx, layout, &ids).await?;
+                ask_for_review(view, tx, journal, ids, earlier, reason).await?;
+                // This decision sees the new question, and so keeps the record.
+                restore::those_now_kept(view, tx, journal, keys).await
+            })
+            .await
     };
-    let one_batch = async |batch| settle(pass, layout, batch, &ask).await;
-    batch::for_each(pass, marks, one_batch).await.map_err(Error::midway)
+    batch::run(editor, keys, attempt, async |settled| tell(editor, layout, settled, true))
+        .await
+        .map_err(Error::midway)
 }
 
 /// Those whose marks a hold, say, has undone already would otherwise go unreviewed once it ends.
 async fn unmarked_meanwhile(
-    pass: &Pass<'_>,
+    editor: &Editor<'_>,
     layout: &Layout,
     run: &str,
     reason: Option<&String>,
 ) -> Result<()> {
-    let marks = Search { run: Some(run.to_owned()), ..Search::default() }.with("step", ["mark"]);
-    let marks = marks.with("collection", [&layout.documents]).read(&*pass.job.store).await?;
-    let attempt = async |ids: &[Bson]| {
-        let asking = store::attempt(&*pass.job.store, async |tx| {
-            let marks = record::latest_about(tx, layout, ids).await?;
-            let mut ids: Vec<Id> = ids.iter().map(Id::new).filter(|id| !marks.contains_key(id)).collect();
-            let earlier = Answers::read(tx, layout, &ids).await?;
-            ids.retain(|id| earlier.get(id).is_none_or(|answers| answers.restoration.is_none()));
-            ask_for_review(pass, layout, tx, ids, earlier, reason).await?.written(pass, tx).await
-        });
-        asking.await
+    let marks = marks_of(run).with("collection", [&layout.documents]).read(&*editor.job.store).await?;
+    let attempt = async |ids: &[Id]| {
+        editor
+            .attempt(async |tx, journal| {
+                let marks = dispositions::latest(tx, layout, ids).await?;
+                let mut ids = Vec::from_iter(ids.iter().filter(|id| !marks.contains_key(id)).cloned());
+                let earlier = Answers::read(tx, layout, &ids).await?;
+                ids.retain(|id| earlier.get(id).is_none_or(|answers| answers.restoration.is_none()));
+                ask_for_review(editor.view_in(tx, layout), tx, journal, ids, earlier, reason).await
+            })
+            .await
     };
-    let one_batch = async |mut batch: Batch| {
-        while let Some(settled) = batch.next(pass, &attempt).await? {
-            tell(pass, layout, settled, Id::new);
-        }
-        Ok(())
-    };
-    batch::for_each(pass, marks.map_ok(|mark| doc! { "_id": mark.id().map(Bson::from) }), one_batch).await
+    let ids = marks.map_ok(|mark| Id::new(mark.id())).boxed_local();
+    batch::run(editor, ids, attempt, async |settled| tell(editor, layout, settled, false)).await
 }
 
 async fn ask_for_review(
-    pass: &Pass<'_>,
-    layout: &Layout,
+    view: View<'_>,
     tx: &dyn Transaction,
+    journal: &mut Journal,
     ids: Vec<Id>,
     mut earlier: HashMap<Id, Answers>,
     reason: Option<&String>,
-) -> StoreResult<Journal> {
+) -> StoreResult<()> {
     let restoration =
-        Restoration { by: pass.author.actor.clone(), at: pass.stamp().into(), reason: reason.cloned() };
-    let (mut journal, mut rows) = (Journal::default(), Vec::new());
+        Restoration { by: view.job.actor.clone(), at: view.store_time().into(), reason: reason.cloned() };
+    let mut all = Vec::new();
     for id in ids {
+        journal.log(Event::Restored { subject: view.subject(id.clone()), reason: reason.cloned() });
         let earlier = earlier.remove(&id).unwrap_or_default();
-        rows.push(
-            Answers { approvals: Vec::new(), restoration: Some(restoration.clone()), ..earlier }
-                .row(layout, &id)?,
-        );
-        journal.log(Event::Restored { subject: Subject::new(layout, id), reason: reason.cloned() });
+        all.push((id, Answers { approvals: Vec::new(), restoration: Some(restoration.clone()), ..earlier }));
     }
-    tx.write(REVIEWS, Write::Put(rows)).await.map(|()| journal)
+    reviews::put(tx, view.layout, &all).await
 }
 
-fn tell(pass: &Pass, layout: &Layout, settled: Settled<Committed<Journal>>, id_of: impl Fn(Bson) -> Id) {
+/// `is_by_key` says whether the batch was of disposition records, and not of documents.
+fn tell(
+    context: &Context,
+    layout: &Layout,
+    settled: Settled<Committed<Journal>>,
+    is_by_key: bool,
+) -> Result<()> {
     match settled {
-        Settled::Done(journal) => journal.tell(pass),
-        Settled::Failed(key, cause) => {
-            let subject = Subject::new(layout, id_of(key));
-            pass.tell(&Event::finding("stuck", Some(subject), format!("It cannot be restored: {cause}")));
+        Settled::Done(journal) => journal.tell(context),
+        Settled::Refused(id, cause) => {
+            let subject =
+                Subject::new(layout, if is_by_key { dispositions::id_in_key(layout, &id) } else { id });
+            context.tell(&Event::finding("stuck", Some(subject), format!("It cannot be restored: {cause}")));
         }
     }
+    Ok(())
 }
 
-async fn settle(
-    pass: &Pass<'_>,
-    layout: &Layout,
-    mut batch: Batch,
-    first: impl AsyncFn(&dyn Transaction, &[Bson]) -> StoreResult<Journal>,
-) -> Result<()> {
-    let attempt = async |keys: &[Bson]| {
-        let restoring = store::attempt(&*pass.job.store, async |tx| {
-            let mut journal = first(tx, keys).await?;
-            let mut cases = claim::reopen(pass, layout, tx, keys, Purpose::Decide).await?;
-            cases.retain(|case| !case.goes());
-            restore::write(layout, tx, &cases).await?;
-            journal.decisions(pass, layout, tx, &cases, |_| Step::Restore).await?;
-            journal.written(pass, tx).await
-        });
-        restoring.await
+async fn report_the_claimed(editor: &Editor<'_>, layout: &Layout, among: Query) -> Result<()> {
+    let too_late = |Brief { key, disposed_at, .. }| Event::TooLate {
+        subject: Subject::new(layout, dispositions::id_in_key(layout, &key)),
+        hold: None,
+        disposed_at,
     };
-    while let Some(settled) = batch.next(pass, &attempt).await? {
-        tell(pass, layout, settled, |key| record::id_in_key(layout, &key));
-    }
-    Ok(())
-}
-
-async fn report_the_claimed(pass: &Pass<'_>, layout: &Layout, marks: Query) -> Result<()> {
-    let late = marks.and_by("stage", [Stage::Claimed, Stage::Disposed]).reading(["disposedAt"]);
-    let mut pages = pass.job.store.scan(&layout.dispositions, late).await?.try_chunks(batch::BATCH_RECORDS);
-    while let Some(rows) = pages.try_next().await.map_err(|failure| failure.1)? {
-        let too_late = |row: &Document| Event::TooLate {
-            subject: Subject::new(layout, record::id_in_key(layout, Id::of(row).value())),
-            hold: None,
-            disposed_at: row.get_datetime("disposedAt").ok().map(|at| (*at).into()),
-        };
-        journal::log_together(pass, rows.iter().map(too_late).collect()).await?;
-    }
-    Ok(())
+    let late =
+        dispositions::scan_briefly(&*editor.job.store, layout, dispositions::past_their_claim(among)).await?;
+    Ok(each_page(late, BATCH_RECORDS, async |page| editor.log(page.into_iter().map(too_late)).await).await?)
 }

@@ -3,15 +3,14 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use bson::Bson;
 use jiff::tz::TimeZone;
 
+use super::check_code::listed_at;
 use super::queue::Waiting;
-use super::replies::{Reply, Verdict};
-use crate::disposition::approval::Question;
-use crate::error::{Error, Result};
-use crate::record::{Id, Moment};
-use crate::table::{self, Row, Table};
+use super::reply::{Reply, ReviewAnswer};
+use crate::base::names::folded;
+use crate::base::table::{self, Row, Table};
+use crate::base::{Error, Id, Moment, Result};
 
 const DECISION: &str = "decision";
 const REASON: &str = "reason";
@@ -19,31 +18,8 @@ const ASK_AGAIN: &str = "ask again";
 const ID: &str = "id";
 const COLLECTION: &str = "collection";
 const CHECK: &str = "check";
-/// The list's format version. With a letter first, no spreadsheet takes a check for a number.
-const CHECK_PREFIX: &str = "v1-";
-const CHECK_DIGITS: usize = 20;
 /// Keeps a list of 100,000 rows small enough to be read back.
 const MAX_CELL_CHARS: usize = 250;
-
-/// The time of the list, then a part for each role that is asked.
-pub fn check(questions: &[&Question], at: Moment) -> String {
-    let parts: Vec<&str> = questions.iter().filter_map(|question| check_part(question)).collect();
-    format!("{CHECK_PREFIX}{:x}-{}", at.millis(), parts.join("-"))
-}
-
-pub fn listed_at(check: &str) -> Option<Moment> {
-    let millis = check.to_lowercase().strip_prefix(CHECK_PREFIX)?.split('-').next()?.to_owned();
-    i64::from_str_radix(&millis, 16).ok().map(Moment::from_millis)
-}
-
-/// Whether a row with `check` showed the record just as `question` is about it now.
-pub fn has_shown(check: &str, question: &Question) -> bool {
-    check_part(question).is_some_and(|part| check.split('-').any(|it| it.eq_ignore_ascii_case(part)))
-}
-
-fn check_part(question: &Question) -> Option<&str> {
-    question.basis.as_ref()?.get(..CHECK_DIGITS)
-}
 
 pub struct Writer<W: Write>(csv::Writer<W>);
 
@@ -85,7 +61,7 @@ impl<W: Write> Writer<W> {
 /// As Extended JSON an id starts with `{` or `"`, so that `007` and `1.10` are not taken for numbers. A
 /// separator in its text is escaped, so that no part of it can start a cell.
 fn exact(id: &Id) -> String {
-    let json = Bson::from(id.clone()).into_canonical_extjson().to_string().replace(';', "\\u003b");
+    let json = id.exact().replace(';', "\\u003b");
     let mut parts = json.split(',');
     let first = parts.next().unwrap_or_default().to_owned();
     parts
@@ -107,7 +83,7 @@ fn shown(text: &str) -> String {
 /// What the command line says of every row.
 pub struct Given {
     /// For a list on which no decision is filled in. Otherwise it picks the rows that agree with it.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<ReviewAnswer>,
     pub reason: Option<String>,
     pub until: Option<Moment>,
 }
@@ -128,7 +104,7 @@ pub fn read(path: &Path, sheet: Option<&str>, given: &Given, zone: &TimeZone) ->
     let (reasons, dates) = (table.column(REASON)?, table.column(ASK_AGAIN)?);
     let collections = table.column(COLLECTION)?;
     let is_blank = table.rows.iter().all(|row| row.cell(decisions).is_empty());
-    let approves_all = is_blank && given.verdict == Some(Verdict::Approve);
+    let approves_all = is_blank && given.verdict == Some(ReviewAnswer::Approve);
     if approves_all && table::is_a_workbook(path) {
         return Err(Error::file(path, "a workbook can hide rows, so it is not approved as a whole")
             .hint(format!("fill in its column `{DECISION}`")));
@@ -151,17 +127,17 @@ pub fn read(path: &Path, sheet: Option<&str>, given: &Given, zone: &TimeZone) ->
         let reason = filled(reasons).map(super::reason).transpose()?.or(given.reason.clone());
         let until = filled(dates).map(|date| ask_again(date, zone)).transpose()?;
         let until = match verdict {
-            Verdict::Reject if reason.is_none() || until.or(given.until).is_none() => {
+            ReviewAnswer::Reject if reason.is_none() || until.or(given.until).is_none() => {
                 return Err(Error::input(format!(
                     "a rejection needs a `{REASON}` and a date under `{ASK_AGAIN}`"
                 )));
             }
-            Verdict::Reject => until.or(given.until),
-            Verdict::Approve if until.is_some() => {
+            ReviewAnswer::Reject => until.or(given.until),
+            ReviewAnswer::Approve if until.is_some() => {
                 return Err(Error::input(format!("it is approved, but has a date under `{ASK_AGAIN}`"))
                     .hint("clear one of the two"));
             }
-            Verdict::Approve => None,
+            ReviewAnswer::Approve => None,
         };
         let (id, check) = (row.cell(ids).to_owned(), Some(row.cell(checks).to_owned()));
         Ok(Some(Reply {
@@ -187,11 +163,11 @@ pub fn read(path: &Path, sheet: Option<&str>, given: &Given, zone: &TimeZone) ->
     Ok(list)
 }
 
-fn verdict(cell: &str) -> Result<Option<Verdict>> {
-    match table::folded(cell).as_str() {
+fn verdict(cell: &str) -> Result<Option<ReviewAnswer>> {
+    match folded(cell).as_str() {
         "" => Ok(None),
-        "approve" | "approved" | "yes" => Ok(Some(Verdict::Approve)),
-        "reject" | "rejected" | "no" => Ok(Some(Verdict::Reject)),
+        "approve" | "approved" | "yes" => Ok(Some(ReviewAnswer::Approve)),
+        "reject" | "rejected" | "no" => Ok(Some(ReviewAnswer::Reject)),
         _ => Err(Error::input(format!("`{cell:.40}` is no decision"))
             .hint("write `approve` or `reject`, or nothing")),
     }

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use bson::{DateTime, doc};
 
+use crate::base::Moment;
 use crate::policy::Bundle;
 use crate::record::holds::DossiersById;
-use crate::record::{Facts, Layout, Moment};
+use crate::record::{Facts, Layout};
 
 pub type Work = Box<dyn FnOnce()>;
 

@@ -4,10 +4,10 @@ use bson::spec::BinarySubtype;
 use bson::{Binary, Bson, Document, doc};
 use tempfile::TempDir;
 
+use crate::base::{Error, Result};
 use crate::content::is_plain;
-use crate::error::{Error, Result};
 use crate::policy::{Bundle, BundleFile, policy_hash, sha256};
-use crate::store::{FORMAT, Query, Store, StoreResult, Write, atomically, check_format};
+use crate::store::{FORMAT, Query, Scan, Store, StoreResult, Write, atomically, check_format};
 
 pub const BUNDLES: &str = "dispono_bundles";
 pub const PARTS: &str = "dispono_bundle_parts";
@@ -49,7 +49,7 @@ pub fn hash_from(typed: &str) -> Result<String> {
 }
 
 /// Each file's name and bytes, which together have `hash`.
-pub async fn fetch(store: &dyn Store, hash: &str) -> Result<Vec<(String, Vec<u8>)>> {
+pub async fn fetch(store: &dyn Scan, hash: &str) -> Result<Vec<(String, Vec<u8>)>> {
     let row = store.find(BUNDLES, &Query::by_id([hash])).await?.pop();
     let row = row.ok_or_else(|| {
         Error::input(format!("the store has no bundle {hash:.80}"))
@@ -75,7 +75,7 @@ pub async fn fetch(store: &dyn Store, hash: &str) -> Result<Vec<(String, Vec<u8>
     Ok(files)
 }
 
-pub async fn unpack(store: &dyn Store, hash: &str) -> Result<TempDir> {
+pub async fn unpack(store: &dyn Scan, hash: &str) -> Result<TempDir> {
     let folder = tempfile::tempdir().map_err(Error::unfinished)?;
     for (name, bytes) in fetch(store, hash).await? {
         std::fs::write(folder.path().join(name), bytes).map_err(Error::unfinished)?;

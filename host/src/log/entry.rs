@@ -6,9 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Effect, Tally};
+use crate::base::{Id, Moment};
 use crate::policy::{Decision, Outcome, Reading, Vocabulary};
 use crate::record::derived::DerivedCopy;
-use crate::record::{CopyOutcome, DOCUMENTS, Facts, Id, Layout, Moment};
+use crate::record::{CopyOutcome, DOCUMENTS, Facts, Layout};
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]

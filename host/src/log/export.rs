@@ -12,8 +12,8 @@ use super::notary::LogSettings;
 use super::published::{LATEST, PUBLIC_KEY};
 use super::tree::{Hashes, Head};
 use super::{keyring, pages};
-use crate::error::{Error, Result};
-use crate::store::{FORMAT, Store, Test};
+use crate::base::{Error, Result};
+use crate::store::{FORMAT, Scan, Test};
 
 pub const ABOUT: &str = "export.json";
 pub const ENTRIES: &str = "entries.jsonl";
@@ -29,7 +29,7 @@ pub struct About {
 
 /// Copies what is there, right or wrong. Returns the number of entries.
 pub async fn write(
-    store: &dyn Store,
+    store: &dyn Scan,
     settings: &LogSettings,
     folder: &Path,
     progress: &dyn Fn(u64),
@@ -64,7 +64,7 @@ pub async fn write(
 }
 
 /// The store's leaf hashes, as far as it has them.
-pub async fn copy_leaves(store: &dyn Store, size: u64, mut file: &File) -> Result<()> {
+pub async fn copy_leaves(store: &dyn Scan, size: u64, mut file: &File) -> Result<()> {
     let mut hashes = Hashes::default();
     for first in (0..size).step_by(LEAVES_AT_ONCE as usize) {
         let indexes: Vec<u64> =

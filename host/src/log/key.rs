@@ -5,8 +5,7 @@ use std::path::Path;
 
 use signed_note::{Note, Signer, StandardSigner, StandardVerifier, VerifierList};
 
-use crate::error::{Error, Result};
-use crate::source::Source;
+use crate::base::{Error, Result, Source};
 
 const PRIVATE: &str = "PRIVATE+KEY+";
 

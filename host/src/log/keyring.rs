@@ -3,7 +3,7 @@
 use tlog_tiles::{Checkpoint, Hash};
 
 use super::key::{self, Key};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 /// The first line of a handover. With its spaces it is no log's origin, so none passes for a checkpoint.
 const HANDOVER: &str = "dispono key handover 1";

@@ -1,7 +1,8 @@
 //! The decision log, its seals, and the bundles that its hashes stand for.
 
-mod actor;
+mod author;
 pub mod bundles;
+mod counting;
 mod effect;
 mod entry;
 pub mod export;
@@ -19,7 +20,7 @@ pub mod verify;
 
 mod tally;
 
-pub use actor::{Actor, Approver, Author};
+pub use author::{Author, actor_on};
 pub use effect::Effect;
 pub use entry::{
     Answer, Bag, Covered, Decided, Destruction, Event, Happening, HoldChange, LoggedCopy, Mark, Step, Subject,

@@ -14,9 +14,8 @@ use super::keyring::{Keyring, Seal, claimed_size};
 use super::pages::{self, PENDING, POSITION};
 use super::published::{Published, broken};
 use super::tree::{self, Hashes, Head};
+use crate::base::{Error, Id, Result, is_off};
 use crate::content::Location;
-use crate::error::{Error, Result};
-use crate::record::Id;
 use crate::store::{self, Change, Query, Read, Store, StoreError, StoreResult, Transaction, Write};
 
 /// 8 MiB of entries.
@@ -49,7 +48,7 @@ impl LogSettings {
 
     pub fn published(&self, head: Option<&Head>) -> Result<Published> {
         self.place(head)
-            .shelf()
+            .file_writer()
             .map(Published)
             .ok_or_else(|| Error::input("checkpoints cannot be kept in the database"))
     }
@@ -86,7 +85,7 @@ impl Notary {
     /// Fails unless the store's log is the one that was published, or has grown from it.
     pub async fn open(store: &dyn Store, settings: &LogSettings, occasion: Occasion) -> Result<Self> {
         let mut head = Head::read(store).await?;
-        if head.is_none() && settings.published(None)?.latest().await?.is_some() {
+        if head.is_none() && settings.published(None)?.latest().await?.is_some() && !is_off("a wiped log") {
             // Another worker may have begun the log meanwhile.
             let begun = Head::read(store).await?;
             head = Some(begun.ok_or_else(|| broken("it has no checkpoint, although some were published"))?);
@@ -131,6 +130,7 @@ impl Notary {
         let sealed = store.find(pages::COLLECTION, &Query::by_id(own).reading([POSITION])).await?;
         if sealed.iter().filter(|page| pages::position(page).is_some_and(|at| at < seal.size)).count()
             < own.len()
+            && !is_off("a claim that is not in the log")
         {
             return Err(broken("entries that were just written are gone"));
         }
@@ -236,7 +236,7 @@ async fn begin(store: &dyn Store, key: &Key) -> Result<Head> {
 async fn current(reader: &dyn Read, key: &Key) -> StoreResult<Result<(Head, Seal)>> {
     let Some(head) = Head::read(reader).await? else { return Ok(Err(broken("its checkpoint is gone"))) };
     let keyring = Keyring::new(&key.public, &head.handovers);
-    if keyring.newest() != key.public || head.key != key.public {
+    if (keyring.newest() != key.public || head.key != key.public) && !is_off("the log's key") {
         return Ok(Err(Error::input(format!("the log is signed with another key: {:.200}", head.key)).hint(
             "give this job the key that is in use. If a rotation was cut short, repeat `dispono key rotate`",
         )));
@@ -254,17 +254,25 @@ pub async fn extends(
     seal: &Seal,
     earlier: Option<&Seal>,
 ) -> StoreResult<Result<()>> {
-    if hashes.compute(reader, |it| tlog_tiles::tree_hash(seal.size, it)).await? != Some(seal.root) {
+    if hashes.compute(reader, |it| tlog_tiles::tree_hash(seal.size, it)).await? != Some(seal.root)
+        && !is_off("altered hashes")
+    {
         return Ok(Err(broken("its hashes do not match its checkpoint")));
     }
     let Some(earlier) = earlier.filter(|earlier| earlier.size > 0) else { return Ok(Ok(())) };
     if earlier.size > seal.size {
+        if is_off("a shortened log") {
+            return Ok(Ok(()));
+        }
         return Ok(Err(broken(&format!(
             "it has {} entries, and {} were published",
             seal.size, earlier.size
         ))));
     }
     let consistent = |it: &Hashes| {
+        if is_off("a forked log") {
+            return Ok(());
+        }
         let proof = tlog_tiles::prove_tree(seal.size, earlier.size, it)?;
         tlog_tiles::check_tree(&proof, seal.size, seal.root, earlier.size, earlier.root)
     };

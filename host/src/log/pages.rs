@@ -8,8 +8,8 @@ use futures_util::TryStreamExt;
 use rand_core::{OsRng, RngCore};
 use serde::Serialize;
 
-use super::{Actor, Author, Event};
-use crate::record::{Id, Moment, field};
+use super::{Author, Event};
+use crate::base::{Actor, Id, Moment, value};
 use crate::store::{
     Change, FORMAT, Index, Query, Store, StoreError, StoreResult, Test, Transaction, Write, atomically,
     check_format,
@@ -112,7 +112,7 @@ pub async fn adopt_the_unsealed(store: &dyn Store) -> StoreResult<()> {
 }
 
 pub fn position(page: &Document) -> Option<u64> {
-    page.get(POSITION).and_then(field::whole)?.try_into().ok()
+    page.get(POSITION).and_then(value::whole)?.try_into().ok()
 }
 
 pub fn lines(page: &Document) -> StoreResult<Vec<&str>> {

@@ -12,8 +12,8 @@ use super::published::broken;
 use super::search::Logged;
 use super::tree::{Hashes, Head};
 use super::verify::Fault;
-use crate::error::{Error, Result};
-use crate::store::{FORMAT, Store};
+use crate::base::{Error, Result};
+use crate::store::{FORMAT, Scan};
 
 /// The file's first line.
 #[derive(Serialize, Deserialize)]
@@ -32,7 +32,7 @@ struct Inclusion {
 }
 
 pub struct Prover<'a, W> {
-    store: &'a dyn Store,
+    store: &'a dyn Scan,
     pub seal: Seal,
     pub public_key: String,
     hashes: Hashes,
@@ -41,7 +41,7 @@ pub struct Prover<'a, W> {
 
 impl<'a, W: Write> Prover<'a, W> {
     /// Fails unless the store's log is the published one.
-    pub async fn start(store: &'a dyn Store, settings: &LogSettings, mut file: W) -> Result<Self> {
+    pub async fn start(store: &'a dyn Scan, settings: &LogSettings, mut file: W) -> Result<Self> {
         let first = Head::read(store).await?;
         let (trusted, note) = (
             settings.trusted_key(first.as_ref()).await?,

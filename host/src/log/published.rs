@@ -4,15 +4,15 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::key;
 use super::keyring::Seal;
-use crate::content::Shelf;
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
+use crate::content::FileWriter;
 
 pub const LATEST: &str = "checkpoint";
 pub const PUBLIC_KEY: &str = "public-key";
 const HISTORY: &str = "history/";
 const READS_AT_ONCE: usize = 16;
 
-pub struct Published(pub Box<dyn Shelf>);
+pub struct Published(pub Box<dyn FileWriter>);
 
 /// A checkpoint as it was found, with its path.
 pub type Found = (String, String);

@@ -8,12 +8,13 @@ use super::notary::{LogSettings, Notary, Occasion};
 use super::published::broken;
 use super::tree::{self, Head};
 use super::{Author, Event, pages};
-use crate::error::{Error, Result};
+use crate::base::{Actor, Error, Result};
 use crate::store::{Store, Write, atomically};
 
 /// The new key replaces the config's file, unless it goes to `out`. Returns its public key.
 pub async fn rotate(
     store: &dyn Store,
+    actor: &Actor,
     settings: &LogSettings,
     out: Option<&Path>,
     is_lost: bool,
@@ -34,7 +35,7 @@ pub async fn rotate(
         if new.public == from || new.origin() != key::origin_of(&from) {
             return Err(Error::file(&path, "it holds a key already").hint("name a new file"));
         }
-        hand_over(store, &from, old.as_ref().map(|notary| &notary.key), &new).await?;
+        hand_over(store, actor, &from, old.as_ref().map(|notary| &notary.key), &new).await?;
     }
     let with_new_key = LogSettings { key: path.clone(), ..settings.clone() };
     let notary = Notary::open(store, &with_new_key, Occasion::Work).await.map_err(Error::midway)?;
@@ -45,8 +46,8 @@ pub async fn rotate(
     Ok(notary.key.public)
 }
 
-async fn hand_over(store: &dyn Store, from: &str, old: Option<&Key>, new: &Key) -> Result<()> {
-    let (author, signers) = (Author::on(store).await?, Vec::from_iter(old.into_iter().chain([new])));
+async fn hand_over(store: &dyn Store, actor: &Actor, from: &str, old: Option<&Key>, new: &Key) -> Result<()> {
+    let (author, signers) = (Author::new(actor), Vec::from_iter(old.into_iter().chain([new])));
     let event =
         [Event::KeyRotated { from: from.to_owned(), to: new.public.clone(), was_lost: old.is_none() }];
     let handing = atomically(store, async |tx| {

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::Subject;
 use super::pages::{self, COLLECTION, POSITION, RECORDS};
-use crate::record::{Id, Moment};
-use crate::store::{Query, Store, StoreResult, Test};
+use crate::base::{Id, Moment};
+use crate::store::{Query, Scan, StoreResult, Test};
 
 const PAGES_AT_ONCE: usize = 16;
 
@@ -66,7 +66,7 @@ impl Search {
     /// Oldest first.
     pub async fn read(
         self,
-        store: &dyn Store,
+        store: &dyn Scan,
     ) -> StoreResult<impl Stream<Item = StoreResult<Logged>> + Unpin> {
         let mut query = Query::all();
         if let Some((_, ids)) = &self.records {

@@ -127,7 +127,7 @@ impl Hashes {
         {
             let hashes =
                 row.get_binary_generic("hashes").map_or(&[][..], |bytes| bytes.as_chunks::<HASH_SIZE>().0);
-            let number = row.get("_id").and_then(crate::record::field::whole).unwrap_or(-1);
+            let number = row.get("_id").and_then(crate::base::value::whole).unwrap_or(-1);
             self.rows.insert(number as u64, hashes.iter().copied().map(Hash).collect());
         }
         Ok(())

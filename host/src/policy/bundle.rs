@@ -6,13 +6,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::cedar::{CedarRules, Rule};
-use super::decision::{Decision, Ruling, Verdict};
+use super::decision::{Decision, RuleVerdict, Ruling};
 use super::files::{self, BundleFile, Role};
 use super::manifest::Manifest;
 use super::wasm::Guests;
 use super::{Reading, Vocabulary, floor, threads};
-use crate::error::{Error, Result};
-use crate::record::Moment;
+use crate::base::{Error, Moment, Result, is_off};
 
 pub struct Bundle {
     pub hash: Arc<str>,
@@ -53,7 +52,7 @@ impl Bundle {
         Ok((Self { hash, files, vocabulary, warnings, cedar, guests, threads }, faults))
     }
 
-    /// Compiles no policy.
+    /// Reads what the bundle declares, and compiles no policy.
     pub fn vocabulary_of(folder: &Path) -> Result<Vocabulary> {
         Ok(Manifest::among(&files::read(folder)?)?.vocabulary)
     }
@@ -62,7 +61,7 @@ impl Bundle {
         &self.cedar.rules
     }
 
-    /// Those that its Cedar rules and its schedules name.
+    /// The roles that its Cedar rules and its schedules name.
     pub fn roles(&self) -> impl Iterator<Item = &str> {
         let scheduled = self.vocabulary.schedules.iter().flat_map(|file| &file.rows).flat_map(|it| &it.roles);
         self.cedar.roles().chain(scheduled.map(String::as_str))
@@ -73,7 +72,7 @@ impl Bundle {
         self.guests.names()
     }
 
-    /// About what is valid, and probably a mistake.
+    /// Warnings about what is valid, but probably a mistake.
     pub fn warnings(&self) -> &[Error] {
         &self.warnings
     }
@@ -89,12 +88,12 @@ impl Bundle {
 
     /// The decision on a record that could not even be read.
     pub fn failure(&self, rule: &str, reason: &str) -> Decision {
-        self.by_host(Ruling::by_host(rule, Verdict::Fail, reason))
+        self.by_host(Ruling::by_host(rule, RuleVerdict::Fail, reason))
     }
 
     /// The decision on a record about which there is nothing to ask.
     pub fn retention(&self, rule: &str, reason: &str) -> Decision {
-        self.by_host(Ruling::by_host(rule, Verdict::Retain, reason))
+        self.by_host(Ruling::by_host(rule, RuleVerdict::Retain, reason))
     }
 
     /// The decision on a record of which nothing is left to read but a hold.
@@ -113,8 +112,8 @@ impl Bundle {
         self.threads.install(|| readings.par_iter().map(decide_one).collect())
     }
 
-    /// The same decision, with every ruling that went into it.
-    pub fn decide_openly(&self, reading: &Reading, now: Moment) -> (Decision, Vec<Ruling>) {
+    /// The decision that [`Self::decide`] gives, with every ruling that went into it.
+    pub fn decide_with_rulings(&self, reading: &Reading, now: Moment) -> (Decision, Vec<Ruling>) {
         let rulings = self.threads.install(|| self.rulings(reading, now));
         (Decision::of(rulings.clone(), reading.due(), self.hash.clone()), rulings)
     }
@@ -122,16 +121,27 @@ impl Bundle {
     fn rulings(&self, reading: &Reading, now: Moment) -> Vec<Ruling> {
         let mut rulings = floor::rulings(reading, now);
         let Ok(facts) = &reading.facts else { return rulings };
-        let permits = |ruling: &Ruling| ruling.verdict == Verdict::Dispose;
+        let permits = |ruling: &Ruling| ruling.verdict == RuleVerdict::Dispose;
         let mut is_permitted = true;
         for facts in facts.under_each_schedule() {
             let answers = [self.cedar.rulings(&facts, now), self.guests.rulings(&facts, now)];
             is_permitted &= answers.iter().flatten().any(permits);
-            rulings.extend(answers.into_iter().flatten());
+            rulings.extend(
+                answers
+                    .into_iter()
+                    .flatten()
+                    .filter(|it| !is_off("a rule that fails") || it.verdict != RuleVerdict::Fail),
+            );
             rulings.extend(self.guests.near_miss(&facts, now, &rulings));
         }
         rulings.retain(|ruling| is_permitted || !permits(ruling));
-        if is_permitted && rulings.iter().all(|ruling| ruling.verdict < Verdict::Retain) {
+        if is_permitted && rulings.iter().all(|ruling| ruling.verdict < RuleVerdict::Retain) {
+            for unmapped in reading.unmapped.iter().filter(|_| !is_off("a rule on an unmapped fact")) {
+                let stricter =
+                    self.cedar.rulings(&unmapped.facts, now).into_iter().find(|it| it.adds_to(&rulings));
+                let reason = |it: Ruling| format!("Rule `{}` would keep it, {}", it.rule, unmapped.advice());
+                rulings.extend(stricter.map(|it| Ruling::by_host("unmapped", RuleVerdict::Fail, reason(it))));
+            }
             let is_read = |name: &String| !self.guests.is_empty() || self.vocabulary.events.contains(name);
             rulings.extend(floor::event_at_the_end_of_time(facts, is_read));
         }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::log::Approver;
-use crate::record::Moment;
+use crate::base::{Actor, Moment};
 
 /// Starts the names of the host's own rules, which no policy may use.
 pub const HOST_PREFIX: &str = "dispono:";
@@ -24,7 +23,7 @@ pub enum Outcome {
 
 /// What one rule says.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
+pub enum RuleVerdict {
     Dispose,
     /// Restricts what would otherwise go. Alone, it lets nothing go.
     RequireApproval(String),
@@ -36,7 +35,7 @@ pub enum Verdict {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ruling {
     pub rule: String,
-    pub verdict: Verdict,
+    pub verdict: RuleVerdict,
     pub reason: String,
     /// The file of the component that gave it.
     pub guest: Option<String>,
@@ -57,7 +56,7 @@ pub struct Decision {
     /// The roles that must approve.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub roles: Vec<String>,
-    /// Those that have approved.
+    /// The people who have approved.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub approvals: Vec<Approver>,
     /// Every ruling that was given.
@@ -65,7 +64,7 @@ pub struct Decision {
     pub grounds: Vec<Ruling>,
 }
 
-impl Verdict {
+impl RuleVerdict {
     fn outcome(&self) -> Outcome {
         match self {
             Self::Dispose => Outcome::Dispose,
@@ -78,46 +77,48 @@ impl Verdict {
 }
 
 impl Ruling {
-    pub fn new(rule: &str, verdict: Verdict, reason: Option<&str>) -> Self {
+    pub fn new(rule: &str, verdict: RuleVerdict, reason: Option<&str>) -> Self {
         let reason = reason.map(String::from).unwrap_or_else(|| match &verdict {
-            Verdict::Dispose => format!("Rule `{rule}` permits disposal"),
-            Verdict::RequireApproval(role) => format!("Rule `{rule}` needs approval by `{role}`"),
-            Verdict::Retain => format!("Rule `{rule}` forbids disposal"),
-            Verdict::Fail => format!("Rule `{rule}` failed"),
-            Verdict::Hold(name) => format!("Rule `{rule}` applies the hold `{name}`"),
+            RuleVerdict::Dispose => format!("Rule `{rule}` permits disposal"),
+            RuleVerdict::RequireApproval(role) => format!("Rule `{rule}` needs approval by `{role}`"),
+            RuleVerdict::Retain => format!("Rule `{rule}` forbids disposal"),
+            RuleVerdict::Fail => format!("Rule `{rule}` failed"),
+            RuleVerdict::Hold(name) => format!("Rule `{rule}` applies the hold `{name}`"),
         });
         Self { rule: rule.to_owned(), verdict, reason, guest: None }
     }
 
     pub fn role(&self) -> Option<&str> {
-        if let Verdict::RequireApproval(role) = &self.verdict { Some(role) } else { None }
+        if let RuleVerdict::RequireApproval(role) = &self.verdict { Some(role) } else { None }
     }
 
     /// Whether it keeps a record from going, and more firmly than any of `others`.
     pub fn adds_to(&self, others: &[Self]) -> bool {
         let covers = |other: &Self| match &self.verdict {
-            Verdict::RequireApproval(_) => other.verdict == self.verdict || other.verdict == Verdict::Retain,
+            RuleVerdict::RequireApproval(_) => {
+                other.verdict == self.verdict || other.verdict == RuleVerdict::Retain
+            }
             verdict => other.verdict == *verdict,
         };
-        !matches!(self.verdict, Verdict::Dispose | Verdict::Fail) && !others.iter().any(covers)
+        !matches!(self.verdict, RuleVerdict::Dispose | RuleVerdict::Fail) && !others.iter().any(covers)
     }
 
-    pub fn by_host(rule: &str, verdict: Verdict, reason: impl Display) -> Self {
+    pub fn by_host(rule: &str, verdict: RuleVerdict, reason: impl Display) -> Self {
         Self { rule: format!("{HOST_PREFIX}{rule}"), verdict, reason: reason.to_string(), guest: None }
     }
 }
 
 impl Decision {
-    /// The strictest ruling wins, and silence keeps. The order of `rulings` does not matter.
+    /// The strictest ruling wins, and a record with none is kept. The order of `rulings` does not matter.
     pub fn of(mut rulings: Vec<Ruling>, due: Option<Moment>, policy_hash: Arc<str>) -> Self {
         let outcome_of = |ruling: &Ruling| ruling.verdict.outcome();
         let strictest = rulings.iter().map(outcome_of).max();
-        let permitted = rulings.iter().any(|ruling| ruling.verdict == Verdict::Dispose);
+        let permitted = rulings.iter().any(|ruling| ruling.verdict == RuleVerdict::Dispose);
         let outcome = match strictest {
             Some(outcome) if permitted || outcome >= Outcome::Retain => outcome,
             _ => {
                 let reason = "No policy spoke for disposal";
-                rulings.push(Ruling::by_host("no-permit", Verdict::Retain, reason));
+                rulings.push(Ruling::by_host("no-permit", RuleVerdict::Retain, reason));
                 Outcome::Retain
             }
         };
@@ -138,11 +139,11 @@ impl Decision {
             due,
             policy_hash,
             holds: distinct(|ruling| match &ruling.verdict {
-                Verdict::Hold(name) => Some(name),
+                RuleVerdict::Hold(name) => Some(name),
                 _ => None,
             }),
             roles: distinct(|ruling| match &ruling.verdict {
-                Verdict::RequireApproval(role) => Some(role),
+                RuleVerdict::RequireApproval(role) => Some(role),
                 _ => None,
             }),
             approvals: Vec::new(),
@@ -156,12 +157,12 @@ impl Decision {
 
     /// Keeps the record for a cause that no policy can see.
     pub fn keep(&mut self, rule: &str, reason: impl Display) {
-        self.overrule(Ruling::by_host(rule, Verdict::Retain, reason));
+        self.overrule(Ruling::by_host(rule, RuleVerdict::Retain, reason));
     }
 
     /// Keeps the record, and reports it.
     pub fn fail(&mut self, rule: &str, reason: impl Display) {
-        self.overrule(Ruling::by_host(rule, Verdict::Fail, reason));
+        self.overrule(Ruling::by_host(rule, RuleVerdict::Fail, reason));
     }
 
     fn overrule(&mut self, ruling: Ruling) {
@@ -191,6 +192,14 @@ impl Display for Outcome {
     }
 }
 
+/// The serialised form is part of the log's format.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Approver {
+    pub role: String,
+    pub by: Actor,
+    pub at: Moment,
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -198,11 +207,11 @@ mod tests {
     #[test]
     fn the_strictest_ruling_wins_in_any_order_and_only_a_permit_lets_go() {
         let verdicts = [
-            Verdict::Dispose,
-            Verdict::RequireApproval("legal".into()),
-            Verdict::Retain,
-            Verdict::Fail,
-            Verdict::Hold("case".into()),
+            RuleVerdict::Dispose,
+            RuleVerdict::RequireApproval("legal".into()),
+            RuleVerdict::Retain,
+            RuleVerdict::Fail,
+            RuleVerdict::Hold("case".into()),
         ];
         let mut random = fastrand::Rng::with_seed(2);
         for present in 0..32usize {

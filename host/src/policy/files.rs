@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::error::{Error, Result};
-use crate::source::{Source, read_at_most};
+use crate::base::{Error, Result, Source, read_at_most};
 
 /// Thousands of rules fit.
 const MAX_TEXT_MIB: u64 = 4;

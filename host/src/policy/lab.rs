@@ -4,8 +4,8 @@ use super::Bundle;
 use super::cedar::CedarRules;
 use super::decision::Ruling;
 use super::files::Role;
-use crate::error::Result;
-use crate::record::{Facts, Moment};
+use crate::base::{Moment, Result};
+use crate::record::Facts;
 
 impl Bundle {
     /// Puts every fact of every record to every rule.

@@ -11,11 +11,10 @@ use toml::Spanned;
 use super::Vocabulary;
 use super::files::{BundleFile, Role};
 use super::wasm::Limits;
-use crate::error::{Error, Result, did_you_mean};
+use crate::base::names::same_name;
+use crate::base::{Error, Result, Source, did_you_mean};
 use crate::record::{Attribute, field};
 use crate::schedule::{Calendar, Schedules};
-use crate::source::Source;
-use crate::table::same_name;
 
 const HINT: &str = "`bundle.toml` takes `timezone`, `fiscal_year_start`, `events`, `private_events`, `[sandbox]`, and \
     `[attributes]` such as: amount = { path = \"metadata.amount\", type = \"long\" }";
@@ -23,7 +22,7 @@ const HINT: &str = "`bundle.toml` takes `timezone`, `fiscal_year_start`, `events
 pub struct Manifest {
     pub vocabulary: Vocabulary,
     pub limits: Limits,
-    /// About keys that can take no effect. They stop a bundle from deciding anything new, but not from
+    /// Errors about keys that can take no effect. They stop a bundle from deciding anything new, but not from
     /// replaying what an earlier release decided under it.
     pub faults: Vec<Error>,
     pub warnings: Vec<Error>,
@@ -52,7 +51,7 @@ struct Sandbox {
 }
 
 impl Manifest {
-    /// With the schedules, which count on its calendar.
+    /// Reads the manifest among `files`, and the schedules, which need its calendar.
     pub fn among(files: &[BundleFile]) -> Result<Self> {
         let source = |role| files.iter().find(|file| file.role == role).map(BundleFile::source).transpose();
         let manifest = source(Role::Manifest)?.unwrap_or(Source::named("bundle.toml".as_ref()));

@@ -3,18 +3,45 @@
 use bson::Document;
 
 use super::Vocabulary;
-use crate::record::{Attribute, Facts, Layout, Unreadable, spelling};
-use crate::schedule::{Due, Terms};
-use crate::table::nearly_same;
+use crate::base::names::{nearly_same, same_name};
+use crate::record::{Attribute, Facts, Layout, Unmapped, Unreadable, spelling};
+use crate::schedule::{Due, Schedule, Terms};
 
 impl Vocabulary {
+    pub(super) fn unmapped(&self, facts: &Facts, document: &Document, layout: &Layout) -> Vec<Unmapped> {
+        let has_a_use = |name: &str| self.attributes.values().any(|it| it.path == name) || layout.reads(name);
+        Unmapped::of(facts, document, layout, &self.zone, has_a_use)
+    }
+
+    /// Without its schedule, a record would go by the mapping's `after` alone.
+    pub(super) fn check_schedule_is_reached(
+        &self,
+        stored: &Facts,
+        terms: &Terms,
+        document: &Document,
+        layout: &Layout,
+    ) -> Result<(), Unreadable> {
+        let Some(file) = self.schedules.as_deref().filter(|_| terms.schedules.is_empty()) else {
+            return Ok(());
+        };
+        for unmapped in self.unmapped(stored, document, layout) {
+            let Facts { class, schedules, .. } = &unmapped.facts;
+            let applies = |row: &&Schedule| {
+                schedules.contains(&row.id) || row.classes.iter().any(|it| nearly_same(it, class))
+            };
+            if let Some(row) = file.rows.iter().find(applies) {
+                return Err(format!("schedule `{}` would apply, {}", row.id, unmapped.advice()));
+            }
+        }
+        Ok(())
+    }
+
     /// A rule or a schedule would miss an event under another spelling, or count from an earlier date.
     pub(super) fn check_event_names(&self, stored: &Facts) -> Result<(), Unreadable> {
         for (spelt, at) in &stored.events {
             let is_missed = |name: &&String| nearly_same(name, spelt) && stored.events.get(*name) < Some(at);
             // A bundle may have both `visit` and `visits`, but `Closed` beside `closed` is a slip.
-            let is_another =
-                |name: &String| self.events.contains(spelt) && !crate::table::same_name(name, spelt);
+            let is_another = |name: &String| self.events.contains(spelt) && !same_name(name, spelt);
             if let Some(name) = self.events.iter().filter(is_missed).find(|name| !is_another(name)) {
                 return Err(format!(
                     "its event `{spelt:.80}` nearly matches the bundle's `{name}`: spell them alike"

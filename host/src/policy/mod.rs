@@ -16,7 +16,7 @@ mod wasm;
 
 pub use bundle::Bundle;
 pub use cedar::{Condition, Conditions, Rule};
-pub use decision::{Decision, HOST_PREFIX, Outcome, Ruling, Verdict};
+pub use decision::{Approver, Decision, HOST_PREFIX, Outcome, RuleVerdict, Ruling};
 pub use files::{BundleFile, is_litter, policy_hash, sha256};
 pub use floor::{is_about_a_misfit, is_circumstantial};
 pub use reading::{Reading, Vocabulary};

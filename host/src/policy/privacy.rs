@@ -4,8 +4,9 @@
 use bson::Document;
 
 use super::{Decision, Reading, Vocabulary};
-use crate::record::{Facts, Layout, Moment, Value, field};
-use crate::table::nearly_same;
+use crate::base::Moment;
+use crate::base::names::nearly_same;
+use crate::record::{Facts, Layout, Value, field};
 
 impl Vocabulary {
     pub fn is_private(&self, event: &str) -> bool {
@@ -22,7 +23,7 @@ impl Vocabulary {
         let mut paths: Vec<String> = names.map(|name| format!("{place}.{name}")).collect();
         if !paths.is_empty() {
             paths.push(layout.due.clone());
-            paths.extend(layout.lifecycle.iter().map(|lifecycle| lifecycle.stamp.clone()));
+            paths.extend(layout.stamp().cloned());
         }
         paths
     }

@@ -6,18 +6,19 @@ use std::sync::Arc;
 use bson::Document;
 use jiff::tz::TimeZone;
 
+use crate::base::{Moment, is_off};
 use crate::record::holds::{DossiersById, Holds};
-use crate::record::{Attribute, Facts, Layout, Moment, Unreadable, Value, field};
+use crate::record::{Attribute, Facts, Layout, Unmapped, Unreadable, Value, field};
 use crate::schedule::{Schedules, Terms};
 
-/// A bundle's part in reading a record.
+/// The attributes, events and schedules that a bundle needs read from each document.
 #[derive(Clone, Debug)]
 pub struct Vocabulary {
     pub zone: TimeZone,
     pub attributes: BTreeMap<String, Attribute>,
     /// The events that Cedar rules may name: the declared ones, and the schedules' triggers.
     pub events: Vec<String>,
-    /// Those of them whose dates stay out of the log and the stub.
+    /// The events whose dates stay out of the log and the stub.
     pub private_events: Vec<String>,
     pub schedules: Option<Arc<Schedules>>,
 }
@@ -25,9 +26,10 @@ pub struct Vocabulary {
 /// What could be read of a record. A hold counts even where the rest cannot be read.
 #[derive(Clone, Debug)]
 pub struct Reading {
-    /// With the date, action and schedules of the `terms`.
+    /// The facts, with their date, action and schedules taken from `terms`.
     pub facts: Result<Facts, Unreadable>,
     pub terms: Option<Terms>,
+    pub unmapped: Vec<Unmapped>,
     pub holds: Vec<String>,
     /// The holds whose conditions gave no answer, and why.
     pub doubtful_holds: Vec<(String, String)>,
@@ -59,6 +61,7 @@ impl Vocabulary {
             })
         });
         Reading {
+            unmapped: facts.as_ref().map(|facts| self.unmapped(facts, document, layout)).unwrap_or_default(),
             facts,
             terms,
             holds,
@@ -68,12 +71,20 @@ impl Vocabulary {
         }
     }
 
-    /// From facts as the log has them. The terms are worked out again.
+    /// A reading from facts as the log has them. The terms are worked out again.
     pub fn reread(&self, facts: Facts, layout: &Layout, has_archive: bool) -> Reading {
-        let is_candidate = layout.lifecycle.as_ref().is_none_or(|it| it.candidates.contains(&facts.state));
+        let is_candidate = layout.lifecycle().is_none_or(|it| it.candidates.contains(&facts.state));
         let (holds, terms) = (facts.holds.clone(), Terms::of(&facts, self.schedules.as_deref()));
         let facts = terms.as_ref().map(|_| facts).map_err(String::clone);
-        Reading { facts, terms: terms.ok(), holds, doubtful_holds: Vec::new(), is_candidate, has_archive }
+        Reading {
+            facts,
+            terms: terms.ok(),
+            unmapped: Vec::new(),
+            holds,
+            doubtful_holds: Vec::new(),
+            is_candidate,
+            has_archive,
+        }
     }
 
     pub fn terms(&self, document: &Document, layout: &Layout) -> Result<Terms, Unreadable> {
@@ -96,7 +107,10 @@ impl Vocabulary {
         self.check_event_names(&stored)?;
         let mut terms = Terms { is_private, ..Terms::of(&stored, self.schedules.as_deref())? };
         self.schedules.iter().try_for_each(|schedules| schedules.check_class(&stored, &mut terms))?;
-        self.check_period(layout, &stored, &terms)?;
+        self.check_schedule_is_reached(&stored, &terms, document, layout)?;
+        if !is_off("a start that is no due date") {
+            self.check_period(layout, &stored, &terms)?;
+        }
         terms.end_of_window =
             terms.due.date().zip(layout.dating.window).map(|(due, window)| due.plus(window));
         match &layout.action {
@@ -122,6 +136,9 @@ impl Vocabulary {
             .filter(|it| it.1.collection.as_ref().is_none_or(|name| *name == layout.documents))
         {
             let value = attribute.read(document, &self.zone).and_then(|value| match value {
+                Some(Value::Strings(texts)) if texts.is_empty() => {
+                    self.check_absence(attribute, document, layout).map(|()| Some(Value::Strings(texts)))
+                }
                 None => self.check_absence(attribute, document, layout).map(|()| None),
                 found => Ok(found),
             });
@@ -137,6 +154,7 @@ impl Reading {
         Self {
             facts: Err(cause),
             terms: None,
+            unmapped: Vec::new(),
             holds: Vec::new(),
             doubtful_holds: Vec::new(),
             is_candidate: false,

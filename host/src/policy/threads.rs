@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 /// Cedar recurses once for each level of a rule, and gives up when the stack runs low. This much fits
 /// the deepest rule allowed in any build.

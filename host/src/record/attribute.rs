@@ -4,7 +4,8 @@ use bson::{Bson, Document};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Moment, Unreadable, field};
+use super::{Unreadable, field};
+use crate::base::{Moment, value};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,7 +62,7 @@ impl Attribute {
         let text = |value: &Bson| value.as_str().map(String::from);
         let (read, wanted) = match self.kind {
             AttributeType::String => (text(value).map(Value::String), "text"),
-            AttributeType::Long => (field::whole(value).map(Value::Long), "a whole number"),
+            AttributeType::Long => (value::whole(value).map(Value::Long), "a whole number"),
             AttributeType::Bool => (value.as_bool().map(Value::Bool), "a boolean"),
             AttributeType::Decimal => {
                 (Decimal::read(value).map(Value::Decimal), "a number of at most four decimals")
@@ -84,9 +85,9 @@ impl Decimal {
         let numeral = match value {
             Bson::Double(number) => number.to_string(),
             Bson::Decimal128(number) => number.to_string(),
-            other => field::whole(other)?.to_string(),
+            other => value::whole(other)?.to_string(),
         };
-        field::scaled(&numeral, 4).map(Self)
+        value::scaled(&numeral, 4).map(Self)
     }
 }
 

@@ -6,7 +6,8 @@ use bson::{Bson, Document};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::{Id, Moment, Unreadable, field};
+use super::{Unreadable, field};
+use crate::base::{Id, Moment, is_off, value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Dating {
@@ -72,7 +73,8 @@ impl StoredDue {
 
 impl Dating {
     pub fn read(&self, document: &Document, path: &str, zone: &TimeZone) -> Result<StoredDue, Unreadable> {
-        if !self.only.iter().all(|(path, wanted)| wanted.is_in(document, path)) {
+        if !is_off("what can expire") && !self.only.iter().all(|(path, wanted)| wanted.is_in(document, path))
+        {
             return Ok(StoredDue::Never);
         }
         let values = match self.lists {
@@ -80,8 +82,10 @@ impl Dating {
             _ => field::reach(document, path).into_iter().filter(|value| **value != Bson::Null).collect(),
         };
         // An index finds a list by its items of one type, so any other could be found too late.
-        if let Some(odd) = values.iter().find(|value| values.len() > 1 && !self.unit.is_that_of(value)) {
-            return Err(format!("`{path}` is a list with {} among its dates", field::kind(odd)));
+        if let Some(odd) = values.iter().find(|value| {
+            values.len() > 1 && !is_off("a list of mixed types") && !self.unit.is_that_of(value)
+        }) {
+            return Err(format!("`{path}` is a list with {} among its dates", value::kind(odd)));
         }
         let dates = values.into_iter().map(|value| self.unit.read(path, value, zone));
         let dates = dates.collect::<Result<Vec<_>, _>>()?.into_iter();
@@ -117,12 +121,12 @@ impl Unit {
     }
 
     fn is_that_of(self, value: &Bson) -> bool {
-        if self == Self::Date { value.as_datetime().is_some() } else { field::number(value).is_some() }
+        if self == Self::Date { value.as_datetime().is_some() } else { value::number(value).is_some() }
     }
 
     fn read(self, path: &str, value: &Bson, zone: &TimeZone) -> Result<Moment, Unreadable> {
         // Rounding up keeps a due date from coming early.
-        let date = match self.millis().zip(field::number(value)).map(|(unit, n)| (n * unit).ceil()) {
+        let date = match self.millis().zip(value::number(value)).map(|(unit, n)| (n * unit).ceil()) {
             Some(millis) if millis <= Moment::END_OF_TIME.millis() as f64 => {
                 Moment::from_millis(millis as i64)
             }
@@ -132,7 +136,7 @@ impl Unit {
                 _ => format!("`{path}` {cause}"),
             })?,
         };
-        if date <= Moment::END_OF_1970 {
+        if date <= Moment::END_OF_1970 && !is_off("a date in 1970") {
             return Err(format!(
                 "`{path}` is {date}: a date in 1970 or before is a zero, or seconds read as milliseconds"
             ));

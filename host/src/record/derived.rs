@@ -3,7 +3,9 @@
 use bson::{Bson, Document};
 use serde::{Deserialize, Serialize};
 
-use super::{CopyOutcome, Id, Layout, Unreadable, field};
+use super::{CopyOutcome, Unreadable, field, spelling};
+use crate::base::names::nearly_same;
+use crate::base::{Id, plain_text, spelt_as};
 
 const ID: &str = "{id}";
 const TENANT: &str = "{tenant}";
@@ -21,6 +23,8 @@ pub enum Kind {
         collection: String,
         field: String,
         as_text: bool,
+        /// The text that a row must have at each of these paths, where the collection serves other kinds of record too.
+        only: Vec<(String, String)>,
     },
     Files(Template),
 }
@@ -58,7 +62,11 @@ impl Derived {
         }
     }
 
-    pub fn copy_of(&self, layout: &Layout, document: &Document) -> Result<DerivedCopy, Unreadable> {
+    pub(super) fn copy_of(
+        &self,
+        document: &Document,
+        tenant: impl Fn() -> Result<Option<Bson>, Unreadable>,
+    ) -> Result<DerivedCopy, Unreadable> {
         let spelt = |what: &str, value: Option<&Bson>| {
             value
                 .and_then(plain_text)
@@ -69,7 +77,7 @@ impl Derived {
             Kind::Rows { collection, .. } => spelt("id", document.get("_id")).map(|_| collection.clone())?,
             Kind::Files(Template { head, tail }) => {
                 let head = match head.contains(TENANT) {
-                    true => head.replace(TENANT, &spelt("tenant", layout.tenant_of(document)?.as_ref())?),
+                    true => head.replace(TENANT, &spelt("tenant", tenant()?.as_ref())?),
                     false => head.clone(),
                 };
                 let prefix = format!("{head}{}{tail}", spelt("id", document.get("_id"))?);
@@ -99,9 +107,49 @@ impl Derived {
         plain_text(id.value()).filter(|_| is_text).map(Id::new).into_iter().chain([id.clone()]).collect()
     }
 
+    /// Whether `row` is of the kind that `only` asks for, or nearly.
+    pub fn admits(&self, row: &Document) -> bool {
+        let Kind::Rows { only, .. } = &self.kind else { return false };
+        only.iter().all(|(path, wanted)| field::texts(row, path).any(|text| nearly_same(text, wanted)))
+    }
+
+    /// The paths that tell whose a row is.
+    pub fn paths(&self) -> Vec<String> {
+        let Kind::Rows { field, only, .. } = &self.kind else { return Vec::new() };
+        [field.clone()]
+            .into_iter()
+            .chain(only.iter().map(|(path, _)| path.clone()))
+            .chain(type_paths(field))
+            .collect()
+    }
+
+    /// Why `row` may belong to a record of another kind that only has the same id, as `commentable_type` tells
+    /// beside `commentable_id`. `records` is the collection of this kind.
+    pub fn doubt_about(&self, row: &Document, records: &str) -> Option<Unreadable> {
+        let Kind::Rows { collection, field, only, .. } = &self.kind else { return None };
+        let (name, kind) = if only.is_empty() {
+            field::reach(row, field).iter().find(|id| !matches!(id, Bson::ObjectId(_) | Bson::Binary(_)))?;
+            let (name, kind) = type_paths(field).into_iter().find_map(|path| {
+                let exact = field::reach(row, &path).pop().map(|value| (path.clone(), value));
+                exact.or_else(|| spelling::near_misses(row, &path).pop())
+            })?;
+            (name, kind.as_str().filter(|kind| !nearly_same(kind, records))?)
+        } else {
+            let (path, _) =
+                only.iter().find(|(path, wanted)| !field::texts(row, path).any(|it| it == wanted))?;
+            (path.clone(), field::texts(row, path).next()?)
+        };
+        Some(format!(
+            "the row `{}` of `{collection}` has its id, but `{name}` is `{kind:.80}`: say which rows are its own with `only` in `[[derived]]`",
+            Id::of(row)
+        ))
+    }
+
     /// The ids of every record that `row` could be derived from.
     pub fn owners_of(&self, row: &Document) -> Vec<Id> {
-        let Kind::Rows { field, as_text, .. } = &self.kind else { return Vec::new() };
+        let (Kind::Rows { field, as_text, .. }, true) = (&self.kind, self.admits(row)) else {
+            return Vec::new();
+        };
         let values = field::reach(row, field).into_iter().filter(|value| Id::allows(value));
         match as_text {
             true => values
@@ -144,23 +192,15 @@ impl Template {
     }
 }
 
+/// Where frameworks note the kind of record that `field` names.
+fn type_paths(field: &str) -> Vec<String> {
+    let start = field.strip_suffix("_id").or_else(|| field.strip_suffix("Id")).filter(|it| !it.is_empty());
+    start.into_iter().flat_map(|start| ["Type", "Model"].map(|end| format!("{start}{end}"))).collect()
+}
+
 /// What comes before and after each place where `text` has `part`.
 fn splits<'a>(text: &'a str, part: &str) -> impl Iterator<Item = (&'a str, &'a str)> {
     text.char_indices().filter_map(move |(at, _)| Some((&text[..at], text[at..].strip_prefix(part)?)))
-}
-
-/// None where platforms could spell it in several ways.
-pub fn plain_text(value: &Bson) -> Option<String> {
-    match value {
-        Bson::String(_) | Bson::ObjectId(_) => Some(Id::new(value).to_string()),
-        Bson::Binary(binary) => binary.to_uuid().ok().map(|uuid| uuid.to_string()),
-        number => field::whole(number).map(|number| number.to_string()),
-    }
-}
-
-/// Every id of which `text` is the [`plain_text`].
-pub fn spelt_as(text: &str) -> Vec<Id> {
-    Id::readings(text).into_iter().filter(|id| plain_text(id.value()).as_deref() == Some(text)).collect()
 }
 
 fn is_a_plain_prefix(prefix: &str) -> bool {

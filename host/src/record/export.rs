@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 use bson::{Bson, Document};
 use serde::Deserialize;
 
-use super::{Id, Unreadable, extended_json, field};
-use crate::error::{Error, Result};
-use crate::source::decoded;
+use super::Unreadable;
+use crate::base::{Error, Id, Result, decoded, extended_json, value};
 
 /// Four times MongoDB's limit on a document, because JSON is the longer spelling.
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
@@ -95,7 +94,7 @@ impl Export {
         let document = extended_json::read(fields.into()).map_err(|cause| cause.to_string()).and_then(
             |value| match value {
                 Bson::Document(document) => Ok(document),
-                other => Err(format!("it is {}, not a document", field::kind(&other))),
+                other => Err(format!("it is {}, not a document", value::kind(&other))),
             },
         );
         Ok(Exported { line, document: document.map_err(|cause| format!("not Extended JSON: {cause}")) })

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Moment, Value};
+use super::Value;
+use crate::base::Moment;
 
 /// The serialised form is part of the log's format.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -3,6 +3,7 @@
 use bson::{Bson, Document};
 
 use super::Unreadable;
+use crate::base::{Id, Moment, value};
 
 /// The value at `path`, with null counted as absent.
 ///
@@ -32,11 +33,6 @@ pub fn list<'a>(document: &'a Document, path: &str) -> Result<&'a [Bson], Unread
     }
 }
 
-/// The items of a list, or any other value by itself.
-pub fn items(value: &Bson) -> &[Bson] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
 /// Every value that a MongoDB query sees at `path`, which looks through lists.
 pub fn reach<'a>(document: &'a Document, path: &str) -> Vec<&'a Bson> {
     let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
@@ -48,6 +44,16 @@ pub fn reach<'a>(document: &'a Document, path: &str) -> Vec<&'a Bson> {
         None => values,
         Some(rest) => values.into_iter().filter_map(Bson::as_document).flat_map(|d| reach(d, rest)).collect(),
     }
+}
+
+/// The texts among what [`reach`] finds.
+pub fn texts<'a>(document: &'a Document, path: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    reach(document, path).into_iter().filter_map(Bson::as_str)
+}
+
+/// The value at `path` as an id, or as any other value that is only compared and shown.
+pub fn id(document: &Document, path: &str) -> Option<Id> {
+    get(document, path).ok().flatten().map(Id::new)
 }
 
 /// As MongoDB's `$exists` sees it, which a null and an empty list pass too.
@@ -122,39 +128,6 @@ pub fn add(document: &mut Document, path: &str, amount: i32) -> Result<(), Unrea
     Ok(())
 }
 
-/// The value of a number that has no fraction, whichever BSON type holds it.
-pub fn whole(value: &Bson) -> Option<i64> {
-    match value {
-        Bson::Int32(n) => Some((*n).into()),
-        Bson::Int64(n) => Some(*n),
-        Bson::Double(n) => (n.fract() == 0.0 && n.abs() < 2f64.powi(63)).then_some(*n as i64),
-        Bson::Decimal128(n) => scaled(&n.to_string(), 0),
-        _ => None,
-    }
-}
-
-pub fn number(value: &Bson) -> Option<f64> {
-    match value {
-        Bson::Double(n) => Some(*n),
-        Bson::Decimal128(n) => n.to_string().parse().ok(),
-        other => whole(other).map(|n| n as f64),
-    }
-}
-
-/// A decimal numeral times ten to the `places`, if that is exactly a whole number.
-pub fn scaled(numeral: &str, places: i32) -> Option<i64> {
-    let (mantissa, exponent) = numeral.split_once('E').unwrap_or((numeral, "0"));
-    let (units, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let digits: i128 = format!("{units}{fraction}").parse().ok()?;
-    let shift = exponent.parse::<i32>().ok()? + places - i32::try_from(fraction.len()).ok()?;
-    let factor = 10i128.checked_pow(shift.unsigned_abs())?;
-    let value = match shift {
-        0.. => digits.checked_mul(factor)?,
-        _ => (digits % factor == 0).then_some(digits / factor)?,
-    };
-    value.try_into().ok()
-}
-
 /// The top-level field that `path` lies in.
 pub fn root(path: &str) -> &str {
     path.split_once('.').map_or(path, |(name, _)| name)
@@ -184,20 +157,36 @@ pub fn missing(path: &str) -> Unreadable {
 }
 
 pub fn wrong_type(path: &str, value: &Bson, wanted: &str) -> Unreadable {
-    format!("`{path}` is {}, not {wanted}", kind(value))
+    format!("`{path}` is {}, not {wanted}", value::kind(value))
 }
 
-pub fn kind(value: &Bson) -> &'static str {
+/// Why `path` would match nothing, if it has what other tools take for a pattern or for several paths.
+pub fn pattern_in(path: &str) -> Option<String> {
+    let is_a_position = |rest: &str| rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(']');
+    let cause = match path {
+        _ if path.contains('*') => "a `*` does not stand for other names, so name each field",
+        _ if path.split('[').skip(1).any(is_a_position) => "a list takes no brackets, as in `files.key`",
+        _ if path.contains(',') => "several fields go in a list, each in its own quotes",
+        _ => return None,
+    };
+    Some(format!("`{path}` is not the path of a field: {cause}"))
+}
+
+/// With its fields sorted by name, since a restore can put them back in another order.
+pub fn in_order(fields: &Document) -> Document {
+    let inner = |(name, value): (&String, &Bson)| {
+        (name.clone(), value.as_document().map_or_else(|| value.clone(), |it| in_order(it).into()))
+    };
+    let mut fields: Vec<(String, Bson)> = fields.iter().map(inner).collect();
+    fields.sort_by(|a, b| a.0.cmp(&b.0));
+    fields.into_iter().collect()
+}
+
+/// As a person would write it in a cell.
+pub fn in_words(value: &Bson) -> String {
     match value {
-        Bson::Int32(_) | Bson::Int64(_) | Bson::Double(_) | Bson::Decimal128(_) => "a number",
-        Bson::String(_) => "text",
-        Bson::Array(_) => "a list",
-        Bson::Document(_) => "a document",
-        Bson::Boolean(_) => "a boolean",
-        Bson::DateTime(_) => "a date",
-        Bson::ObjectId(_) => "an ObjectId",
-        Bson::Timestamp(_) => "a replication timestamp",
-        Bson::Null => "null",
-        _ => "a value of another BSON type",
+        Bson::DateTime(at) => Moment::from(*at).to_string(),
+        Bson::Null => String::new(),
+        other => Id::new(other).to_string(),
     }
 }

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use bson::{Bson, Document};
 
-use super::{Id, Layout, Unreadable, field, spelling};
+use super::layout::Dossiers;
+use super::{Layout, Unreadable, field, spelling};
+use crate::base::{Id, is_off, value};
 
 pub type DossiersById = HashMap<Id, Document>;
 
@@ -17,7 +19,11 @@ pub struct Holds {
 
 impl Holds {
     pub fn on(layout: &Layout, document: &Document, dossiers: &DossiersById) -> Self {
-        let own = layout.holds.iter().map(|path| named_at(layout, document, path));
+        let own = layout
+            .holds
+            .iter()
+            .filter(|_| !is_off("holds on the record"))
+            .map(|path| named_at(layout, document, path));
         Self::among(own.chain([on_dossier(layout, document, dossiers)]))
     }
 
@@ -27,6 +33,10 @@ impl Holds {
         Self::among(names.map(|names| {
             names.map_err(|cause| format!("in the row `{}` of `{place}`, {cause}", Id::of(row)))
         }))
+    }
+
+    pub fn or_doubt(self, doubt: Option<Unreadable>) -> Self {
+        Self { doubt: self.doubt.or(doubt), ..self }
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -85,8 +95,21 @@ fn on_dossier(
     let (Some(id), Some(place)) = (dossier_id(layout, document)?, &layout.dossiers) else {
         return Ok(Vec::new());
     };
+    if is_off("holds on the dossier") {
+        return Ok(Vec::new());
+    }
     let dossier = dossiers.get(&id).ok_or_else(|| format!("its dossier `{id}` does not exist"))?;
-    named_at(layout, dossier, &place.holds).map_err(|cause| format!("in its dossier `{id}`, {cause}"))
+    let names: Result<Vec<_>, _> =
+        paths_in_dossiers(layout, place).map(|path| named_at(layout, dossier, path)).collect();
+    Ok(names.map_err(|cause| format!("in its dossier `{id}`, {cause}"))?.concat())
+}
+
+/// Where a dossier has its holds. Unless the mapping says, that is also where it says that records have theirs.
+pub fn paths_in_dossiers<'a>(layout: &'a Layout, place: &'a Dossiers) -> impl Iterator<Item = &'a String> {
+    let is_like_its_records = layout.names("holds") && !layout.names("dossiers.holds");
+    [&place.holds]
+        .into_iter()
+        .chain(layout.holds.iter().filter(move |path| is_like_its_records && **path != place.holds))
 }
 
 /// Where a version or a derived row has its holds: as its record does, or in `holds`.
@@ -109,7 +132,7 @@ fn spelt_rightly(
     let could_hold = |(spelt, value): &(String, &Bson)| {
         let is_empty = matches!(value, Bson::Boolean(false))
             || value.as_str() == Some("")
-            || field::items(value).is_empty();
+            || value::items(value).is_empty();
         !is_empty && !layout.reads(spelt)
     };
     match spelling::near_misses(document, path).into_iter().find(could_hold) {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use bson::{Bson, Document};
-use serde::{Deserialize, Serialize};
 
 use super::derived::DerivedCopy;
 use super::layout::Versions;
-use super::{Id, Layout, Unreadable, field, spelling};
+use super::{Layout, Unreadable, field, spelling};
+use crate::base::{Id, value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
@@ -25,34 +25,10 @@ pub struct Version {
     pub renditions: Vec<String>,
 }
 
-/// What has become of one copy.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum CopyOutcome {
-    Pending,
-    Deleted,
-    /// It was not there.
-    Absent,
-    /// It is kept for another record.
-    Shared,
-    /// The content store said no.
-    Refused,
-}
-
-impl CopyOutcome {
-    pub fn is_gone(self) -> bool {
-        matches!(self, Self::Deleted | Self::Absent)
-    }
-
-    pub fn is_settled(self) -> bool {
-        self.is_gone() || self == Self::Shared
-    }
-}
-
 impl Inventory {
     pub fn of(layout: &Layout, document: &Document, rows: &[Document]) -> Result<Self, Unreadable> {
         let derived =
-            layout.derived.iter().map(|it| it.copy_of(layout, document)).collect::<Result<_, _>>()?;
+            layout.derived.iter().map(|it| layout.copy_of(it, document)).collect::<Result<_, _>>()?;
         let mut own_keys = Vec::new();
         for path in &layout.keys {
             own_keys.extend(keys_at(document, path)?);
@@ -105,7 +81,7 @@ fn no_keys_near(row: &Document, path: &str, is_read: impl Fn(&str) -> bool) -> R
     let is_new =
         |key: &Bson| key.as_str().is_some_and(|it| !it.is_empty()) && !field::reach(row, path).contains(&key);
     let has_keys =
-        |(spelt, value): &(String, &Bson)| !is_read(spelt) && field::items(value).iter().any(is_new);
+        |(spelt, value): &(String, &Bson)| !is_read(spelt) && value::items(value).iter().any(is_new);
     let near = spelling::near_misses(row, path).into_iter().find(has_keys);
     near.map_or(Ok(()), |(spelt, _)| Err(spelling::misspelt(&spelt, path)))
 }

@@ -7,15 +7,16 @@ use bson::{Bson, Document};
 
 use super::dating::Dating;
 use super::derived::{Derived, DerivedCopy};
-use super::{Moment, Unreadable, field, spelling};
+use super::shape::{DISPOSED, Lifecycle, Shape};
+use super::{Unreadable, field, spelling};
+use crate::base::names::are_alike;
 
 pub const DOCUMENTS: &str = "documents";
-pub const DISPOSING: &str = "disposing";
-pub const DISPOSED: &str = "disposed";
+pub const STANDARD_ACTION: &str = "lifecycle.retention.action";
 
 const STUB: [&str; 6] = ["tenant", "class", "registrationNumber", "dossier", "recordVersion", "lifecycle"];
 
-/// Fields are dotted paths. A *flat* layout has no `lifecycle` or `versions`.
+/// Fields are dotted paths. A flat layout has no `versions` or `objects`.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     pub documents: String,
@@ -38,7 +39,7 @@ pub struct Layout {
     pub default_tenant: Option<String>,
     /// Content keys in the document itself. With `versions`, they only repeat what a version names.
     pub keys: Vec<String>,
-    pub lifecycle: Option<Lifecycle>,
+    pub shape: Shape,
     pub dossiers: Option<Dossiers>,
     pub versions: Option<Versions>,
     pub objects: Option<Objects>,
@@ -49,20 +50,6 @@ pub struct Layout {
     pub grace: Option<Duration>,
     /// Its table in the config, for the log.
     pub mapping: Option<serde_json::Value>,
-}
-
-/// A document with a lifecycle carries its own mark, and leaves a stub. One without is deleted.
-#[derive(Clone, Debug)]
-pub struct Lifecycle {
-    pub state: String,
-    pub candidates: Vec<String>,
-    pub disposed_at: String,
-    pub record_version: String,
-    /// Where Dispono notes what the document waits for.
-    pub stamp: String,
-    /// What MARK takes off the document. The first is the main content; the others derive from it.
-    pub pointers: Vec<String>,
-    pub stub: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -91,6 +78,18 @@ pub struct Objects {
     pub refs: String,
 }
 
+impl Versions {
+    pub fn fields(&self) -> [&str; 4] {
+        [&self.document, &self.key, &self.digest, &self.rendition_keys]
+    }
+}
+
+impl Objects {
+    pub fn fields(&self) -> [&str; 4] {
+        [&self.tenant, &self.digest, &self.key, &self.refs]
+    }
+}
+
 impl Layout {
     pub fn standard(default_tenant: Option<String>, also_in_stub: &[String]) -> Self {
         let names = |names: &[&str]| names.iter().map(ToString::to_string).collect::<Vec<_>>();
@@ -101,7 +100,7 @@ impl Layout {
             due: "lifecycle.retention.dispositionDue".into(),
             holds: names(&["lifecycle.holds"]),
             class: Some("class".into()),
-            action: Some("lifecycle.retention.action".into()),
+            action: Some(STANDARD_ACTION.into()),
             schedule: Some("lifecycle.retention.scheduleId".into()),
             created: Some("createdAt".into()),
             events: Some("lifecycle.events".into()),
@@ -109,7 +108,7 @@ impl Layout {
             tenant: Some("tenant".into()),
             default_tenant,
             keys: names(&["current.object.key", "current.renditions.key"]),
-            lifecycle: Some(Lifecycle {
+            shape: Shape::Stubbed(Lifecycle {
                 state: "lifecycle.state".into(),
                 candidates: names(&["registered", "closed"]),
                 disposed_at: "lifecycle.disposedAt".into(),
@@ -141,6 +140,43 @@ impl Layout {
         }
     }
 
+    pub fn lifecycle(&self) -> Option<&Lifecycle> {
+        if let Shape::Stubbed(lifecycle) = &self.shape { Some(lifecycle) } else { None }
+    }
+
+    pub fn lifecycle_mut(&mut self) -> Option<&mut Lifecycle> {
+        if let Shape::Stubbed(lifecycle) = &mut self.shape { Some(lifecycle) } else { None }
+    }
+
+    /// Whether the claim deletes the document, so that it leaves no stub.
+    pub fn goes_at_its_claim(&self) -> bool {
+        matches!(self.shape, Shape::Flat)
+    }
+
+    /// Whether a new document can take the id, and the keys, of one that is claimed. A stub prevents that.
+    pub fn reuses_ids(&self) -> bool {
+        self.goes_at_its_claim()
+    }
+
+    /// The path of a document's stamp, if Dispono writes to its documents.
+    pub fn stamp(&self) -> Option<&String> {
+        self.lifecycle().map(|lifecycle| &lifecycle.stamp)
+    }
+
+    /// The path of a document's state, if it has one.
+    pub fn state(&self) -> Option<&String> {
+        self.lifecycle().map(|lifecycle| &lifecycle.state)
+    }
+
+    pub fn is_stub(&self, document: &Document) -> bool {
+        self.lifecycle().is_some_and(|lifecycle| lifecycle.state_of(document) == Some(DISPOSED))
+    }
+
+    /// Where `document` has its derived copy of the kind `derived`.
+    pub fn copy_of(&self, derived: &Derived, document: &Document) -> Result<DerivedCopy, Unreadable> {
+        derived.copy_of(document, || self.tenant_of(document))
+    }
+
     /// Every collection that holds a part of these records.
     pub fn collections(&self) -> impl Iterator<Item = &String> {
         [&self.documents, &self.dispositions]
@@ -158,6 +194,14 @@ impl Layout {
             .chain(self.dossiers.iter().map(|dossiers| &dossiers.reference))
     }
 
+    /// Whether the user wrote `key`, such as `versions.key`, in the mapping.
+    pub fn names(&self, key: &str) -> bool {
+        self.mapping
+            .as_ref()
+            .and_then(|mapping| key.split('.').try_fold(mapping, |it, name| it.get(name)))
+            .is_some()
+    }
+
     /// Whether the mapping gives `path` a meaning.
     pub fn reads(&self, path: &str) -> bool {
         self.facts().chain(&self.created).chain(&self.keys).any(|own| own == path)
@@ -170,13 +214,27 @@ impl Layout {
         paths.try_for_each(|path| {
             let spelt = spelling::near_miss(document, path).filter(|spelt| !self.reads(spelt));
             spelt.map_or(Ok(()), |spelt| Err(spelling::misspelt(&spelt, path)))
-        })
+        })?;
+        let place = self.dossiers.as_ref().filter(|it| field::id(document, &it.reference).is_none());
+        let Some((place, word)) = place.zip(self.dossier_in_one_word()) else { return Ok(()) };
+        let spelt = document
+            .keys()
+            .find(|name| are_alike(name, &word) && field::id(document, name).is_some() && !self.reads(name));
+        spelt.map_or(Ok(()), |spelt| Err(spelling::misspelt(spelt, &place.reference)))
+    }
+
+    /// A document that lacks `case.id` may have `caseId`.
+    fn dossier_in_one_word(&self) -> Option<String> {
+        self.dossiers
+            .as_ref()
+            .filter(|it| it.reference.contains('.'))
+            .map(|it| it.reference.replace('.', "_"))
     }
 
     /// After fields were renamed: the stub keeps those, and not whatever now has a default name.
     pub fn fit_the_stub(&mut self) {
         let mut needed: Vec<String> = self.facts().cloned().collect();
-        let Some(lifecycle) = &mut self.lifecycle else { return };
+        let Some(lifecycle) = self.lifecycle_mut() else { return };
         needed.extend([&lifecycle.state, &lifecycle.record_version, &lifecycle.stamp].map(String::clone));
         let is_unused = |kept: &String| {
             STUB.contains(&kept.as_str()) && !needed.iter().any(|path| field::within(path, kept))
@@ -207,15 +265,15 @@ impl Layout {
 
     /// The top-level fields that the phases read. The rest of a document can be large.
     pub fn fields<'a>(&'a self, attributes: impl IntoIterator<Item = &'a String>) -> Vec<String> {
-        let lifecycle = self.lifecycle.iter().flat_map(|it| {
+        let lifecycle = self.lifecycle().into_iter().flat_map(|it| {
             [&it.state, &it.record_version, &it.stamp].into_iter().chain(&it.pointers).chain(&it.stub)
         });
         let paths = (self.facts().chain(&self.created).chain(&self.keys))
             .chain(self.dating.only.iter().map(|(path, _)| path))
             .chain(lifecycle)
             .chain(attributes);
-        let roots: BTreeSet<&str> = paths.map(|path| field::root(path)).collect();
-        roots.into_iter().map(String::from).collect()
+        let roots = paths.map(|path| field::root(path)).chain(self.unmapped().map(|(_, name)| name));
+        BTreeSet::from_iter(roots.map(String::from).chain(self.dossier_in_one_word())).into_iter().collect()
     }
 
     pub fn tenant_of(&self, document: &Document) -> Result<Option<Bson>, Unreadable> {
@@ -225,7 +283,7 @@ impl Layout {
 
     /// Whether the document is in a state from which it can be marked.
     pub fn is_candidate(&self, document: &Document) -> bool {
-        self.lifecycle.as_ref().is_none_or(|lifecycle| {
+        self.lifecycle().is_none_or(|lifecycle| {
             let states = field::reach(document, &lifecycle.state);
             let mut states = states.iter().filter_map(|state| state.as_str());
             states.any(|state| lifecycle.candidates.iter().any(|candidate| candidate == state))
@@ -233,28 +291,10 @@ impl Layout {
     }
 }
 
-impl Lifecycle {
-    pub fn state_of<'a>(&self, document: &'a Document) -> Option<&'a str> {
-        field::text(document, &self.state).ok().flatten()
-    }
-
-    /// What is left of `document` once it is disposed of.
-    pub fn stub_of(&self, document: &Document, at: Moment) -> Result<Document, Unreadable> {
-        let mut stub = field::project(document, &Vec::from_iter(self.stub.iter().map(String::as_str)));
-        for pointer in &self.pointers {
-            field::unset(&mut stub, pointer);
-        }
-        field::set(&mut stub, &self.state, DISPOSED.into());
-        field::set(&mut stub, &self.disposed_at, at.into());
-        field::add(&mut stub, &self.record_version, 1)?;
-        Ok(stub)
-    }
-
-    /// Whether a stub has the same value at `path` as its document had.
-    pub fn stub_preserves(&self, path: &str) -> bool {
-        let overlaps = |other: &String| field::overlap(path, other);
-        let changed = [&self.state, &self.disposed_at, &self.record_version];
-        self.stub.iter().any(|kept| field::within(path, kept))
-            && !changed.into_iter().chain(&self.pointers).any(overlaps)
-    }
+/// Whether Dispono may delete rows from it.
+pub fn is_ordinary(collection: &str) -> bool {
+    let is_reserved = ["dispono_", "system."].iter().any(|start| collection.starts_with(start));
+    // A GridFS file's row is the only way to its chunks.
+    let is_gridfs = [".files", ".chunks"].iter().any(|end| collection.ends_with(end));
+    !(is_reserved || is_gridfs || collection.is_empty() || collection.contains(['$', '\0']))
 }

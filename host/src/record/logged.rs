@@ -7,7 +7,8 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Attribute, AttributeType, Facts, Id, Moment, Value};
+use super::{Attribute, AttributeType, Facts, Value};
+use crate::base::{Id, Moment};
 
 impl Facts {
     pub fn logged(

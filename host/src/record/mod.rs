@@ -4,24 +4,26 @@ mod attribute;
 pub mod dating;
 pub mod derived;
 pub mod export;
-pub mod extended_json;
 mod facts;
 pub mod field;
 pub mod holds;
-mod id;
 mod inventory;
 mod layout;
 mod logged;
-mod moment;
+mod outcome;
 mod read;
+mod shape;
 pub mod spelling;
+mod unmapped;
 
 pub use attribute::{Attribute, AttributeType, Value};
+pub use bson::Document;
 pub use facts::Facts;
-pub use id::Id;
-pub use inventory::{CopyOutcome, Inventory, Version};
-pub use layout::{DISPOSED, DISPOSING, DOCUMENTS, Dossiers, Layout, Lifecycle, Objects, Versions};
-pub use moment::Moment;
+pub use inventory::{Inventory, Version};
+pub use layout::{DOCUMENTS, Dossiers, Layout, Objects, Versions, is_ordinary};
+pub use outcome::CopyOutcome;
+pub use shape::{DISPOSED, DISPOSING, Lifecycle, Shape};
+pub use unmapped::Unmapped;
 
 /// Why a record cannot be read. The text names fields and types, and never an attribute's value,
 /// because it goes into the log.

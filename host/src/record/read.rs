@@ -6,21 +6,33 @@ use bson::{Bson, Document};
 use jiff::tz::TimeZone;
 
 use super::dating::StoredDue;
-use super::{Facts, Id, Layout, Moment, Unreadable, field, holds};
+use super::layout::STANDARD_ACTION;
+use super::{Facts, Layout, Unreadable, field, holds};
+use crate::base::{Id, Moment, plain_text, value};
 
 impl Facts {
     /// Without holds and attributes. An action that is missing is empty, since a schedule may give one.
     pub fn stored_in(document: &Document, layout: &Layout, zone: &TimeZone) -> Result<Self, Unreadable> {
-        let (reader, lifecycle) = (Reader { document, zone }, layout.lifecycle.as_ref());
+        let (reader, lifecycle) = (Reader { document, zone }, layout.lifecycle());
         let due = layout.dating.read(document, &layout.due, zone)?;
         if let Some(path) = lifecycle.map(|lifecycle| &lifecycle.record_version)
             && let Some(count) = field::get(document, path)?
-            && field::whole(count).is_none()
+            && value::whole(count).is_none()
         {
             return Err(field::wrong_type(path, count, "a whole number"));
         }
         let fixed = Some(layout.on_expiry.unwrap_or("destroy"));
         let action = layout.action.as_ref().map_or(Ok(fixed), |path| field::text(document, path))?;
+        if layout.action.is_none()
+            && lifecycle.is_some()
+            && let Ok(Some(own)) = field::text(document, STANDARD_ACTION)
+            && Some(own) != fixed
+            && own != "destroy"
+        {
+            return Err(format!(
+                "`{STANDARD_ACTION}` is `{own:.40}`, but the mapping's `on_expiry` overrides it"
+            ));
+        }
         let schedules = reader.optional(&layout.schedule, names)?.unwrap_or_default();
         Ok(Self {
             id: Id::of(document).to_string(),
@@ -29,13 +41,13 @@ impl Facts {
             state: reader.required(lifecycle.map(|lifecycle| &lifecycle.state), "registered")?,
             action: action.unwrap_or_default().to_owned(),
             holds: Vec::new(),
-            tenant: layout.tenant_of(document)?.map(|tenant| Id::new(tenant).to_string()),
+            tenant: layout.tenant_of(document)?.map(|tenant| as_text(&Id::new(tenant))),
             created: reader.optional(&layout.created, |path, value| reader.creation(path, value))?,
             schedule: schedules.first().cloned(),
             schedules,
             due: due.date(),
             never_due: matches!(due, StoredDue::Never),
-            dossier: holds::dossier_id(layout, document)?.map(|id| id.to_string()),
+            dossier: holds::dossier_id(layout, document)?.map(|id| as_text(&id)),
             events: reader
                 .optional(&layout.events, |path, value| reader.events(path, value))?
                 .unwrap_or_default(),
@@ -58,6 +70,11 @@ impl Facts {
     }
 }
 
+/// `7.0` is the id `7`, and a rule must see it so.
+fn as_text(id: &Id) -> String {
+    plain_text(id.value()).unwrap_or_else(|| id.to_string())
+}
+
 struct Reader<'a> {
     document: &'a Document,
     zone: &'a TimeZone,
@@ -74,7 +91,7 @@ impl Reader<'_> {
     }
 
     fn latest(&self, path: &str, dates: &Bson) -> Result<Option<Moment>, Unreadable> {
-        field::items(dates).iter().try_fold(None, |latest, date| Ok(latest.max(Some(self.date(path, date)?))))
+        value::items(dates).iter().try_fold(None, |latest, date| Ok(latest.max(Some(self.date(path, date)?))))
     }
 
     fn date(&self, path: &str, value: &Bson) -> Result<Moment, Unreadable> {
@@ -114,8 +131,8 @@ fn names(path: &str, value: &Bson) -> Result<Vec<String>, Unreadable> {
         }
         other => Err(field::wrong_type(path, other, "an id")),
     };
-    if field::items(value).len() > MAX_SCHEDULES {
+    if value::items(value).len() > MAX_SCHEDULES {
         return Err(format!("`{path}` names more than {MAX_SCHEDULES} schedules"));
     }
-    field::items(value).iter().filter(|value| value.as_str() != Some("")).map(name).collect()
+    value::items(value).iter().filter(|value| value.as_str() != Some("")).map(name).collect()
 }

@@ -2,12 +2,8 @@
 
 use bson::{Bson, Document};
 
-const SEPARATORS: [char; 4] = ['_', '-', ' ', '\t'];
-
-/// Whether two names are the same but for letter case, separators and a plural `s`.
-pub fn are_alike(one: &str, other: &str) -> bool {
-    one == other || letters(one).eq(letters(other))
-}
+use crate::base::names::{SEPARATORS, are_alike, stem};
+use crate::base::{is_off, value};
 
 /// The fields of `document` that are nearly at `path`, each with its path as the document spells it.
 /// Like a MongoDB query, it looks through lists. Nulls are left out.
@@ -15,7 +11,7 @@ pub fn near_misses<'a>(document: &'a Document, path: &str) -> Vec<(String, &'a B
     let mut found = Vec::new();
     let steps = Vec::from_iter(path.split('.'));
     search(document, &steps, &mut Vec::new(), &mut |names, value| {
-        if names != steps && *value != Bson::Null {
+        if names != steps && !is_off("a field's near miss") && *value != Bson::Null {
             let quoted =
                 |name: &&str| if name.contains('.') { format!("\"{name}\"") } else { (*name).to_owned() };
             found.push((Vec::from_iter(names.iter().map(quoted)).join("."), value));
@@ -45,14 +41,9 @@ pub fn is_near_root(name: &str, root: &str) -> bool {
 pub fn pattern_of_roots(roots: &[String]) -> String {
     let gap = format!("[{}]*", String::from_iter(SEPARATORS).replace('-', "\\-"));
     let one = |root: &String| -> String {
-        letters(root).map(|letter| format!("\\x{{{:x}}}{gap}", u32::from(letter))).collect()
+        stem(root).map(|letter| format!("\\x{{{:x}}}{gap}", u32::from(letter))).collect()
     };
     format!("^{gap}(?:{})s*{gap}(?:\\.|$)", Vec::from_iter(roots.iter().map(one)).join("|"))
-}
-
-fn letters(name: &str) -> impl Iterator<Item = char> {
-    let singular = name.trim_end_matches(SEPARATORS).trim_end_matches(['s', 'S']);
-    singular.chars().filter(|c| !SEPARATORS.contains(c)).flat_map(char::to_lowercase)
 }
 
 fn search<'a>(
@@ -71,7 +62,7 @@ fn search<'a>(
         match &steps[taken..] {
             [] => found(names, value),
             rest => {
-                super::field::items(value)
+                value::items(value)
                     .iter()
                     .filter_map(Bson::as_document)
                     .for_each(|it| search(it, rest, names, found));

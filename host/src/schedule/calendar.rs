@@ -5,7 +5,7 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
 use super::period::Period;
-use crate::record::Moment;
+use crate::base::Moment;
 
 #[derive(Clone, Debug)]
 pub struct Calendar {

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::row::{COLUMNS, Cells, REQUIRED};
 use super::{Calendar, Schedule, Schedules};
-use crate::error::{Error, Result, did_you_mean, quoted};
-use crate::source::Source;
-use crate::table::{Row, Table, folded, same_name};
+use crate::base::names::{folded, same_name};
+use crate::base::table::{Row, Table};
+use crate::base::{Error, Result, Source, did_you_mean, quoted};
 
 /// Columns for people alone.
 const REMARKS: [&str; 5] = ["notes", "note", "comments", "comment", "description"];

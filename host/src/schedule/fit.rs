@@ -1,8 +1,9 @@
 //! Whether the schedule of a record's class would keep it longer than the terms that it has.
 
 use super::{Action, Due, Schedule, Schedules, Status, Terms};
+use crate::base::is_off;
+use crate::base::names::{folded, nearly_same};
 use crate::record::{Facts, Unreadable};
-use crate::table::{folded, nearly_same};
 
 impl Schedules {
     /// Refuses a record that escapes the schedule of its class by a spelling, or that names a schedule
@@ -10,8 +11,16 @@ impl Schedules {
     pub fn check_class(&self, stored: &Facts, terms: &mut Terms) -> Result<(), Unreadable> {
         let (class, mut own) = (&stored.class, self.for_class(&stored.class));
         if own.is_empty() {
-            let alike =
-                |schedule: &Schedule| schedule.classes.iter().find(|it| nearly_same(it, class)).cloned();
+            let alike = |schedule: &Schedule| {
+                schedule
+                    .classes
+                    .iter()
+                    .find(|it| {
+                        it.split(['/', '|', '&']).any(|part| nearly_same(part, class))
+                            || nearly_same(it, class)
+                    })
+                    .cloned()
+            };
             let mut near =
                 self.rows.iter().filter_map(|schedule| Some((schedule, alike(schedule)?))).peekable();
             if let Some((schedule, listed)) = near.peek().filter(|_| stored.schedules.is_empty()) {
@@ -27,7 +36,9 @@ impl Schedules {
         let action = Action::ALL.into_iter().find(|action| action.name() == terms.action);
         let preserves =
             |it: &&&Schedule| it.action >= Action::Transfer && action.is_some_and(|own| own < it.action);
-        if let Some(schedule) = own.iter().find(preserves) {
+        if let Some(schedule) =
+            own.iter().find(preserves).filter(|_| !is_off("a class that must be preserved"))
+        {
             return Err(format!(
                 "it names the schedule `{}`, but its class `{class:.80}` is `{}` by schedule `{}`: correct one of the two",
                 terms.schedules.join(", "),

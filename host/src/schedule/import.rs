@@ -5,28 +5,23 @@ use std::path::Path;
 
 use serde::Serialize;
 
+pub use super::period::Unit;
+
 use super::row::{COLUMNS, Cells, REQUIRED, is_among};
 use super::{Action, Schedule, Status, Trigger, nara};
-use crate::error::{Error, Result, did_you_mean, quoted};
-use crate::table::{self, Row, Table};
+use crate::base::names::{folded, same_name};
+use crate::base::table::{self, Row, Table};
+use crate::base::{Error, Result, did_you_mean, quoted};
 
-/// Pairs start with one of our columns.
+/// How to read a sheet. Each pair starts with the name of a column of `schedule.csv`.
 #[derive(Default)]
 pub struct Mapping {
-    /// With the sheet's name for it.
+    /// Each column, with the sheet's heading for it.
     pub columns: Vec<(String, String)>,
-    /// With its value wherever the sheet has none.
+    /// Each column, with its value wherever the sheet has none.
     pub defaults: Vec<(String, String)>,
     pub unit: Option<Unit>,
     pub sheet: Option<String>,
-}
-
-/// Of a period that is a bare number.
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Unit {
-    Years,
-    Months,
-    Days,
 }
 
 #[derive(Default, Serialize)]
@@ -35,7 +30,7 @@ pub struct Imported {
     pub computable: u64,
     pub permanent: u64,
     pub superseded: u64,
-    /// Those that the computable rows wait for.
+    /// The events that the computable rows wait for.
     pub events: BTreeSet<String>,
     #[serde(skip)]
     pub unresolved: Vec<Unresolved>,
@@ -76,8 +71,7 @@ fn convert(
     headings: &[&str],
     read: impl Fn(&Row) -> Cells,
 ) -> Result<Imported> {
-    let is_left_out =
-        |name: &&String| !name.is_empty() && !headings.iter().any(|it| table::same_name(name, it));
+    let is_left_out = |name: &&String| !name.is_empty() && !headings.iter().any(|it| same_name(name, it));
     let left_out = table.header.cells.iter().filter(is_left_out).cloned().collect();
     let mut imported = Imported { left_out, ..Imported::default() };
     let (id_column, mut lines) = (table.column(headings[0])?, HashMap::new());
@@ -88,7 +82,7 @@ fn convert(
         let mut cells = mapping.in_our_words(read(row));
         let id = cells.get("id").to_owned();
         table.check_id(row, id_column)?;
-        if let Some(first) = lines.insert(table::folded(&id), row.line).filter(|_| !id.is_empty()) {
+        if let Some(first) = lines.insert(folded(&id), row.line).filter(|_| !id.is_empty()) {
             let error =
                 Error::input(format!("the id `{id}` is on line {first} too")).hint("give each row its own");
             return Err(table.at(row, id_column, error));
@@ -171,24 +165,11 @@ impl Mapping {
     }
 }
 
-impl Unit {
-    pub(super) fn on(self, period: &str) -> String {
-        let unit = match self {
-            Self::Years => "y",
-            Self::Months => " months",
-            Self::Days => "d",
-        };
-        if period.parse::<u32>().is_ok() { format!("{period}{unit}") } else { period.to_owned() }
-    }
-}
-
 /// `Final action` becomes `final_action`, which a Cedar rule can name.
 fn event_name(trigger: &str) -> String {
     match Trigger::parse(trigger) {
         Ok(Trigger::Created) => "created".into(),
-        Ok(_) if trigger.contains(' ') => {
-            table::folded(trigger).split_whitespace().collect::<Vec<_>>().join("_")
-        }
+        Ok(_) if trigger.contains(' ') => folded(trigger).split_whitespace().collect::<Vec<_>>().join("_"),
         _ => trigger.to_owned(),
     }
 }

@@ -17,8 +17,9 @@ pub use period::span;
 pub use row::{Action, REVIEWER, Schedule, Status, Timing, Trigger};
 pub use terms::{Due, Terms};
 
-use crate::record::{Facts, Moment, Unreadable};
-use crate::table::folded;
+use crate::base::Moment;
+use crate::base::names::folded;
+use crate::record::{Facts, Unreadable};
 
 /// A bundle's `schedule.csv`. Ids and classes match in any letter case.
 #[derive(Debug)]
@@ -70,7 +71,7 @@ impl Schedules {
         }
     }
 
-    /// The same for any two files that give the same due dates. Its digest is stored.
+    /// A text that is equal for any two files that give the same due dates. Its digest is stored.
     pub fn dating(&self) -> String {
         let line = |schedule: &Schedule| {
             let timing = schedule.timing.as_ref().map(Timing::dating).unwrap_or_default();

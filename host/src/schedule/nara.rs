@@ -1,9 +1,9 @@
 //! The layout of the General Records Schedules of the US National Archives (NARA).
 
-use super::import::Unit;
+use super::period::Unit;
 use super::row::{Cells, is_among};
-use crate::error::Result;
-use crate::table::{Row, Table};
+use crate::base::Result;
+use crate::base::table::{Row, Table};
 
 pub const ID: &str = "GRS ID";
 pub const COLUMNS: [&str; 9] = [

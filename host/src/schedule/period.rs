@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use jiff::Span;
 
+use crate::base::names::folded;
+
 pub const HINT: &str =
     "write a number and a unit: `7y`, `18 months`, `P1Y6M`, `90d`, `72h`, `30 minutes` or `0`";
 
@@ -16,13 +18,9 @@ pub struct Period {
     pub time: Duration,
 }
 
-/// Never negative.
+/// Reads a length of time, which is never negative.
 pub fn span(text: &str) -> Result<Span, String> {
-    let typed = crate::table::folded(text)
-        .split_whitespace()
-        .filter(|word| *word != "and")
-        .collect::<Vec<_>>()
-        .join(" ");
+    let typed = folded(text).split_whitespace().filter(|word| *word != "and").collect::<Vec<_>>().join(" ");
     let has_bare_m = typed.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "m");
     match (typed.parse::<f64>(), typed.trim_end_matches('.').parse::<Span>()) {
         (Ok(0.0), _) => Ok(Span::new()),
@@ -68,6 +66,25 @@ impl Display for Period {
             |(count, unit): &(i64, &str)| format!("{count} {unit}{}", if *count == 1 { "" } else { "s" });
         let words: Vec<String> = parts.iter().filter(|(count, _)| *count > 0).map(words).collect();
         f.write_str(&if words.is_empty() { "0 days".into() } else { words.join(" ") })
+    }
+}
+
+/// The unit of a period that is a bare number.
+#[derive(Clone, Copy)]
+pub enum Unit {
+    Years,
+    Months,
+    Days,
+}
+
+impl Unit {
+    pub(super) fn on(self, period: &str) -> String {
+        let unit = match self {
+            Self::Years => "y",
+            Self::Months => " months",
+            Self::Days => "d",
+        };
+        if period.parse::<u32>().is_ok() { format!("{period}{unit}") } else { period.to_owned() }
     }
 }
 

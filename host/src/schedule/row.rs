@@ -5,8 +5,8 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::calendar::Cutoff;
 use super::period::{self, Period};
-use crate::error::{Error, quoted};
-use crate::table::same_name;
+use crate::base::names::same_name;
+use crate::base::{Error, quoted};
 
 pub const COLUMNS: [&str; 11] = [
     "id",
@@ -22,14 +22,14 @@ pub const COLUMNS: [&str; 11] = [
     "deadline",
 ];
 pub const REQUIRED: [&str; 4] = ["id", "trigger", "period", "action"];
-/// Approves a `review` that names no role.
+/// The role that approves a `review` that names no role.
 pub const REVIEWER: &str = "reviewer";
 
 const YES: [&str; 4] = ["yes", "y", "true", "x"];
 const NO: [&str; 8] = ["", "no", "n", "false", "none", "n/a", "0", "not required"];
 const CREATED: [&str; 7] =
     ["created", "createdAt", "creation", "creation date", "created date", "date created", "date of creation"];
-/// Often found where a trigger belongs. A record would wait for them for ever.
+/// Words that are no events, and are often found where a trigger belongs. A record would wait for them for ever.
 const NO_EVENTS: [&str; 7] =
     ["tbd", "unknown", "variable", "end of year", "year end", "end of fy", "end of fiscal year"];
 const SUPERSEDED: [&str; 5] = ["superseded", "withdrawn", "rescinded", "obsolete", "retired"];
@@ -44,7 +44,7 @@ pub struct Schedule {
     /// `None` if it is never due.
     pub timing: Option<Timing>,
     pub action: Action,
-    /// Those that must approve.
+    /// The roles that must approve.
     pub roles: Vec<String>,
     /// Whether keeping a record past its due date is a breach.
     pub deadline: bool,
@@ -241,7 +241,7 @@ impl Cells {
     }
 }
 
-/// A dash stands for an empty cell, but a tick does not. With a question mark, it is no word.
+/// Whether `text` is one of `words`. A dash counts as empty and a tick does not. Text with a `?` never matches.
 pub fn is_among(text: &str, words: &[&str]) -> bool {
     let is_blank = text.chars().all(|c| "-–—".contains(c));
     words

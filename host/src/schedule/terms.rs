@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 
 use super::row::REVIEWER;
 use super::{Action, Schedule, Schedules, Timing, Trigger};
-use crate::record::{Facts, Moment, Unreadable};
+use crate::base::Moment;
+use crate::record::{Facts, Unreadable};
 
 /// From the soonest to the latest.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,14 +21,14 @@ pub enum Due {
 #[derive(Clone, Debug)]
 pub struct Terms {
     pub due: Due,
-    /// By the bundle's schedules alone.
+    /// The due date by the bundle's schedules alone.
     pub computed: Due,
-    /// By the platform alone.
+    /// The due date that the platform stored.
     pub stored: Option<Moment>,
     pub action: String,
-    /// The one that sets the date comes first.
+    /// The schedules that apply. The one that sets the date comes first.
     pub schedules: Vec<String>,
-    /// Those that must approve.
+    /// The roles that must approve.
     pub roles: Vec<String>,
     /// From when keeping it is a breach, even if the platform's own date is later.
     pub deadline: Option<Moment>,
@@ -35,7 +36,7 @@ pub struct Terms {
     pub end_of_window: Option<Moment>,
     /// It names its schedules, and its class has one that would keep it longer or ask for more approval.
     pub is_shorter_than_class: bool,
-    /// It has a private event, which its due date could betray.
+    /// It has a private event, which its due date could reveal.
     pub is_private: bool,
 }
 

@@ -2,22 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Store;
 use super::embedded::Embedded;
 use super::mongo::{Mongo, MongoAddress};
-use crate::error::{Error, Result};
+use super::{Access, Store};
+use crate::base::{Error, Result};
 
 pub enum Address {
     Mongo(Box<MongoAddress>),
     Embedded(PathBuf),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Access {
-    Read,
-    Write,
-    /// Also makes the embedded store's file.
-    Create,
 }
 
 impl Address {

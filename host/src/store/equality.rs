@@ -4,12 +4,9 @@ use std::collections::HashMap;
 
 use bson::Document;
 
+use super::query::Collation;
 use super::{Read, StoreResult};
-use crate::record::Id;
-
-/// A collection's rules for comparing text, where that is not byte for byte.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Collation(pub(super) Document);
+use crate::base::Id;
 
 /// One collection's equality, for the ids that it was asked about.
 #[derive(Default)]
@@ -22,9 +19,11 @@ impl Equality {
         collection: &str,
         ids: impl IntoIterator<Item = Id>,
     ) -> StoreResult<Self> {
-        let Some(collation) = reader.collation(collection).await? else { return Ok(Self::default()) };
+        let Some((catalog, collation)) = reader.catalog().zip(collation_of(reader, collection).await?) else {
+            return Ok(Self::default());
+        };
         let mut first_of = HashMap::new();
-        for group in reader.equal_groups(&collation, ids.into_iter().collect()).await? {
+        for group in catalog.equal_groups(&collation, ids.into_iter().collect()).await? {
             first_of.extend(group.iter().skip(1).map(|id| (id.clone(), group[0].clone())));
         }
         Ok(Self(first_of))
@@ -48,4 +47,9 @@ pub async fn by_asked_id(
     let rows: HashMap<&Id, Document> = stored.iter().map(|id| equality.common(id)).zip(rows).collect();
     let with_row = |id: Id| rows.get(equality.common(&id)).cloned().map(|row| (id, row));
     Ok(ids.into_iter().filter_map(with_row).collect())
+}
+
+pub async fn collation_of(reader: &dyn Read, collection: &str) -> StoreResult<Option<Collation>> {
+    let Some(catalog) = reader.catalog() else { return Ok(None) };
+    catalog.collation(collection).await
 }

@@ -1,6 +1,6 @@
 //! A store's errors, named for what the caller can do about them.
 
-use crate::error::Error;
+use crate::base::Error;
 
 pub type StoreResult<T> = Result<T, StoreError>;
 
@@ -21,6 +21,13 @@ pub enum StoreError {
     /// Stop, until someone has changed the set-up.
     #[error("{0}")]
     Unsuitable(String),
+}
+
+impl StoreError {
+    /// For a failure of something else, such as the content store, in the middle of work on the store.
+    pub fn outage(cause: Error) -> Self {
+        Self::Unavailable(cause.message)
+    }
 }
 
 impl From<StoreError> for Error {

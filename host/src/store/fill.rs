@@ -1,7 +1,7 @@
 //! Filling a store from an export, all or nothing.
 
 use super::{Store, StoreError, Write};
-use crate::error::Result;
+use crate::base::Result;
 use crate::record::export::Export;
 
 /// Returns the number of rows. A row replaces a stored one with the same id.

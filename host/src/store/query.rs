@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use bson::{Bson, Document};
 use sha2::{Digest, Sha256};
 
-use super::{Collation, StoreError, StoreResult};
-use crate::record::{Id, Moment};
+use super::{StoreError, StoreResult};
+use crate::base::{Id, Moment, is_off};
 
 /// Like MongoDB's operators, these look through lists: one matching item is enough.
 #[derive(Clone, Debug)]
@@ -52,6 +52,8 @@ pub struct Query {
     pub limit: Option<usize>,
     /// A text `_id`, or a field that holds a whole number.
     pub order: Option<String>,
+    /// For a scan with no `order`: from the greatest `_id` down.
+    pub is_backwards: bool,
     /// Sees only what no change of primary can undo. Not for a transaction.
     pub is_durable: bool,
 }
@@ -89,7 +91,21 @@ pub struct Change {
     pub add: Option<(String, i32)>,
 }
 
+impl Change {
+    pub fn setting(set: Document) -> Self {
+        Self { set, ..Self::default() }
+    }
+}
+
 impl Write {
+    pub fn update<V: Into<Bson>>(ids: impl IntoIterator<Item = V>, change: Change) -> Self {
+        Self::Update(vec![(ids.into_iter().map(Into::into).collect(), change)])
+    }
+
+    pub fn delete<V: Into<Bson>>(ids: impl IntoIterator<Item = V>) -> Self {
+        Self::Delete(ids.into_iter().map(Into::into).collect())
+    }
+
     /// How many rows it may match.
     pub(super) fn meant(&self) -> RangeInclusive<usize> {
         let distinct = |ids: &Vec<Bson>| HashSet::<Id>::from_iter(ids.iter().map(Id::new)).len();
@@ -103,7 +119,7 @@ impl Write {
 }
 
 pub(super) fn check_count(collection: &str, meant: RangeInclusive<usize>, matched: usize) -> StoreResult<()> {
-    if meant.contains(&matched) {
+    if meant.contains(&matched) || is_off("a write's count") {
         return Ok(());
     }
     let cause = if matched > *meant.end() {
@@ -134,6 +150,11 @@ impl Query {
 
     pub fn by_id<V: Into<Bson>>(ids: impl IntoIterator<Item = V>) -> Self {
         Self::by("_id", ids)
+    }
+
+    /// Those of `ids` that still pass this query's tests, with all their fields.
+    pub fn among(&self, ids: &[Id]) -> Self {
+        Self { tests: [Self::by_id(ids).tests, self.tests.clone()].concat(), ..Self::all() }
     }
 
     pub fn and_by<V: Into<Bson>>(self, path: &str, values: impl IntoIterator<Item = V>) -> Self {
@@ -182,13 +203,6 @@ impl Index {
         Self { name: name.to_owned(), paths: vec![path.to_owned()], only: Query::all() }
     }
 
-    /// An index that has its name is taken to be there, so one that a config can change needs a name that changes too.
-    pub fn name_by_its_terms(&mut self) {
-        let terms = bson::doc! { "paths": &self.paths, "only": super::mongo::filter(&self.only) };
-        let digest = Sha256::digest(Id::new(terms).bytes());
-        self.name = format!("{}_{}", self.name, hex::encode(&digest[..4]));
-    }
-
     /// For queries that compare text by `collation`, which no other index can serve.
     pub fn compared_by(self, collation: Collation) -> Self {
         let digest = Sha256::digest(Id::new(collation.0.clone()).bytes());
@@ -200,3 +214,7 @@ impl Index {
         Self { only, ..self }
     }
 }
+
+/// A collection's rules for comparing text, where that is not byte for byte.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Collation(pub(super) Document);

@@ -1,16 +1,9 @@
 //! Running a piece of work as a transaction.
 
 use std::ops::Deref;
-use std::time::Duration;
 
-use tokio::time::Instant;
-
+use super::retry::Retry;
 use super::{Store, StoreError, StoreResult, Transaction};
-
-/// A killed client's transaction keeps its locks for a minute, and up to half a minute more until
-/// the server notices. The next run outwaits it.
-const PATIENCE: Duration = Duration::from_secs(120);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 /// What a transaction returned, once it has committed. Only [`attempt`] makes one.
 pub struct Committed<T>(T);
@@ -62,28 +55,5 @@ pub async fn persistently<T>(
             Err(cause @ StoreError::Conflict(_)) => retry.pause(cause).await?,
             result => return result,
         }
-    }
-}
-
-pub struct Retry {
-    pub started: Instant,
-    pub failures: u32,
-}
-
-impl Retry {
-    pub fn start() -> Self {
-        Self { started: Instant::now(), failures: 0 }
-    }
-
-    /// Waits before the next try, or gives `cause` back if it has gone on for too long.
-    pub async fn pause(&mut self, cause: StoreError) -> StoreResult<()> {
-        if self.started.elapsed() > PATIENCE {
-            return Err(cause);
-        }
-        let longest = LONGEST_PAUSE.min(Duration::from_millis(4 << self.failures.min(10)));
-        self.failures += 1;
-        // At random, so that two rivals fall out of step.
-        tokio::time::sleep(longest.mul_f64(fastrand::f64())).await;
-        Ok(())
     }
 }

@@ -1,20 +1,13 @@
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use crate::cli::session::Session;
-use crate::cli::{Exit, describe, files};
-use crate::disposition::pass::Pass;
-use crate::error::{Error, Result};
-use crate::governance::queue::{self, Waiting};
-use crate::governance::queue_filter::Filter;
-use crate::governance::review_list::Writer;
-use crate::record::field;
-use crate::store::Access;
-use crate::table::{MAX_FILE_MIB, is_a_workbook, nearly_same};
+use crate::api::reviews::{self, Csv, Waiting};
+use crate::api::{Exit, Observer, Session};
+use crate::base::{Result, for_a_shell};
+use crate::cli::describe;
+use crate::cli::output::Output;
 
 /// List the records that await approval, with their reasons and waiting times. Writes nothing to the store
 #[derive(Args)]
@@ -58,81 +51,31 @@ enum Separator {
 }
 
 impl List {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
-        let output = &session.output;
-        if let Some(path) = self.fields.iter().find(|path| !field::is_path(path)) {
-            return Err(Error::input(format!("`{path}` is not the path of a field"))
-                .hint("write it like `metadata.amount`"));
-        }
-        let job = session.open_job(Access::Read).await?;
-        let file = RefCell::new(self.csv.as_deref().map(|path| self.create(path)).transpose()?);
-        let (zone, listed) = (&job.bundle.vocabulary.zone, Cell::new(0));
-        let (roles, unfilled) =
-            (RefCell::new(BTreeSet::new()), RefCell::new(BTreeSet::from_iter(&self.fields)));
-        let visit = |page: Vec<Waiting>| {
-            listed.update(|count| count + page.len() as u64);
-            output.progress(|| format!("{} records", listed.get()));
-            for waiting in &page {
-                roles.borrow_mut().extend(waiting.decision.roles.iter().cloned());
-                let filled = self.fields.iter().zip(&waiting.fields).filter(|(_, value)| !value.is_empty());
-                filled.for_each(|(path, _)| _ = unfilled.borrow_mut().remove(path));
-                match &mut *file.borrow_mut() {
-                    Some(file) => file.add(waiting, zone).map_err(Error::unfinished)?,
-                    None => output.write(&output.rendered("waiting", waiting, || in_words(waiting))),
-                }
-            }
-            Ok(())
-        };
-        let filter = Filter {
-            roles: self.role.iter().cloned().collect(),
-            classes: self.class.iter().cloned().collect(),
-            schedules: self.schedule.iter().cloned().collect(),
-        };
-        let (left_out, warnings) =
-            queue::list(&Pass::start(&job, &|_, _| {}).await?, &filter, &self.fields, &visit).await?;
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        let Self { role: roles, class: classes, schedule: schedules, fields, csv: path, separator, force } =
+            self;
+        let csv = path.clone().map(|path| Csv { path, separator: separator as u8, force });
+        let print =
+            |waiting: &Waiting| output.write(&output.rendered("waiting", waiting, || in_words(waiting)));
+        let queue =
+            reviews::list(session, reviews::List { roles, classes, schedules, fields, csv }, &print).await?;
         output.end_progress();
-        let empty = unfilled.into_inner().into_iter().filter(|_| listed.get() > 0).map(|path| {
-            Error::input(format!("no listed record has the field `{path}`"))
-                .hint("check how `--field` spells it")
-        });
-        warnings.into_iter().chain(empty).for_each(|warning| output.problem("warning", &warning));
-        let counts = [(listed.get(), "awaiting approval"), (left_out, "more, which the filters leave out")];
-        describe::counted(&counts, "No record awaits approval.").iter().for_each(|line| output.say(line));
-        for role in roles.into_inner().iter().filter(|role| !job.review.has_holders(role)) {
-            let alike =
-                job.review.roles.keys().find(|own| nearly_same(own, role) && job.review.has_holders(own));
+        let counts =
+            [(queue.listed, "awaiting approval"), (queue.left_out, "more, which the filters leave out")];
+        output.lines(describe::counted(&counts, "No record awaits approval."));
+        for (role, alike) in queue.vacant_roles {
             let alike =
                 alike.map(|own| format!(" It has `{own}`, which is another role.")).unwrap_or_default();
             output.say(format!(
                 "Nobody can approve as `{role}`: name its users under `[roles]` in the config.{alike}"
             ));
         }
-        if let Some((file, path)) = file.into_inner().zip(self.csv.as_deref()) {
-            let written = file.finish().and_then(|file| file.persist(path)?.metadata());
-            if written.map_err(|cause| Error::file(path, cause))?.len() > MAX_FILE_MIB << 20 {
-                let error =
-                    Error::file(path, format!("at more than {MAX_FILE_MIB} MiB, it cannot be read back"));
-                output.problem("warning", &error.hint("split it, or list fewer records with a filter"));
-            }
-            output.say(format!(
-                "Fill in its column `decision`, then: dispono review import {}",
-                files::for_a_shell(path)
-            ));
+        queue.saved?.inspect(|warning| output.warning(warning));
+        if let Some(path) = path.as_deref().map(for_a_shell) {
+            output.say(format!("Fill in its column `decision`, then: dispono review import {path}"));
         }
-        output.data("queue", json!({ "listed": listed.get(), "left_out": left_out, "written": self.csv }));
+        output.data("queue", json!({ "listed": queue.listed, "left_out": queue.left_out, "written": path }));
         Ok(Exit::Done)
-    }
-
-    fn create(&self, path: &Path) -> Result<Writer<tempfile::NamedTempFile>> {
-        if is_a_workbook(path) {
-            return Err(Error::file(path, "the list is written as CSV").hint("end its name in `.csv`"));
-        }
-        if !self.force && path.exists() {
-            return Err(Error::file(path, "it exists, and may hold someone's decisions")
-                .hint("replace it with `--force`"));
-        }
-        Writer::new(files::draft(path)?, self.separator as u8, &self.fields)
-            .map_err(|cause| Error::file(path, cause))
     }
 }
 

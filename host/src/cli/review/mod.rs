@@ -1,28 +1,29 @@
+mod answer;
 mod list;
-mod reply;
 
 use clap::Subcommand;
 
-use super::Exit;
-use super::session::Session;
-use crate::error::Result;
+use super::output::Output;
+use crate::api::{Exit, Session};
+use crate::base::Result;
 
 /// See what awaits approval, and approve or reject it
 #[derive(Subcommand)]
 pub enum Review {
     List(list::List),
-    Approve(reply::Approve),
-    Reject(reply::Reject),
-    Import(reply::Import),
+    Approve(answer::Approve),
+    Reject(answer::Reject),
+    Import(answer::Import),
 }
 
 impl Review {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
-        match self {
-            Self::List(command) => command.execute(session).await,
-            Self::Approve(command) => reply::Replying::from(command).execute(session).await,
-            Self::Reject(command) => reply::Replying::from(command).execute(session).await,
-            Self::Import(command) => reply::Replying::from(command).execute(session).await,
-        }
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        let request = match self {
+            Self::List(command) => return command.execute(session, output).await,
+            Self::Approve(command) => command.into(),
+            Self::Reject(command) => command.into(),
+            Self::Import(command) => command.into(),
+        };
+        answer::execute(request, session, output).await
     }
 }

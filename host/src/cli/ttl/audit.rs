@@ -1,12 +1,11 @@
 use clap::{Args, value_parser};
 use serde_json::{Value, json};
 
-use crate::audit::ttl::{self, Finding, Report, Request};
-use crate::cli::Exit;
+use crate::api::ttl::{self, Finding, Report};
+use crate::api::{Exit, Observer};
+use crate::base::Result;
 use crate::cli::describe::plural;
 use crate::cli::output::Output;
-use crate::cli::session::Session;
-use crate::error::Result;
 
 /// Report what TTL keeps for ever, deletes late, or deletes despite a hold
 ///
@@ -32,37 +31,29 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
-        let output = &session.output;
-        let request = Request {
+    pub async fn execute(self, output: &Output) -> Result<Exit> {
+        let request = ttl::Audit {
             hold_fields: &self.hold_fields,
             sample: self.sample.map(u64::from),
             attribute: self.attribute.as_deref(),
-            progress: &|name, read| output.progress(|| format!("{}: {read} read", name.escape_debug())),
+            progress: &|name, read| output.progress(&|| format!("{}: {read} read", name.escape_debug())),
         };
-        let audit = ttl::audit(&self.url, &request).await;
+        let audit = ttl::audit(&self.url, &request).await?;
         output.end_progress();
-        let audit = audit?;
-
         audit.reports.iter().for_each(|report| show_report(output, report));
         if let Some(finding) = &audit.server_finding {
             output.say("The server");
             show_finding(output, finding, json!({}));
         }
-        if let Some(doubt) = &audit.doubt {
-            output.problem("warning", doubt);
-        }
+        audit.doubt.inspect(|doubt| output.warning(doubt));
         let settings = audit.reports.len() as u64;
-        let findings = audit.reports.iter().flat_map(|it| &it.findings).chain(&audit.server_finding).count();
+        let findings =
+            audit.reports.iter().flat_map(|it| &it.findings).chain(&audit.server_finding).count() as u64;
         let sampled = audit.reports.iter().any(|report| report.sample.is_some());
         let scope = if sampled { ", by a sample" } else { "" };
         output.say(match settings {
             0 => "The database has no TTL, so nothing in it expires.".to_owned(),
-            _ => format!(
-                "{} in {}{scope}.",
-                plural(findings as u64, "finding"),
-                plural(settings, "TTL setting")
-            ),
+            _ => format!("{} in {}{scope}.", plural(findings, "finding"), plural(settings, "TTL setting")),
         });
         output.data("ttl_audit", json!({ "settings": settings, "findings": findings, "sampled": sampled }));
         Ok(Exit::done(findings > 0))
@@ -79,24 +70,24 @@ fn show_report(output: &Output, report: &Report) {
     let extent = json!({ "checked": report.checked, "sample": report.sample });
     output.data("ttl", joined([&report.place, &report.setting, &extent]));
     for finding in &report.findings {
-        let sampled = report.sample.is_some() && !finding.tally.ids.is_empty();
+        let sampled = report.sample.is_some() && !finding.occurrences.ids.is_empty();
         show_finding(output, finding, joined([&report.place, &json!({ "sampled": sampled })]));
     }
 }
 
 fn show_finding(output: &Output, finding: &Finding, context: Value) {
-    let Finding { kind, tally } = finding;
-    output.say(format!("  {}: {}", kind.name, tally.count));
+    let Finding { kind, occurrences } = finding;
+    output.say(format!("  {}: {}", kind.name, occurrences.count));
     output.say(format!("    {}.", kind.reason));
-    if let Some(earliest) = tally.earliest {
+    if let Some(earliest) = occurrences.earliest {
         output.say(format!("    Earliest expiry: {earliest}"));
     }
-    if !tally.ids.is_empty() {
-        let ids = Vec::from_iter(tally.ids.iter().map(ToString::to_string));
+    if !occurrences.ids.is_empty() {
+        let ids = Vec::from_iter(occurrences.ids.iter().map(ToString::to_string));
         output.say(format!("    Such as: {}", ids.join(", ")));
     }
     output.say(format!("    Remedy: {}", kind.remedy));
-    output.data("finding", joined([&json!(kind), &json!(tally), &context]));
+    output.data("finding", joined([&json!(kind), &json!(occurrences), &context]));
 }
 
 fn joined<const N: usize>(objects: [&Value; N]) -> Value {

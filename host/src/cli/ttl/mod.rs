@@ -3,9 +3,9 @@ mod audit;
 
 use clap::Subcommand;
 
-use super::Exit;
-use super::session::Session;
-use crate::error::Result;
+use super::output::Output;
+use crate::api::{Exit, Session};
+use crate::base::Result;
 
 /// Look into the TTL that a database has today, or take its place
 #[derive(Subcommand)]
@@ -15,10 +15,10 @@ pub enum Ttl {
 }
 
 impl Ttl {
-    pub async fn execute(self, session: &Session) -> Result<Exit> {
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
         match self {
-            Self::Audit(command) => command.execute(session).await,
-            Self::Adopt(command) => command.execute(session).await,
+            Self::Audit(command) => command.execute(output).await,
+            Self::Adopt(command) => command.execute(session, output).await,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Content as files in a folder. A key is a path below it.
 
 mod listing;
-mod shelf;
 mod walker;
+mod writer;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -18,7 +18,7 @@ use tokio::io::AsyncReadExt;
 
 use self::walker::Walker;
 use super::{Chunks, ContentStore, MARKER, Presence, Removal, Revision, Warrant, is_plain};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 const CHUNK_BYTES: usize = 256 << 10;
 

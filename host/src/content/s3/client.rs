@@ -9,7 +9,7 @@ use aws_sdk_s3::Client;
 use aws_sdk_s3::config::http::HttpResponse;
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
 
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 /// The SDK waits longer after each, at random, up to a few seconds.
 const ATTEMPTS: u32 = 5;

@@ -10,9 +10,10 @@ use md5::{Digest, Md5};
 
 use super::Bucket;
 use super::client::{Failure, in_words};
-use super::listing::{Entry, fits_xml};
+use super::entry::Entry;
+use super::listing::fits_xml;
+use crate::base::{Result, is_off};
 use crate::content::{Presence, Removal, Warrant, is_off_limits, is_plain, side_by_side};
-use crate::error::Result;
 
 /// A quarter of what a request may hold, so that a batch of records makes several that run side by side.
 const VERSIONS_AT_ONCE: usize = 250;
@@ -40,7 +41,7 @@ impl Bucket {
                 self.unless_unavailable(self.what_is_left(key, had_bytes.contains(*key)).await)
             };
             let looks = side_by_side(open.iter().map(look).collect()).await?;
-            let mut doomed = Vec::new();
+            let mut to_delete = Vec::new();
             for (key, look) in open.into_iter().zip(looks) {
                 let setback = setbacks.remove(key).filter(|it| it.is_final || round == ROUNDS);
                 let removal = match (look, setback) {
@@ -55,20 +56,20 @@ impl Bucket {
                     (Ok(Look::Left(entries)), None) => {
                         had_bytes
                             .extend(entries.iter().any(|entry| entry.etag.is_some()).then(|| key.clone()));
-                        doomed.extend(covered(&entries, warrant));
+                        to_delete.extend(covered(&entries, warrant));
                         continue;
                     }
                 };
                 settled.insert(key.clone(), removal);
             }
-            if doomed.is_empty() {
+            if to_delete.is_empty() {
                 break;
             }
             if round > 0 {
                 tokio::time::sleep((FIRST_BACK_OFF * (1 << round)).mul_f64(fastrand::f64())).await;
             }
             let (together, alone): (Vec<_>, Vec<_>) =
-                doomed.into_iter().partition(|it| it.key.chars().all(fits_xml));
+                to_delete.into_iter().partition(|it| it.key.chars().all(fits_xml));
             let requests = together.chunks(VERSIONS_AT_ONCE).chain(alone.chunks(1));
             let failures =
                 side_by_side(requests.map(|entries| self.delete(entries, warrant)).collect()).await?;
@@ -112,6 +113,9 @@ impl Bucket {
     }
 
     async fn what_is_left(&self, key: &str, had_bytes: bool) -> Result<Look, Failure> {
+        if is_off("listing again") && had_bytes {
+            return Ok(Look::Gone(Removal::Deleted));
+        }
         let entries = self.entries(key).await?;
         if !entries.is_empty() {
             return Ok(Look::Left(entries));
@@ -120,7 +124,7 @@ impl Bucket {
         if had_bytes {
             return Ok(Look::Gone(Removal::Deleted));
         }
-        if !is_plain(key) || key.contains('\\') {
+        if (!is_plain(key) || key.contains('\\')) && !is_off("a rewritten key") {
             return refused("the bucket has no such key, but a client or the store may have rewritten it");
         }
         // `absent` goes on a certificate, so it gets a second opinion. Some stores serve what `HEAD` denies.
@@ -128,6 +132,7 @@ impl Bucket {
         match request.send().await.map_err(Failure::from) {
             Err(failure) if failure.has_code(&["NoSuchKey"]) => Ok(Look::Gone(Removal::Absent)),
             Err(failure) => Err(failure),
+            Ok(_) if is_off("a second opinion on absence") => Ok(Look::Gone(Removal::Absent)),
             Ok(_) => refused("the store serves it, but does not list it"),
         }
     }
@@ -137,7 +142,7 @@ impl Bucket {
             let setback = Setback { removal, is_final: true };
             entries.iter().map(|entry| (entry.key.clone(), setback.clone())).collect()
         };
-        if !warrant.is_valid() {
+        if !warrant.is_valid() && !is_off("the warrant's deadline in S3") {
             return Ok(all(Removal::TooLate));
         }
         // The SDK's own retries must not outlast the warrant either.

@@ -5,24 +5,8 @@ use percent_encoding::percent_decode_str;
 
 use super::Bucket;
 use super::client::Failure;
-use crate::content::Revision;
-
-#[derive(Clone)]
-pub struct Entry {
-    /// Without the location's own prefix.
-    pub key: String,
-    pub version: String,
-    pub is_latest: bool,
-    /// None for a delete marker.
-    pub etag: Option<String>,
-}
-
-impl Entry {
-    /// None for a delete marker.
-    pub fn revision(&self) -> Option<Revision> {
-        Some(Revision { id: self.version.clone(), stamp: self.etag.clone()? })
-    }
-}
+use super::entry::Entry;
+use crate::base::is_off;
 
 impl Bucket {
     /// Of exactly this key.
@@ -30,7 +14,8 @@ impl Bucket {
         // A store that does not encode its listing shows a stand-in for what XML cannot hold.
         let is_it = |listed: &str| {
             let alike = |(shown, own): (char, char)| shown == own || (shown == '\u{fffd}' && !fits_xml(own));
-            listed.chars().count() == key.chars().count() && listed.chars().zip(key.chars()).all(alike)
+            is_off("exactly that key")
+                || listed.chars().count() == key.chars().count() && listed.chars().zip(key.chars()).all(alike)
         };
         let entries = self.list(key, Some("/"), is_it).await?;
         Ok(entries.into_iter().map(|entry| Entry { key: key.to_owned(), ..entry }).collect())
@@ -81,7 +66,7 @@ impl Bucket {
                     },
                 ));
             }
-            if page.is_truncated() != Some(true) {
+            if is_off("a listing's later pages") || page.is_truncated() != Some(true) {
                 return Ok(entries);
             }
             let next = (page.next_key_marker().map(decoded), page.next_version_id_marker().map(String::from));

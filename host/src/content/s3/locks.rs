@@ -6,10 +6,9 @@ use aws_sdk_s3::types::ObjectLockLegalHoldStatus;
 
 use super::Bucket;
 use super::client::Failure;
-use super::listing::Entry;
+use super::entry::Entry;
+use crate::base::{Moment, Result};
 use crate::content::side_by_side;
-use crate::error::Result;
-use crate::record::Moment;
 
 impl Bucket {
     pub(super) async fn visible_locks(

@@ -2,9 +2,10 @@
 
 mod client;
 mod destroy;
+mod entry;
 mod listing;
 mod locks;
-mod shelf;
+mod writer;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -19,8 +20,10 @@ use tokio::sync::OnceCell;
 pub use client::BucketAddress;
 
 use self::client::Failure;
-use super::{Chunks, ContentStore, MARKER, Presence, Removal, Revision, Shelf, Warrant, side_by_side};
-use crate::error::{Error, Result};
+use self::entry::Entry;
+use super::FileWriter;
+use super::{Chunks, ContentStore, MARKER, Presence, Removal, Revision, Warrant, side_by_side};
+use crate::base::{Error, Result};
 
 pub struct Bucket {
     address: BucketAddress,
@@ -126,7 +129,7 @@ impl ContentStore for Bucket {
         let mut entries =
             entries.map_err(|words| Error::input(format!("`{key}` cannot be listed: {words}")))?;
         entries.sort_by_key(|entry| !entry.is_latest);
-        Ok(entries.iter().filter_map(listing::Entry::revision).collect())
+        Ok(entries.iter().filter_map(Entry::revision).collect())
     }
 
     async fn read<'a>(&'a self, key: &str, revision: &Revision) -> Result<Chunks<'a>> {

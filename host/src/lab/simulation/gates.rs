@@ -9,11 +9,10 @@ use bson::Document;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
+use crate::base::{Error, Moment, Result};
 use crate::content::{Chunks, ContentStore, Presence, Removal, Revision, Warrant};
-use crate::error::{Error, Result};
-use crate::record::Moment;
 use crate::store::{
-    Constraints, Index, Query, Read, Rows, Store, StoreError, StoreResult, Transaction, Write,
+    Constraints, Index, Query, Read, Rows, Scan, Store, StoreError, StoreResult, Transaction, Write,
 };
 
 /// In the past, so that the store's clock is the earlier one, and decides.
@@ -114,6 +113,13 @@ impl Store for Gates {
         }
     }
 
+    async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()> {
+        self.stage.store.prepare(collection, indexes).await
+    }
+}
+
+#[async_trait]
+impl Scan for Gates {
     async fn scan(&self, collection: &str, query: Query) -> StoreResult<Rows<'_>> {
         self.stage.store.scan(collection, query).await
     }
@@ -122,16 +128,8 @@ impl Store for Gates {
         Ok(self.stage.now())
     }
 
-    async fn user(&self) -> StoreResult<Option<(String, String)>> {
-        Ok(Some(("job".into(), "simulation".into())))
-    }
-
     fn is_shared(&self) -> bool {
         true
-    }
-
-    async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()> {
-        self.stage.store.prepare(collection, indexes).await
     }
 
     async fn lacks(&self, collection: &str, indexes: &[Index]) -> StoreResult<Vec<String>> {
@@ -140,14 +138,6 @@ impl Store for Gates {
 
     async fn describe(&self, collection: &str) -> StoreResult<Option<Constraints>> {
         self.stage.store.describe(collection).await
-    }
-
-    async fn meet(&self, condition: &Document, documents: &[Document]) -> StoreResult<Vec<bool>> {
-        self.stage.store.meet(condition, documents).await
-    }
-
-    async fn enforce(&self, collection: &str, condition: Document) -> StoreResult<()> {
-        self.stage.store.enforce(collection, condition).await
     }
 }
 

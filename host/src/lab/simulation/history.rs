@@ -11,18 +11,20 @@ use fastrand::Rng;
 use tempfile::TempDir;
 use tokio::time::sleep;
 
+use super::Counts;
 use super::gates::{Fault, Gates, Stage};
 use super::judge::Judge;
 use super::model::{Model, POLICIES};
 use super::platform::Platform;
-use super::{Counts, Worker};
-use crate::config::{ReviewSettings, RunSettings};
+use super::worker::Worker;
+use crate::base::Actor;
 use crate::content::Location;
-use crate::disposition::Job;
+use crate::disposition::set_up;
 use crate::log::notary::LogSettings;
 use crate::log::{Event, Tally};
 use crate::policy::Bundle;
 use crate::record::Layout;
+use crate::work::{Job, ReadOnlyJob, ReviewSettings, RunSettings};
 
 const LEASE: Duration = Duration::from_secs(4);
 const HOUR: Duration = Duration::from_secs(3600);
@@ -79,7 +81,7 @@ impl<'a> History<'a> {
         history.platform().fill().await;
         history.stage.state().is_open = true;
         let job = history.job();
-        job.set_up(&mut job.examine().await.unwrap(), false).await.unwrap();
+        set_up::write(&job, &mut set_up::examine(&job).await.unwrap(), false).await.unwrap();
         history.stage.state().is_open = false;
         history
     }
@@ -225,7 +227,9 @@ impl<'a> History<'a> {
         };
         self.counts.runs += 1;
         self.workers.push(Worker {
-            task: tokio::task::spawn_local(async move { job.run(max_disposals, &watcher).await.is_ok() }),
+            task: tokio::task::spawn_local(async move {
+                crate::disposition::run(&job, max_disposals, &watcher).await.is_ok()
+            }),
             policy: self.policy,
             grace: self.settings.grace.as_millis() as i64,
             limit: max_disposals.unwrap_or(self.settings.max_disposals),
@@ -240,10 +244,21 @@ impl<'a> History<'a> {
     fn job(&self) -> Job {
         let (gates, folder) =
             (Gates { stage: self.stage.clone(), worker: self.workers.len() }, self.folder.path());
+        let store = Arc::new(gates.clone());
         Job {
-            store: Arc::new(gates.clone()),
-            store_name: "simulation".into(),
-            content: Box::new(gates),
+            read_only: ReadOnlyJob {
+                actor: Actor::of_the_system(),
+                store: store.clone(),
+
+                store_name: "simulation".into(),
+                content: Box::new(gates),
+                bundle: self.bundles[self.policy].clone(),
+                layouts: vec![Layout::standard(Some("acme".into()), &[])],
+                settings: self.settings,
+                review: ReviewSettings::default(),
+                stop: Arc::default(),
+            },
+            store,
             archive: None,
             log: LogSettings {
                 key: folder.join("key"),
@@ -252,11 +267,6 @@ impl<'a> History<'a> {
                 folder: folder.into(),
                 database: None,
             },
-            bundle: self.bundles[self.policy].clone(),
-            layouts: vec![Layout::standard(Some("acme".into()), &[])],
-            settings: self.settings,
-            review: ReviewSettings::default(),
-            stop: Arc::default(),
         }
     }
 

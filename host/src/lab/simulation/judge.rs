@@ -7,10 +7,11 @@ use std::path::Path;
 use bson::Document;
 use serde_json::Value;
 
+use super::Counts;
 use super::gates::Stage;
 use super::model::{Due, Model, Seen};
 use super::platform::object_id;
-use super::{Counts, Worker};
+use super::worker::Worker;
 use crate::store::Query;
 
 pub struct Judge<'a> {

@@ -6,48 +6,17 @@ mod history;
 mod judge;
 mod model;
 mod platform;
+mod worker;
 
-use std::cell::Cell;
+pub use worker::Counts;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::rc::Rc;
 use std::sync::Arc;
 
-use tokio::task::{JoinHandle, LocalSet};
+use tokio::task::LocalSet;
 
 use self::history::History;
 use crate::policy::Bundle;
-
-/// What the histories came to, which shows that they reach what they are meant to.
-#[derive(Debug, Default)]
-pub struct Counts {
-    pub histories: u64,
-    pub steps: u64,
-    pub runs: u64,
-    pub rivals: u64,
-    pub crashes: u64,
-    pub stalls: u64,
-    pub faults: u64,
-    pub brakes: u64,
-    pub restored: u64,
-    pub disposed: u64,
-    pub deleted: u64,
-}
-
-struct Worker {
-    task: JoinHandle<bool>,
-    policy: usize,
-    grace: i64,
-    limit: u64,
-    first_step: u64,
-    /// Set once it has its lease.
-    marks_before: Rc<Cell<Option<u64>>>,
-    /// It takes no step before this time.
-    stalled_until: i64,
-    /// It has been stalled for longer than its lease.
-    is_late: bool,
-    /// And for longer than the quarantine, after which the same content may be uploaded again.
-    is_stale: bool,
-}
 
 /// Fails with the first seed whose history breaks a promise, after printing how.
 pub fn run(seeds: impl Iterator<Item = u64>) -> Result<Counts, u64> {

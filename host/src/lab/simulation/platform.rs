@@ -6,9 +6,10 @@ use fastrand::Rng;
 
 use super::gates::Stage;
 use super::model::{CLASSES, Due, Model, Record, Seen};
-use crate::disposition::register::Scope;
+use crate::base::{Actor, Id};
 use crate::governance::holds;
-use crate::log::{Actor, Author};
+use crate::ledger::holds::HoldScope;
+use crate::log::Author;
 use crate::policy::Condition;
 use crate::store::{Change, Query, Write};
 
@@ -158,18 +159,18 @@ impl Platform<'_> {
 
     async fn toggle_registered_hold(&mut self, n: usize) {
         self.model.records[n].has_registered_hold ^= true;
-        let scope = Scope::Record { collection: "documents".into(), id: Model::id(n).into() };
+        let scope = HoldScope::Record { collection: "documents".into(), id: Id::new(Model::id(n)) };
         self.register(&Model::id(n), self.model.records[n].has_registered_hold.then_some(scope)).await;
     }
 
     async fn toggle_condition(&mut self) {
         self.model.memos_are_held ^= true;
         let condition = Condition { text: r#"resource.class == "memo""#.into(), fields: Vec::new() };
-        self.register("memos", self.model.memos_are_held.then_some(Scope::Where(condition))).await;
+        self.register("memos", self.model.memos_are_held.then_some(HoldScope::Where(condition))).await;
     }
 
     /// Restores nothing, like a `hold place` that was killed once its hold was in force.
-    async fn register(&self, name: &str, scope: Option<Scope>) {
+    async fn register(&self, name: &str, scope: Option<HoldScope>) {
         let actor = Actor { name: "counsel".into(), source: None, authenticated: false };
         let (store, author) = (&*self.stage.store, Author { run: "counsel".into(), actor });
         match scope {

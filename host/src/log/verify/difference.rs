@@ -5,7 +5,8 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use tlog_tiles::{HASH_SIZE, Hash};
 
-use super::{Fault, MOST_FAULTS};
+use super::Fault;
+use super::fault::MOST_FAULTS;
 use crate::log::keyring::Seal;
 use crate::log::tree::Frontier;
 

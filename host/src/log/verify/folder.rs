@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use super::{Check, Verdict};
+use super::{Check, Verification};
+use crate::base::{Error, Result};
 use crate::content::Location;
-use crate::error::{Error, Result};
 use crate::log::export::{ABOUT, About, ENTRIES, LEAVES};
 use crate::log::keyring::Keyring;
 use crate::log::published::{LATEST, Published};
@@ -17,8 +17,8 @@ const MAX_ENTRY_BYTES: u64 = 17 << 20;
 
 /// The checkpoints in a folder, each with its place in words.
 pub async fn checkpoints_in(folder: &Path) -> Result<Vec<(String, String)>> {
-    let Some(shelf) = Location::Folder(folder.into()).shelf() else { return Ok(Vec::new()) };
-    placed(&Published(shelf)).await
+    let Some(writer) = Location::Folder(folder.into()).file_writer() else { return Ok(Vec::new()) };
+    placed(&Published(writer)).await
 }
 
 pub async fn placed(published: &Published) -> Result<Vec<(String, String)>> {
@@ -36,7 +36,7 @@ pub async fn verify(
     key: &str,
     others: Vec<(String, String)>,
     progress: &dyn Fn(u64),
-) -> Result<Verdict> {
+) -> Result<Verification> {
     let about =
         std::fs::read(folder.join(ABOUT)).ok().and_then(|bytes| serde_json::from_slice::<About>(&bytes).ok());
     let about = about.filter(|about| about.format == FORMAT).ok_or_else(|| {

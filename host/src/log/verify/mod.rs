@@ -1,38 +1,23 @@
 //! Checking entries against signed checkpoints, in one pass and in memory that does not grow with them.
 
 mod difference;
+mod fault;
 pub mod folder;
 pub mod stored;
+
+pub use fault::Fault;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
-use serde::Serialize;
 use tlog_tiles::record_hash;
 
+use self::fault::MOST_FAULTS;
 use super::keyring::{Keyring, Seal};
 use super::tree::Frontier;
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
-/// Past this, a log is simply another one.
-const MOST_FAULTS: usize = 20;
-
-/// The serialised form is part of `--json`.
-#[derive(Serialize)]
-pub struct Fault {
-    pub finding: &'static str,
-    /// Counted from 0.
-    pub position: Option<u64>,
-    pub reason: String,
-}
-
-impl Fault {
-    pub fn new(finding: &'static str, position: Option<u64>, reason: String) -> Self {
-        Self { finding, position, reason }
-    }
-}
-
-pub struct Verdict {
+pub struct Verification {
     pub entries: u64,
     pub checkpoints: usize,
     pub faults: Vec<Fault>,
@@ -107,7 +92,7 @@ impl Check {
     pub async fn finish(
         mut self,
         signed_leaves: impl AsyncFnOnce(u64) -> Result<Option<File>>,
-    ) -> Result<Verdict> {
+    ) -> Result<Verification> {
         let judged = || self.seals.iter().zip(&self.matches);
         let vouched = judged().filter(|it| *it.1).map(|it| it.0.0.size).next_back().unwrap_or(0);
         let (entries, largest) = (self.frontier.size, self.seals.last().map_or(0, |it| it.0.size));
@@ -161,6 +146,6 @@ impl Check {
             faults.push(Fault::new("cut_off", Some(entries), reason));
         }
         self.faults.extend(faults);
-        Ok(Verdict { entries, checkpoints: self.seals.len(), faults: self.faults })
+        Ok(Verification { entries, checkpoints: self.seals.len(), faults: self.faults })
     }
 }

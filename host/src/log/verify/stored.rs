@@ -8,14 +8,14 @@ use futures_util::TryStreamExt;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Check, Fault, MOST_FAULTS, Verdict, folder};
-use crate::error::{Error, Result};
+use super::fault::MOST_FAULTS;
+use super::{Check, Fault, Verification, folder};
+use crate::base::{Error, Id, Moment, Result, extended_json};
 use crate::log::keyring::{self, Keyring};
 use crate::log::notary::LogSettings;
 use crate::log::tree::Head;
 use crate::log::{export, pages};
-use crate::record::{Id, Moment, extended_json};
-use crate::store::{Store, Test};
+use crate::store::{Scan, Test};
 
 /// No transaction commits this long after it has dated its entries.
 const LONGEST_DELAY: Duration = Duration::from_hours(1);
@@ -39,12 +39,12 @@ fn present<'de, D: serde::Deserializer<'de>>(field: D) -> Result<Option<Value>, 
 
 /// Gives `disposals` each page's entries of the kind `disposed`. Also returns how many entries await a seal.
 pub async fn verify(
-    store: &dyn Store,
+    store: &dyn Scan,
     settings: &LogSettings,
     key: &str,
     mut others: Vec<(String, String)>,
     mut disposals: impl AsyncFnMut(u64, Vec<&str>) -> Result<()>,
-) -> Result<(Verdict, u64)> {
+) -> Result<(Verification, u64)> {
     // The published ones first, so that none is newer than the head.
     let published = settings.published(Head::read(store).await?.as_ref())?;
     others.extend(folder::placed(&published).await?);
@@ -119,7 +119,7 @@ fn is_filed_rightly(page: &Document, position: u64, outlines: &[Option<Outline>]
 
 /// Returns the number of entries that rightly await a seal.
 async fn outside_the_tree(
-    store: &dyn Store,
+    store: &dyn Scan,
     size: i64,
     newest: Option<Moment>,
     faults: &mut Vec<Fault>,

@@ -2,8 +2,8 @@
 
 use cedar_policy::{Effect, Policy};
 
-use crate::error::{Error, did_you_mean};
-use crate::policy::decision::{HOST_PREFIX, Ruling, Verdict};
+use crate::base::{Error, did_you_mean};
+use crate::policy::decision::{HOST_PREFIX, RuleVerdict, Ruling};
 
 const KNOWN: [&str; 4] = ["id", "reason", "hold", "approval"];
 
@@ -28,12 +28,12 @@ pub fn rulings(policy: &Policy, rule: &str) -> Result<Vec<Ruling>, (String, Erro
         return wrong("id", message, "choose another id");
     }
     let verdicts = match (policy.effect(), policy.annotation("hold"), policy.annotation("approval")) {
-        (Effect::Permit, ..) => vec![Verdict::Dispose],
-        (Effect::Forbid, None, None) => vec![Verdict::Retain],
-        (Effect::Forbid, Some(hold), None) => vec![Verdict::Hold(hold.into())],
+        (Effect::Permit, ..) => vec![RuleVerdict::Dispose],
+        (Effect::Forbid, None, None) => vec![RuleVerdict::Retain],
+        (Effect::Forbid, Some(hold), None) => vec![RuleVerdict::Hold(hold.into())],
         (Effect::Forbid, None, Some(roles)) => (roles.split(',').map(str::trim))
             .filter(|role| !role.is_empty())
-            .map(|role| Verdict::RequireApproval(role.into()))
+            .map(|role| RuleVerdict::RequireApproval(role.into()))
             .collect(),
         (Effect::Forbid, Some(_), Some(_)) => {
             let message = "a rule has both `@hold` and `@approval`".to_owned();

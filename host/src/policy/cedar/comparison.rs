@@ -1,13 +1,13 @@
-//! A comparison of text in a rule, and whether it would hold but for letter case or outer space.
+//! A comparison of text in a rule, and whether it would hold but for a spelling.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
 use serde_json::Value as Json;
 
+use crate::base::names::{caseless, singular};
 use crate::policy::Vocabulary;
 use crate::record::{AttributeType, Facts, Value};
-use crate::table::caseless;
 
 /// Ids are left out: `ab1` and `AB1` are two records.
 const TEXT_FACTS: [&str; 6] = ["class", "state", "action", "collection", "tenant", "schedule"];
@@ -22,7 +22,7 @@ pub enum Fact {
 #[derive(Default)]
 pub struct Side {
     pub facts: Vec<Fact>,
-    /// Each by its [`plain`] form.
+    /// The literals, by their [`plain`] form.
     pub literals: HashMap<String, Vec<String>>,
 }
 
@@ -38,12 +38,14 @@ pub enum Comparison {
 /// A text in a comparison, and the fact that has it, unless it is a literal.
 type Spelling<'a> = (Option<&'a Fact>, &'a str);
 
-/// The same for texts that differ only in letter case, outer space or Unicode form.
+/// A form that texts share if they differ only in letter case, Unicode form, spaces, separators or a plural.
+/// But `-1` is not `1`.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    match text.is_ascii() && !text.contains(|c: char| c.is_ascii_uppercase()) {
-        true => text.trim().into(),
-        false => caseless(text).trim().to_owned().into(),
+    if text.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit()) && !text.ends_with('s') {
+        return text.into();
     }
+    let lower = caseless(text);
+    if lower.contains(char::is_alphabetic) { singular(&lower).into() } else { lower.trim().to_owned().into() }
 }
 
 impl Fact {
@@ -175,7 +177,8 @@ impl Comparison {
             Self::Like(side, parts, plain_parts) => {
                 let is_near = |(_, text): &Spelling| {
                     !is_like(text, parts)
-                        && (is_like(&plain(text), plain_parts) || is_like(&caseless(text), plain_parts))
+                        && (is_like(caseless(text).trim(), plain_parts)
+                            || is_like(&caseless(text), plain_parts))
                 };
                 return side
                     .values(facts)
@@ -206,11 +209,11 @@ fn is_like(text: &str, parts: &[String]) -> bool {
 
 fn in_words(one: Spelling, other: Spelling) -> String {
     let is_private = |fact: &&Fact| matches!(fact, Fact::Attribute { is_logged: false, .. });
-    // The rule's spelling would betray the value just as well.
+    // The rule's spelling would reveal the value just as well.
     if let Some(fact) = [one.0, other.0].into_iter().flatten().find(is_private) {
         let name = fact.name();
         return format!(
-            "the attribute `{name}`, which is not logged, differs from what it tests only in letter case or outer space"
+            "the attribute `{name}`, which is not logged, differs from what it tests only in its spelling"
         );
     }
     let words = |(fact, text): Spelling| match fact {

@@ -11,10 +11,9 @@ use super::facts::Names;
 use super::load::{self, Checker};
 use super::near_misses::NearMisses;
 use super::{evaluate, names_used};
-use crate::error::{Error, Result, quoted};
+use crate::base::{Error, Moment, Result, Source, is_off, quoted};
 use crate::policy::{Reading, Vocabulary, threads};
-use crate::record::{Facts, Moment};
-use crate::source::Source;
+use crate::record::Facts;
 
 /// The serialised form is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,7 +42,7 @@ fn compile(text: &str, checker: &Checker) -> Result<(Checked, Policy)> {
     let source = Source::new("--where".as_ref(), rule.as_bytes())?;
     let parsed = load::parse(&source, r#"a condition looks like: resource.class == "email""#)?;
     // Text with a `}` of its own could end the clause, and add another.
-    let is_one_expression = text.parse::<Expression>().is_ok();
+    let is_one_expression = is_off("a condition of one expression") || text.parse::<Expression>().is_ok();
     let Some(policy) = parsed.policies().next().filter(|_| is_one_expression) else {
         return Err(
             Error::input("the condition is not one expression").hint("join its parts with `&&` or `||`")
@@ -52,7 +51,7 @@ fn compile(text: &str, checker: &Checker) -> Result<(Checked, Policy)> {
     let json = policy.to_json().map_err(Error::input)?;
     let warnings = checker.check(policy, &json, &load::RuleText::find(&source, rule, &mut 0))?;
     let reads = names_used::all(&json["conditions"]);
-    if reads.contains("holds") {
+    if reads.contains("holds") && !is_off("a condition that reads holds") {
         return Err(Error::input("a condition cannot read `holds`")
             .hint("each hold must stand when another is released"));
     }
@@ -64,7 +63,7 @@ fn compile(text: &str, checker: &Checker) -> Result<(Checked, Policy)> {
 /// Conditions by the names of their holds, ready to be evaluated.
 pub struct Conditions {
     pub given: Vec<(String, Condition)>,
-    /// Each has its position in `given` for an id.
+    /// The conditions that fit the bundle. The id of each is its position in `given`.
     fitting: PolicySet,
     near_misses: NearMisses,
     /// The holds whose conditions no longer fit the bundle, and why.
@@ -82,10 +81,12 @@ impl Conditions {
             let mut near_misses = NearMisses::default();
             for (number, (hold, condition)) in given.iter().enumerate() {
                 let cause = match compile(&condition.text, &checker) {
-                    Ok((checked, policy)) if checked.condition == *condition => {
+                    Ok((checked, policy))
+                        if is_off("a condition's attributes") || checked.condition == *condition =>
+                    {
                         names.used.extend(checked.reads);
                         let policy = policy.new_id(PolicyId::new(number.to_string()));
-                        near_misses.add(&policy, policy.to_json().map_err(Error::input)?, vocabulary)?;
+                        near_misses.add(&policy, policy.to_json().map_err(Error::input)?, vocabulary);
                         fitting.add(policy).map_err(Error::input)?;
                         continue;
                     }
@@ -106,7 +107,10 @@ impl Conditions {
     }
 
     fn apply_to(&self, reading: &mut Reading, now: Moment) {
-        let (mut matching, mut doubts) = (Vec::new(), self.unfit.clone());
+        let (mut matching, mut doubts) = (
+            Vec::new(),
+            if is_off("a condition that no longer fits") { Vec::new() } else { self.unfit.clone() },
+        );
         let evaluated = reading.facts.as_ref().is_ok_and(|facts| {
             facts
                 .under_each_schedule()
@@ -116,8 +120,17 @@ impl Conditions {
             let cause = "cannot be evaluated: the record cannot be read";
             doubts.extend(self.given.iter().map(|(hold, _)| (hold.clone(), cause.to_owned())));
         }
+        for unmapped in reading.unmapped.iter().filter(|_| !is_off("a hold on an unmapped fact")) {
+            let mut meant = Vec::new();
+            self.evaluate(&unmapped.facts, now, &mut meant, &mut Vec::new());
+            meant.retain(|hold| !matching.contains(hold));
+            doubts
+                .extend(meant.into_iter().map(|hold| (hold, format!("would match, {}", unmapped.advice()))));
+        }
         reading.add_holds(matching);
-        reading.doubtful_holds = doubts;
+        if !is_off("a condition that fails") {
+            reading.doubtful_holds = doubts;
+        }
     }
 
     fn evaluate(
@@ -140,7 +153,7 @@ impl Conditions {
         }
         for miss in self.near_misses.on(facts, now, &self.names) {
             let name = hold(miss.id)?;
-            if !matching.contains(&name) {
+            if !matching.contains(&name) && !is_off("a hold's near miss") {
                 doubts.push((name, format!("would match, but for a spelling: {}", miss.spellings)));
             }
         }

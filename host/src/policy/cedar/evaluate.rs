@@ -4,9 +4,10 @@ use cedar_policy::{AuthorizationError, Authorizer, EvaluationError};
 
 use super::CedarRules;
 use super::near_misses::NearMiss;
-use crate::policy::decision::{Ruling, Verdict};
+use crate::base::{Moment, is_off};
+use crate::policy::decision::{RuleVerdict, Ruling};
 use crate::policy::floor;
-use crate::record::{Facts, Moment};
+use crate::record::Facts;
 
 impl CedarRules {
     pub fn rulings(&self, facts: &Facts, now: Moment) -> Vec<Ruling> {
@@ -14,7 +15,8 @@ impl CedarRules {
         let misses = self.near_misses.on(facts, now, &self.names);
         let is_in_doubt = |permit: &Ruling| misses.iter().any(|miss| self.rulings[miss.id].contains(permit));
         // Where another `permit` matches in any spelling, the record would go anyway.
-        let has_a_sure_permit = rulings.iter().any(|it| it.verdict == Verdict::Dispose && !is_in_doubt(it));
+        let has_a_sure_permit =
+            rulings.iter().any(|it| it.verdict == RuleVerdict::Dispose && !is_in_doubt(it));
         let matters = |miss: &&NearMiss| {
             self.rulings[miss.id].iter().any(|own| match miss.is_permit {
                 true => rulings.contains(own) && !has_a_sure_permit,
@@ -22,7 +24,9 @@ impl CedarRules {
             })
         };
         let doubt = |miss: &NearMiss| floor::near_miss(miss.id.as_ref(), &miss.spellings);
-        rulings.extend(Vec::from_iter(misses.iter().filter(matters).map(doubt)));
+        rulings.extend(Vec::from_iter(
+            misses.iter().filter(matters).filter(|_| !is_off("a rule's near miss")).map(doubt),
+        ));
         rulings
     }
 
@@ -32,7 +36,7 @@ impl CedarRules {
             return Vec::new();
         }
         let Ok((request, entities)) = self.names.request(facts, now, &[]) else {
-            return vec![Ruling::by_host("unreadable", Verdict::Fail, "Cedar cannot hold its facts")];
+            return vec![Ruling::by_host("unreadable", RuleVerdict::Fail, "Cedar cannot hold its facts")];
         };
         let mut rulings = Vec::new();
         for set in sets {
@@ -44,7 +48,7 @@ impl CedarRules {
             for AuthorizationError::PolicyEvaluationError(failure) in response.diagnostics().errors() {
                 let rule: &str = failure.policy_id().as_ref();
                 let reason = format!("Rule `{rule}` failed: {}", cause(failure.inner()));
-                rulings.push(Ruling::new(rule, Verdict::Fail, Some(&reason)));
+                rulings.push(Ruling::new(rule, RuleVerdict::Fail, Some(&reason)));
             }
         }
         rulings

@@ -10,11 +10,11 @@ use cedar_policy::{
 };
 
 use super::schema;
-use crate::error::{Error, Result};
+use crate::base::{Error, Moment, Result};
 use crate::policy::Vocabulary;
-use crate::record::{Facts, Moment, Value};
+use crate::record::{Facts, Value};
 
-/// A name in the context that only the loose twins of rules read.
+/// A name in the context that only the loose forms of rules read.
 pub const NEARLY_MET: &str = "nearly_met";
 
 /// The parts of a request that are the same for every record.

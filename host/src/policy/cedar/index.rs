@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use cedar_policy::{Effect, Policy, PolicySet};
 use serde_json::{Value, json};
 
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::record::Facts;
 
 /// A rule for more values than this is asked about every record, rather than filed under each.
@@ -40,7 +40,7 @@ pub struct Index {
     by_schedule: HashMap<String, Sets>,
 }
 
-/// Apart, because Cedar names no matching `permit` once a `forbid` matches, and a `forbid` that asks
+/// The two kinds of rule are kept apart, because Cedar names no matching `permit` once a `forbid` matches, and a `forbid` that asks
 /// for approval still needs one.
 #[derive(Default)]
 struct Sets {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use crate::policy::{Bundle, Verdict};
-use crate::record::{Facts, Moment, Value};
+use crate::base::Moment;
+use crate::policy::{Bundle, RuleVerdict};
+use crate::record::{Facts, Value};
 
 const MANIFEST: &str = r#"
 events = ["closed"]
@@ -95,8 +96,8 @@ fn rulings_and_errors_are_those_of_the_whole_set() {
                 rulings
             });
             assert_eq!(found, expected, "seed {seed}, {facts:?}:\n{rules}");
-            failures += found.iter().filter(|ruling| ruling.verdict == Verdict::Fail).count();
-            matches += found.iter().filter(|ruling| ruling.verdict != Verdict::Fail).count();
+            failures += found.iter().filter(|ruling| ruling.verdict == RuleVerdict::Fail).count();
+            matches += found.iter().filter(|ruling| ruling.verdict != RuleVerdict::Fail).count();
         }
     }
     assert!(failures > 500 && matches > 2000, "{failures} failures, {matches} matches");

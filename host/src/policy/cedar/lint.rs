@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::error::{Error, did_you_mean};
+use crate::base::{Error, did_you_mean};
 use crate::policy::Vocabulary;
 use crate::record::Layout;
 use crate::schedule::Action;
@@ -34,7 +34,7 @@ pub fn doubts(expression: &Value, vocabulary: &Vocabulary, found: &mut Vec<(Stri
 fn impossible_values(fact: &Value, values: &Value, vocabulary: &Vocabulary) -> Vec<(String, Error)> {
     let fact =
         fact["."]["attr"].as_str().filter(|_| fact["."]["left"]["Var"] == "resource").unwrap_or_default();
-    let states = Layout::standard(None, &[]).lifecycle.map(|it| it.candidates).unwrap_or_default();
+    let states = Layout::standard(None, &[]).lifecycle().map(|it| it.candidates.clone()).unwrap_or_default();
     let known: Vec<&str> = match (fact, &vocabulary.schedules) {
         ("state", _) => states.iter().map(String::as_str).collect(),
         ("action", _) => Action::ALL.map(Action::name).into(),

@@ -14,9 +14,8 @@ use super::index::Index;
 use super::near_misses::NearMisses;
 use super::schema::Shapes;
 use super::{CedarRules, Rule, annotations, has_check, lint, names_used};
-use crate::error::{Error, Result, did_you_mean};
+use crate::base::{Error, Result, Source, did_you_mean};
 use crate::policy::{BundleFile, Vocabulary, sha256};
-use crate::source::Source;
 
 /// Each `||` or `&&` of a chain is one level. The stack of the policy threads is sized for this.
 const MAX_DEPTH: usize = 1000;
@@ -69,7 +68,7 @@ impl CedarRules {
                 rules.add(&policy, &id, &text)?;
                 rules.names.used.extend(names);
                 rules.index.add(&policy, indexed_by(&json))?;
-                rules.near_misses.add(&policy, json, vocabulary)?;
+                rules.near_misses.add(&policy, json, vocabulary);
             }
         }
         Ok(rules)
@@ -121,7 +120,7 @@ impl<'a> Checker<'a> {
         Ok(Self { vocabulary, shapes, validator })
     }
 
-    /// Returns warnings.
+    /// Refuses an invalid rule, and returns the warnings about a valid one.
     pub fn check(&self, policy: &Policy, json: &Value, text: &RuleText) -> Result<Vec<Error>> {
         let Self { vocabulary, shapes, validator } = self;
         if let Some(has_check::UnknownName { name, known }) = has_check::find(&json["conditions"], shapes) {

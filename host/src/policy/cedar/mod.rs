@@ -22,7 +22,7 @@ use cedar_policy::PolicyId;
 pub use conditions::{Condition, Conditions};
 
 use super::decision::Ruling;
-use crate::error::Error;
+use crate::base::Error;
 
 pub struct CedarRules {
     index: index::Index,

@@ -1,23 +1,24 @@
 //! Rules that would keep a record but for a spelling.
 //!
-//! Each rule has a loose twin, in which a comparison that keeps records also holds where it nearly does.
-//! A twin is asked only about a record that nearly meets one of its comparisons, which is rare.
+//! Each rule has a loose form, in which a comparison that keeps records also holds where it nearly does.
+//! That form is asked only about a record that nearly meets one of its comparisons, which is rare.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::OnceLock;
 
 use cedar_policy::{Authorizer, Effect, Policy, PolicyId, PolicySet};
 use serde_json::{Value, json};
 
 use super::comparison::{Comparison, Fact, plain};
 use super::facts::{NEARLY_MET, Names};
-use crate::error::{Error, Result};
+use crate::base::Moment;
 use crate::policy::Vocabulary;
-use crate::record::{Facts, Moment};
+use crate::record::Facts;
 
 #[derive(Default)]
 pub struct NearMisses {
-    twins: Vec<Twin>,
-    /// Each with the position of its twin.
+    loose_rules: Vec<LooseRule>,
+    /// Each comparison, with the position of its rule in `loose_rules`.
     comparisons: Vec<(usize, Comparison)>,
     /// By fact and plain form, each literal with the position of its comparison.
     by_literal: HashMap<Fact, HashMap<String, Vec<(String, usize)>>>,
@@ -25,10 +26,12 @@ pub struct NearMisses {
     unindexed: Vec<usize>,
 }
 
-struct Twin {
+struct LooseRule {
     id: PolicyId,
     is_permit: bool,
-    alone: PolicySet,
+    json: Value,
+    /// Cedar is slow to read a deep rule from JSON, so that waits for the first record that needs it.
+    alone: OnceLock<Option<PolicySet>>,
 }
 
 /// A `forbid` that matches in its loose form, or a `permit` that does not.
@@ -43,48 +46,54 @@ type Keeps = Option<bool>;
 
 impl NearMisses {
     /// `json` is the policy's JSON form.
-    pub fn add(&mut self, policy: &Policy, mut json: Value, vocabulary: &Vocabulary) -> Result<()> {
+    pub fn add(&mut self, policy: &Policy, mut json: Value, vocabulary: &Vocabulary) {
         let (is_permit, before) = (policy.effect() == Effect::Permit, self.comparisons.len());
         for clause in json["conditions"].as_array_mut().into_iter().flatten() {
             let keeps = (clause["kind"] == "when") != is_permit;
             self.loosen(&mut clause["body"], Some(keeps), vocabulary);
         }
         if self.comparisons.len() > before {
-            let twin = Policy::from_json(None, json).map_err(Error::input)?;
-            let alone = PolicySet::from_policies([twin]).map_err(Error::input)?;
-            self.twins.push(Twin { id: policy.id().clone(), is_permit, alone });
+            self.loose_rules.push(LooseRule {
+                id: policy.id().clone(),
+                is_permit,
+                json,
+                alone: OnceLock::new(),
+            });
         }
-        Ok(())
     }
 
-    /// It does not look at whether the rules themselves match.
+    /// The rules that a spelling stops from keeping the record. It does not ask whether they match as written.
     pub fn on(&self, facts: &Facts, now: Moment, names: &Names) -> Vec<NearMiss<'_>> {
-        let mut suspects = BTreeSet::from_iter(&self.unindexed);
+        let mut candidates = BTreeSet::from_iter(&self.unindexed);
         for (fact, forms) in &self.by_literal {
             for text in fact.texts(facts) {
                 let alike = forms.get(&*plain(text)).into_iter().flatten();
-                suspects.extend(alike.filter(|(literal, _)| literal != text).map(|(_, position)| position));
+                candidates.extend(alike.filter(|(literal, _)| literal != text).map(|(_, position)| position));
             }
         }
-        let mut by_twin = BTreeMap::<usize, (Vec<usize>, Vec<String>)>::new();
-        for &position in suspects {
-            let (twin, comparison) = &self.comparisons[position];
+        let mut by_rule = BTreeMap::<usize, (Vec<usize>, Vec<String>)>::new();
+        for &position in candidates {
+            let (loose, comparison) = &self.comparisons[position];
             if let Some(words) = comparison.near_miss(facts) {
-                let (positions, spellings) = by_twin.entry(*twin).or_default();
+                let (positions, spellings) = by_rule.entry(*loose).or_default();
                 positions.push(position);
                 spellings.extend((!spellings.contains(&words)).then_some(words));
             }
         }
-        let ask = |(twin, (nearly_met, spellings)): (usize, (Vec<usize>, Vec<String>))| {
-            let Twin { id, is_permit, alone } = &self.twins[twin];
-            let lets_go = names.request(facts, now, &nearly_met).is_ok_and(|(request, entities)| {
-                let response = Authorizer::new().is_authorized(&request, alone, &entities);
-                let found = response.diagnostics();
-                found.errors().next().is_none() && found.reason().next().is_some() == *is_permit
-            });
+        let ask = |(loose, (nearly_met, spellings)): (usize, (Vec<usize>, Vec<String>))| {
+            let LooseRule { id, is_permit, json, alone } = &self.loose_rules[loose];
+            let alone = alone
+                .get_or_init(|| PolicySet::from_policies([Policy::from_json(None, json.clone()).ok()?]).ok());
+            let lets_go = names.request(facts, now, &nearly_met).ok().zip(alone.as_ref()).is_some_and(
+                |((request, entities), alone)| {
+                    let response = Authorizer::new().is_authorized(&request, alone, &entities);
+                    let found = response.diagnostics();
+                    found.errors().next().is_none() && found.reason().next().is_some() == *is_permit
+                },
+            );
             (!lets_go).then(|| NearMiss { id, is_permit: *is_permit, spellings: spellings.join("; ") })
         };
-        by_twin.into_iter().filter_map(ask).collect()
+        by_rule.into_iter().filter_map(ask).collect()
     }
 
     fn loosen(&mut self, expression: &mut Value, keeps: Keeps, vocabulary: &Vocabulary) {
@@ -136,6 +145,6 @@ impl NearMisses {
             }
             _ => self.unindexed.push(position),
         }
-        self.comparisons.push((self.twins.len(), comparison));
+        self.comparisons.push((self.loose_rules.len(), comparison));
     }
 }

@@ -3,10 +3,11 @@
 use wasmtime::Trap;
 
 use super::{Guest, Guests, Limits, world};
-use crate::policy::decision::{HOST_PREFIX, Ruling, Verdict};
+use crate::base::Moment;
+use crate::base::names::caseless;
+use crate::policy::decision::{HOST_PREFIX, RuleVerdict, Ruling};
 use crate::policy::floor;
-use crate::record::{Facts, Moment};
-use crate::table::caseless;
+use crate::record::Facts;
 
 impl Guests {
     pub fn rulings(&self, facts: &Facts, now: Moment) -> Vec<Ruling> {
@@ -17,7 +18,7 @@ impl Guests {
         let ask = |guest: &Guest| {
             let mut rulings = guest.ask(&facts, now, self.limits).unwrap_or_else(|cause| {
                 let reason = format!("Policy `{}` failed: {cause:.300}", guest.name);
-                vec![Ruling::new(&guest.name, Verdict::Fail, Some(&reason))]
+                vec![Ruling::new(&guest.name, RuleVerdict::Fail, Some(&reason))]
             });
             rulings.iter_mut().for_each(|ruling| ruling.guest = Some(guest.name.clone()));
             rulings
@@ -64,10 +65,10 @@ fn ruling(world::Ruling { rule, verdict, reason }: world::Ruling) -> Result<Ruli
         return Err(format!("rule names that start with `{HOST_PREFIX}` are the host's own"));
     }
     let verdict = match verdict {
-        world::Verdict::Dispose => Verdict::Dispose,
-        world::Verdict::Retain => Verdict::Retain,
-        world::Verdict::Hold(name) => Verdict::Hold(named(name, "hold")?),
-        world::Verdict::RequireApproval(role) => Verdict::RequireApproval(named(role, "role")?),
+        world::Verdict::Dispose => RuleVerdict::Dispose,
+        world::Verdict::Retain => RuleVerdict::Retain,
+        world::Verdict::Hold(name) => RuleVerdict::Hold(named(name, "hold")?),
+        world::Verdict::RequireApproval(role) => RuleVerdict::RequireApproval(named(role, "role")?),
     };
     Ok(Ruling::new(&named(rule, "rule")?, verdict, reason.as_deref()))
 }

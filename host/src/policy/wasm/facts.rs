@@ -1,7 +1,8 @@
 //! Facts as the WIT world's values.
 
 use super::world;
-use crate::record::{Facts, Moment, Value};
+use crate::base::Moment;
+use crate::record::{Facts, Value};
 
 impl From<&Facts> for world::Facts {
     fn from(facts: &Facts) -> Self {

@@ -4,7 +4,7 @@ use wasmtime::Engine;
 use wasmtime::component::{Component, Linker};
 
 use super::{Guest, Guests, Limits, cache, world};
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::policy::BundleFile;
 
 const CORE_MODULE_HEADER: &[u8] = b"\0asm\x01\0\0\0";

@@ -1,7 +1,8 @@
 //! One instance for all records, which would let one decision depend on another. Only for the benchmark.
 
 use super::{Guests, world};
-use crate::record::{Facts, Moment};
+use crate::base::Moment;
+use crate::record::Facts;
 
 impl Guests {
     pub fn count_rulings_of_one_instance(&self, all: &[Facts], now: Moment) -> wasmtime::Result<usize> {

@@ -12,7 +12,7 @@ const MAX_ANSWER_BYTES: usize = 64 << 10;
 /// Up to here, writing a fresh memory is quicker than having the kernel map it again.
 const KEEP_RESIDENT_BYTES: usize = 2 << 20;
 
-/// For each record.
+/// What a guest may use for each record.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// About one unit an instruction.

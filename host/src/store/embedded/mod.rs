@@ -17,9 +17,10 @@ use tokio::sync::Mutex;
 
 use self::rows::Tables;
 use self::transaction::EmbeddedTransaction;
-use super::{Access, Constraints, Index, Query, Read, Rows, Store, StoreError, StoreResult, Transaction};
-use crate::error::{Error, Result};
-use crate::record::Moment;
+use super::{
+    Access, Constraints, Index, Query, Read, Rows, Scan, Store, StoreError, StoreResult, Transaction,
+};
+use crate::base::{Error, Moment, Result};
 
 const FILE_FORMAT: u32 = 1;
 const ABOUT: TableDefinition<&str, u32> = TableDefinition::new("about");
@@ -119,8 +120,22 @@ impl Store for Embedded {
         Ok(Box::new(self.writer().await?))
     }
 
+    async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()> {
+        let writer = self.writer().await?;
+        for path in indexes.iter().filter_map(|index| index.paths.first()) {
+            writer.tables()?.add_index(collection, path)?;
+        }
+        Box::new(writer).commit().await
+    }
+}
+
+#[async_trait]
+impl Scan for Embedded {
     async fn scan(&self, collection: &str, query: Query) -> StoreResult<Rows<'_>> {
-        let ids = Tables::for_reading(&self.snapshot()?)?.in_order(collection, &query)?;
+        let mut ids = Tables::for_reading(&self.snapshot()?)?.in_order(collection, &query)?;
+        if query.is_backwards {
+            ids.reverse();
+        }
         let (collection, selection) = (collection.to_owned(), Selection::of(&query));
         // A snapshot for each row: one that lasted would keep a run from reusing any freed page.
         let fetch = move |id: &[u8]| {
@@ -135,18 +150,6 @@ impl Store for Embedded {
         Ok(Moment::now())
     }
 
-    async fn user(&self) -> StoreResult<Option<(String, String)>> {
-        Ok(None)
-    }
-
-    async fn prepare(&self, collection: &str, indexes: &[Index]) -> StoreResult<()> {
-        let writer = self.writer().await?;
-        for path in indexes.iter().filter_map(|index| index.paths.first()) {
-            writer.tables()?.add_index(collection, path)?;
-        }
-        Box::new(writer).commit().await
-    }
-
     async fn lacks(&self, collection: &str, indexes: &[Index]) -> StoreResult<Vec<String>> {
         let present = Tables::for_reading(&self.snapshot()?)?.indexed_paths(collection)?;
         let lacking =
@@ -157,18 +160,6 @@ impl Store for Embedded {
     async fn describe(&self, collection: &str) -> StoreResult<Option<Constraints>> {
         Ok(Tables::for_reading(&self.snapshot()?)?.exists(collection)?.then(Constraints::default))
     }
-
-    async fn meet(&self, _: &Document, _: &[Document]) -> StoreResult<Vec<bool>> {
-        Err(no_validators())
-    }
-
-    async fn enforce(&self, _: &str, _: Document) -> StoreResult<()> {
-        Err(no_validators())
-    }
-}
-
-fn no_validators() -> StoreError {
-    StoreError::Unsuitable("the embedded store has no validators, and no uploads to guard against".into())
 }
 
 macro_rules! unavailable_on {

@@ -6,7 +6,8 @@ use bson::Document;
 use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, Table, TableDefinition, WriteTransaction};
 
 use super::select::Selection;
-use crate::record::{Id, field};
+use crate::base::{Id, value};
+use crate::record::field;
 use crate::store::{MAX_READ_BYTES, Query, StoreError, StoreResult, Test};
 
 /// Collection and id.
@@ -85,7 +86,7 @@ where
         let Some(path) = query.order.as_ref().filter(|path| *path != "_id") else { return Ok(ids.collect()) };
         let with_number = |id: Vec<u8>| {
             let number =
-                self.get(collection, &id)?.and_then(|(row, _)| field::whole(field::get(&row, path).ok()??));
+                self.get(collection, &id)?.and_then(|(row, _)| value::whole(field::get(&row, path).ok()??));
             Ok((number, id))
         };
         let numbered: BTreeSet<_> = ids.map(with_number).collect::<StoreResult<_>>()?;

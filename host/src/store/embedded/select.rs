@@ -5,7 +5,8 @@ use std::collections::HashSet;
 
 use bson::{Bson, Document};
 
-use crate::record::{Id, Moment, field, spelling};
+use crate::base::{Id, Moment, value};
+use crate::record::{field, spelling};
 use crate::store::{Change, Kind, Query, StoreError, StoreResult, Test};
 
 type Predicate = Box<dyn Fn(&Document) -> bool + Send>;
@@ -68,10 +69,10 @@ fn predicate(path: String, test: &Test) -> Predicate {
             })
         }
         &Test::AtLeast(least) => {
-            any(path, move |value| field::whole(value).is_some_and(|number| number >= least))
+            any(path, move |value| value::whole(value).is_some_and(|number| number >= least))
         }
         Test::Positive => any(path, |value| {
-            field::whole(value).is_some_and(|n| n > 0) || value.as_f64().is_some_and(|n| n > 0.0)
+            value::whole(value).is_some_and(|n| n > 0) || value.as_f64().is_some_and(|n| n > 0.0)
         }),
         Test::Not(test) => {
             let inner = predicate(path, test);
@@ -84,8 +85,8 @@ fn compared(bound: &Bson, passes: fn(Ordering) -> bool) -> impl Fn(&Bson) -> boo
     let bound = bound.clone();
     move |value| match (value, &bound) {
         (Bson::DateTime(value), Bson::DateTime(bound)) => passes(value.cmp(bound)),
-        _ => field::number(value)
-            .zip(field::number(&bound))
+        _ => value::number(value)
+            .zip(value::number(&bound))
             .and_then(|(a, b)| a.partial_cmp(&b))
             .is_some_and(passes),
     }

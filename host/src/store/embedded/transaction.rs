@@ -9,7 +9,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::rows::Writing;
 use super::select;
-use crate::record::Id;
+use crate::base::Id;
 use crate::store::query::check_count;
 use crate::store::{Query, Read, StoreError, StoreResult, Transaction, Write};
 

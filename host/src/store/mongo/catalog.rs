@@ -8,17 +8,24 @@ use mongodb::Database;
 
 use super::error::{code, code_of};
 use super::translate;
-use crate::record::{Id, field};
+use crate::base::{Id, value};
+use crate::record::field;
 use crate::store::{Collation, Constraints, StoreError, StoreResult, UniqueIndex};
 
-pub async fn describe(database: &Database, collection: &str) -> StoreResult<Option<Constraints>> {
+pub async fn describe(
+    database: &Database,
+    collection: &str,
+    is_sharded: bool,
+) -> StoreResult<Option<Constraints>> {
     let Some(options) = options(database, collection).await? else { return Ok(None) };
     if let Some(kind) = unfit(&options) {
         return Ok(Some(Constraints { unfit: Some(kind), ..Constraints::default() }));
     }
     let validator = options.get_document("validator").ok().filter(|_| is_enforced(&options));
     let mut constraints = Constraints { validator: validator.cloned(), ..Constraints::default() };
-    constraints.shard_key = shard_key(database, collection).await?;
+    if is_sharded {
+        constraints.shard_key = shard_key(database, collection).await?;
+    }
     let pre_images = options.get_document("changeStreamPreAndPostImages");
     constraints.keeps_pre_images = pre_images.is_ok_and(|it| is_set(it, "enabled"));
     // A clustered collection keeps its TTL here, and not on an index.
@@ -49,9 +56,6 @@ pub fn unfit(options: &Document) -> Option<&'static str> {
 }
 
 async fn shard_key(database: &Database, collection: &str) -> StoreResult<Vec<String>> {
-    if database.run_command(doc! { "hello": 1 }).await?.get_str("msg").ok() != Some("isdbgrid") {
-        return Ok(Vec::new());
-    }
     let catalog = database.client().database("config").collection::<Document>("collections");
     match catalog.find_one(doc! { "_id": format!("{}.{collection}", database.name()) }).await {
         Err(cause) if code_of(&cause) == Some(code::UNAUTHORIZED) => {
@@ -89,7 +93,7 @@ async fn key_of_a_merge(database: &Database, collection: &str) -> StoreResult<Ve
             "the shard key of `{collection}` cannot be told: grant `find` on `config.collections`"
         ))
     })?;
-    Ok(field::items(fields).iter().filter_map(Bson::as_str).map(String::from).collect())
+    Ok(value::items(fields).iter().filter_map(Bson::as_str).map(String::from).collect())
 }
 
 pub async fn collation(database: &Database, collection: &str) -> StoreResult<Option<Collation>> {
@@ -176,5 +180,5 @@ fn is_enforced(options: &Document) -> bool {
 
 /// Old clients wrote these flags as numbers.
 fn is_set(index: &Document, flag: &str) -> bool {
-    index.get(flag).is_some_and(|value| value.as_bool().unwrap_or(field::whole(value) != Some(0)))
+    index.get(flag).is_some_and(|value| value.as_bool().unwrap_or(value::whole(value) != Some(0)))
 }

@@ -10,7 +10,7 @@ use mongodb::options::{AuthMechanism, ClientOptions, ConnectionString, ReadPrefe
 use mongodb::{Client, Database};
 
 use super::Mongo;
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::store::StoreError;
 
 /// For the first contact only. Later on, the driver's 30 seconds ride out an election.
@@ -142,7 +142,7 @@ async fn why_no_primary(options: &ClientOptions, check: ServerCheck) -> Error {
         direct.server_selection_timeout = Some(FIRST_CONTACT / 3);
         hello(direct)
     };
-    let hosts = crate::error::quoted(&options.hosts);
+    let hosts = crate::base::quoted(&options.hosts);
     let answers = futures_util::future::join_all(options.hosts.iter().map(ask)).await;
     let Some(hello) = answers.iter().flatten().next() else {
         let cause = answers.iter().find_map(|answer| answer.as_ref().err()).map(network_cause);

@@ -2,11 +2,12 @@
 
 use bson::{Bson, Document, doc};
 use mongodb::Database;
+use sha2::{Digest, Sha256};
 
 use super::catalog::{list, options};
 use super::error::{code, code_of};
 use super::translate;
-use crate::record::Id;
+use crate::base::Id;
 use crate::store::{Collation, Index, StoreError, StoreResult};
 
 /// MongoDB refuses an index that has the key of another under a new name. So each of Dispono's ends with
@@ -115,4 +116,10 @@ fn unless(expected: &[i32], result: mongodb::error::Result<Document>) -> StoreRe
         }
         _ => Ok(()),
     }
+}
+
+/// An index that has its name is taken to be there, so one that a config can change needs a name that changes too.
+pub fn name_by_its_terms(index: &mut Index) {
+    let terms = doc! { "paths": &index.paths, "only": translate::filter(&index.only) };
+    index.name = format!("{}_{}", index.name, hex::encode(&Sha256::digest(Id::new(terms).bytes())[..4]));
 }

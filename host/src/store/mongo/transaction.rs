@@ -10,13 +10,13 @@ use mongodb::error::{ErrorKind, UNKNOWN_TRANSACTION_COMMIT_RESULT};
 use mongodb::options::{ReadConcern, WriteConcern};
 use tokio::sync::Mutex;
 
+use super::client::{Mongo, collect, find};
 use super::error::{code, from_code};
 use super::translate::{self, MAX_COMMAND_BYTES};
-use super::{Mongo, collect, find};
-use crate::error::quoted;
-use crate::record::{Id, field};
+use crate::base::{quoted, value};
 use crate::store::query::check_count;
-use crate::store::{Change, Collation, Query, Read, Retry, StoreError, StoreResult, Transaction, Write};
+use crate::store::server::Catalog;
+use crate::store::{Change, Query, Read, Retry, StoreError, StoreResult, Transaction, Write};
 
 const SCRATCH_FIELD: &str = "_dispono_fence";
 /// The server's `maxWriteBatchSize`.
@@ -74,7 +74,7 @@ impl MongoTransaction {
                 let message = first.get_str("errmsg").unwrap_or_default().to_owned();
                 return Ok(Err(Refusal { code: first.get_i32("code")?, message }));
             }
-            matched += reply.get("n").and_then(field::whole).unwrap_or(0) as usize;
+            matched += reply.get("n").and_then(value::whole).unwrap_or(0) as usize;
         }
         Ok(Ok(matched))
     }
@@ -125,12 +125,8 @@ impl Read for MongoTransaction {
         collect(cursor.stream(&mut session)).await
     }
 
-    async fn collation(&self, collection: &str) -> StoreResult<Option<Collation>> {
-        self.store.collation(collection).await
-    }
-
-    async fn equal_groups(&self, collation: &Collation, ids: Vec<Id>) -> StoreResult<Vec<Vec<Id>>> {
-        self.store.equal_groups(collation, ids).await
+    fn catalog(&self) -> Option<&dyn Catalog> {
+        Some(&self.store)
     }
 }
 

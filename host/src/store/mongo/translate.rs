@@ -3,7 +3,8 @@
 use bson::{Bson, Document, RawDocumentBuf, doc};
 use mongodb::options::{CollationStrength, FindOptions, ReadConcern};
 
-use crate::record::{field, spelling};
+use crate::base::value;
+use crate::record::spelling;
 use crate::store::{Change, Collation, Kind, Query, StoreError, StoreResult, Test};
 
 /// The server takes a command of 16 MiB. This leaves room for its envelope.
@@ -71,7 +72,13 @@ pub fn options(query: &Query) -> StoreResult<FindOptions> {
         .collation(query.collation.as_ref().map(collation).transpose()?)
         .projection(projection)
         .limit(query.limit.map(|limit| limit as i64))
-        .sort(query.order.as_ref().map(|path| doc! { path: 1 }))
+        .sort(
+            query
+                .order
+                .as_ref()
+                .map(|path| doc! { path: 1 })
+                .or(query.is_backwards.then(|| doc! { "_id": -1 })),
+        )
         .read_concern(query.is_durable.then(ReadConcern::majority))
         .build())
 }
@@ -79,7 +86,7 @@ pub fn options(query: &Query) -> StoreResult<FindOptions> {
 pub fn collation(Collation(own): &Collation) -> StoreResult<mongodb::options::Collation> {
     let (flag, word) = (|name| own.get_bool(name).ok(), |name| own.get_str(name).ok());
     let strength =
-        own.get("strength").and_then(field::whole).map(|level| CollationStrength::try_from(level as u32));
+        own.get("strength").and_then(value::whole).map(|level| CollationStrength::try_from(level as u32));
     Ok(mongodb::options::Collation::builder()
         .locale(own.get_str("locale")?)
         .strength(strength.transpose()?)

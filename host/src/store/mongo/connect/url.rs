@@ -2,7 +2,7 @@
 
 use mongodb::options::ConnectionString;
 
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 /// Options that are not followed, each with the values that ask for what is done anyway.
 const IGNORED: [(&str, &[&str]); 20] = [

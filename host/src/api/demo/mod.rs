@@ -1,0 +1,155 @@
+//! The whole job on sample records: a new folder with an embedded store, a hold, an approval and a real run.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+pub use crate::policy::Outcome;
+
+use super::files;
+use super::session::{ActingAs, Session};
+use crate::authoring::sample::Sample;
+use crate::base::{Actor, Error, Id, Result};
+use crate::config::{Config, Environment};
+use crate::disposition::{self, set_up};
+use crate::evidence::history;
+use crate::governance::queue_filter::Filter;
+use crate::governance::reply::{Reply, ReviewAnswer};
+use crate::governance::{coverage, holds, queue, replies, reply_check};
+use crate::ledger::holds::HoldScope;
+use crate::log::{Event, Step, Tally};
+use crate::policy::{Bundle, Condition};
+use crate::store::{Access, Write, atomically};
+use crate::work::{Editor, Job};
+
+const FILES: [(&str, &[u8]); 4] = [
+    ("dispono.toml", include_bytes!("dispono.toml")),
+    ("policies/bundle.toml", include_bytes!("bundle.toml")),
+    ("policies/paperwork.cedar", include_bytes!("paperwork.cedar")),
+    ("policies/patient-files.wasm", include_bytes!("../../../policies/patient-files/patient-files.wasm")),
+];
+const HOLD: &str = "case-114";
+const CONDITION: &str = r#"resource.class == "email" && resource has dossier && resource.dossier == "D-07""#;
+const REASON: &str = "Discovery order";
+
+/// What happens before the run, in this order.
+pub enum Preparation<'a> {
+    Folder { path: &'a Path, records: usize, files: usize },
+    Hold { name: &'a str, condition: &'a str, reason: &'a str, covers: u64 },
+    Approval { id: &'a str, waiting: usize },
+}
+
+pub struct Demo {
+    pub config: PathBuf,
+    pub run: String,
+    pub tally: Tally,
+    /// By outcome and rules.
+    pub decisions: BTreeMap<(Outcome, Vec<String>), Example>,
+    /// A record that the run destroyed, and one that a hold kept.
+    pub destroyed: Option<history::Status>,
+    pub held: Option<Id>,
+}
+
+/// How many records got one decision, with the first of them and its entry in the log.
+pub struct Example {
+    pub count: u64,
+    pub id: Id,
+    pub entry: Value,
+}
+
+/// Without a `folder` to make, it makes a temporary one, and keeps it.
+pub async fn run(session: &Session, folder: Option<PathBuf>, on_step: &dyn Fn(Preparation)) -> Result<Demo> {
+    let folder = match folder {
+        Some(folder) => files::new_folder(&folder).map(|()| folder)?,
+        None => tempfile::Builder::new().prefix("dispono-demo-").tempdir().map_err(Error::unfinished)?.keep(),
+    };
+    // The demo's store has no users, so its config names whoever runs it.
+    let session = Session {
+        config_path: folder.join("dispono.toml"),
+        acting_as: ActingAs::Named(Actor::of_the_system()),
+        stop: session.stop.clone(),
+        observer: session.observer.clone(),
+    };
+    let sample = Sample::new();
+    let job = set_up(&session, &folder, &sample).await.map_err(Error::midway)?;
+    on_step(Preparation::Folder {
+        path: &folder,
+        records: sample.documents.len(),
+        files: sample.files.len(),
+    });
+    hold_and_approve(&job, on_step).await.map_err(Error::midway)?;
+
+    let decisions = RefCell::new(BTreeMap::new());
+    let watcher = |event: &Event, _: &Tally| {
+        if let Event::Decision(decided) = event
+            && matches!(decided.step, Some(Step::Keep | Step::Mark))
+        {
+            let kind = (decided.decision.outcome, decided.decision.rules.clone());
+            let first = || Example { count: 0, id: decided.subject.id.clone(), entry: json!(event) };
+            decisions.borrow_mut().entry(kind).or_insert_with(first).count += 1;
+        }
+    };
+    let (run, tally) = disposition::run(&job, None, &watcher).await?;
+    let decisions = decisions.into_inner();
+    let example = |outcome| decisions.iter().find(|(kind, _)| kind.0 == outcome).map(|(_, it)| it.id.clone());
+    let (mut destroyed, held) = (None, example(Outcome::Blocked));
+    if let Some((layout, id)) = job.layouts.first().zip(example(Outcome::Dispose)) {
+        destroyed = Some(history::status(&*job.store, layout, id, Some(&job.bundle.vocabulary)).await?);
+    }
+    Ok(Demo { config: session.config_path, run, tally, decisions, destroyed, held })
+}
+
+async fn set_up(session: &Session, folder: &Path, sample: &Sample) -> Result<Job> {
+    files::write_all(folder, &FILES)?;
+    grant_roles(&session.config_path)?;
+    // Whatever the environment says, the demo never reaches a real store.
+    let config = Config::load(&session.config_path, Environment::Ignored)?;
+    files::write_all(&folder.join("content"), &sample.files)?;
+    let store = config.store.open(Access::Create).await?;
+    atomically(&*store, async |tx| {
+        for (collection, rows) in sample.collections() {
+            tx.write(collection, Write::Insert(rows)).await?;
+        }
+        Ok(())
+    })
+    .await?;
+    let bundle = Bundle::load(&config.policies)?;
+    let job = session.job(session.actor(&*store).await?, config, bundle, store);
+    set_up::write(&job, &mut set_up::examine(&job).await?, false).await?;
+    Ok(job)
+}
+
+/// Lets whoever runs the demo approve in every role.
+fn grant_roles(config: &Path) -> Result<()> {
+    let user = toml::Value::from(Actor::of_the_system().name);
+    let roles = format!("\n[roles]\nlegal = [{user}]\nreviewer = [{user}]\n");
+    let written = std::fs::read_to_string(config).and_then(|text| std::fs::write(config, text + &roles));
+    written.map_err(|cause| Error::file(config, cause))
+}
+
+/// Counsel places a hold, and Legal approves a contract.
+async fn hold_and_approve(job: &Job, on_step: &dyn Fn(Preparation)) -> Result<()> {
+    let editor = Editor::start(job, &|_, _| {}).await?;
+    let scopes = [HoldScope::Where(Condition::check(CONDITION, &job.bundle.vocabulary)?.condition)];
+    holds::place(&*job.store, &editor.author, HOLD, &scopes, REASON).await?;
+    let covered = Cell::new(0);
+    coverage::survey(&editor, HOLD, &scopes, Some(&editor), &|_| covered.update(|count| count + 1)).await?;
+    on_step(Preparation::Hold { name: HOLD, condition: CONDITION, reason: REASON, covers: covered.get() });
+
+    let waiting = RefCell::new(Vec::new());
+    let filter = Filter { roles: ["legal".into()].into(), ..Filter::default() };
+    queue::list(&editor, &filter, &[], &|page| {
+        waiting.borrow_mut().extend(page);
+        Ok(())
+    })
+    .await?;
+    let waiting = waiting.into_inner();
+    let id = waiting.iter().find_map(|it| it.registration_number.clone()).unwrap_or_default();
+    on_step(Preparation::Approval { id: &id, waiting: waiting.len() });
+    let verdict = ReviewAnswer::Approve;
+    let reply = [Reply { line: None, collection: None, id, verdict, reason: None, until: None, check: None }];
+    let (resolved, _) = replies::resolve(job, &reply, &[]).await?;
+    replies::record(&editor, &resolved, &reply_check::Options::default(), &|_, _| {}).await
+}

@@ -1,0 +1,32 @@
+//! Filling the embedded store from `mongoexport` output.
+
+use std::path::Path;
+
+use super::session::Session;
+use crate::base::{Error, Result, did_you_mean};
+use crate::ledger::schema;
+use crate::record::Layout;
+use crate::record::export::Export;
+use crate::store::{Access, Address, fill};
+
+/// Returns the number of rows loaded.
+pub async fn load(session: &Session, collection: &str, file: &Path) -> Result<u64> {
+    let config = session.config()?;
+    if !matches!(config.store, Address::Embedded(_)) {
+        return Err(Error::input("`load` fills only the embedded store, and the store is MongoDB")
+            .hint("to rehearse, use a config with `url = \"embedded:FILE\"`"));
+    }
+    let derived =
+        config.layouts.iter().flat_map(|layout| &layout.derived).filter_map(|it| Some(it.rows()?.0));
+    let known: Vec<&str> =
+        config.layouts.iter().flat_map(Layout::collections).chain(derived).map(String::as_str).collect();
+    if !known.contains(&collection) {
+        return Err(Error::input(format!("no run reads a collection `{collection}`"))
+            .hint(did_you_mean(collection, &known)));
+    }
+    let export = Export::open(file)?;
+    let store = config.store.open(Access::Create).await?;
+    let rows = fill(&*store, collection, export, |rows| session.progress(|| format!("{rows} rows"))).await?;
+    schema::create(&*store, schema::of_store(&*store, &config.layouts).await?).await?;
+    Ok(rows)
+}

@@ -1,0 +1,124 @@
+//! Approving and rejecting records, by their ids or from a list that was filled in.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::api::session::{OnEvent, Session};
+use crate::base::{Actor, Error, Result};
+use crate::governance;
+use crate::governance::replies::{self, AnswerResult};
+use crate::governance::reply::{Reply, ReviewAnswer};
+use crate::governance::reply_check::Options;
+use crate::governance::review_list::{self, Given, List};
+use crate::log::{Event, Tally};
+use crate::policy::Vocabulary;
+use crate::store::Access;
+use crate::work::Editor;
+
+pub struct Answer {
+    /// Without one, each row of `file` gives its own.
+    pub verdict: Option<ReviewAnswer>,
+    pub ids: Vec<String>,
+    /// In place of `ids`: a list from `review list --csv`.
+    pub file: Option<PathBuf>,
+    pub sheet: Option<String>,
+    pub reason: Option<String>,
+    /// When to ask again about a rejected record.
+    pub until: Option<String>,
+    /// Which of the actor's roles to act in.
+    pub role: Option<String>,
+    /// Replace an earlier answer in that role.
+    pub overrule: bool,
+}
+
+pub struct Answered {
+    pub actor: Actor,
+    pub counts: Counts,
+}
+
+#[derive(Default, Serialize)]
+pub struct Counts {
+    pub approved: u64,
+    pub rejected: u64,
+    pub unchanged: u64,
+    /// The rows whose decision is empty, or is not the request's.
+    pub left_alone: u64,
+    pub refused: u64,
+}
+
+impl Counts {
+    pub fn answers(&self) -> u64 {
+        self.approved + self.rejected + self.unchanged + self.refused
+    }
+
+    pub fn needs_a_person(&self) -> bool {
+        self.refused > 0 || self.answers() + self.left_alone == 0
+    }
+}
+
+/// `on_refusal` gets the line of the file if there is one, the id as it was typed, and the cause.
+pub async fn answer(
+    session: &Session,
+    request: Answer,
+    on_refusal: &dyn Fn(Option<usize>, &str, &Error),
+    on_event: OnEvent<'_>,
+) -> Result<Answered> {
+    let work = async {
+        let job = session.open_job(Access::Write).await?;
+        let watcher = |event: &Event, _: &Tally| on_event(event);
+        let editor = Editor::start(&job, &watcher).await?;
+        let options = Options { role: request.role.clone(), overrule: request.overrule };
+        options.check(&editor)?;
+        session.progress(|| "finding the records".into());
+        let List { replies, bad_rows, left_alone } = request.list(&job.bundle.vocabulary)?;
+        let in_doubt: Vec<&str> = bad_rows.iter().map(|(_, id, _)| id.as_str()).collect();
+        let (resolved, mut settled) = replies::resolve(&job, &replies, &in_doubt).await?;
+        settled.sort_by_key(|(reply, _)| reply.line);
+        // A typed id that names no record stops everything. In a file, it stops only its row.
+        let is_unknown = |(reply, result): &mut (&Reply, AnswerResult)| {
+            reply.line.is_none() && matches!(result, AnswerResult::Refused(_))
+        };
+        if let Some((_, AnswerResult::Refused(cause))) = settled.extract_if(.., is_unknown).next() {
+            return Err(cause);
+        }
+
+        bad_rows.iter().for_each(|(line, id, cause)| on_refusal(Some(*line), id, cause));
+        let counts = RefCell::new(Counts { left_alone, refused: bad_rows.len() as u64, ..Counts::default() });
+        let report = |reply: &Reply, result| {
+            let counts = &mut *counts.borrow_mut();
+            *match (result, reply.verdict) {
+                (AnswerResult::Recorded, ReviewAnswer::Approve) => &mut counts.approved,
+                (AnswerResult::Recorded, ReviewAnswer::Reject) => &mut counts.rejected,
+                (AnswerResult::Unchanged, _) => &mut counts.unchanged,
+                (AnswerResult::Refused(cause), _) => {
+                    on_refusal(reply.line, &reply.id, &cause);
+                    &mut counts.refused
+                }
+            } += 1;
+            session.progress(|| format!("{} of {} rows", counts.answers(), replies.len() + bad_rows.len()));
+        };
+        settled.into_iter().for_each(|(reply, result)| report(reply, result));
+        replies::record(&editor, &resolved, &options, &report).await?;
+        Ok(Answered { actor: job.actor.clone(), counts: counts.take() })
+    };
+    session.seal_after(work).await
+}
+
+impl Answer {
+    fn list(&self, vocabulary: &Vocabulary) -> Result<List> {
+        let reason = self.reason.as_deref().map(governance::reason).transpose()?;
+        let until =
+            self.until.as_ref().map(|date| review_list::ask_again(date, &vocabulary.zone)).transpose()?;
+        if let Some(file) = &self.file {
+            let given = Given { verdict: self.verdict, reason, until };
+            return review_list::read(file, self.sheet.as_deref(), &given, &vocabulary.zone);
+        }
+        let reply = |id: &String| {
+            let (id, verdict, reason) = (id.clone(), self.verdict?, reason.clone());
+            Some(Reply { line: None, collection: None, id, verdict, reason, until, check: None })
+        };
+        Ok(List { replies: self.ids.iter().filter_map(reply).collect(), bad_rows: Vec::new(), left_alone: 0 })
+    }
+}

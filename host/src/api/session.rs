@@ -1,0 +1,147 @@
+//! Who is asking and under which config, and how an operation opens what that config names.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use super::bundle;
+use crate::base::{Actor, Error, Result};
+use crate::config::{Config, Environment};
+use crate::disposition::set_up::{self, remap};
+use crate::doctor::fit::{self, Fit};
+use crate::log::key::Key;
+use crate::log::notary::{Notary, Occasion};
+use crate::log::{Event, actor_on};
+use crate::policy::Bundle;
+use crate::store::{Access, Store};
+use crate::work::{Job, ReadOnlyJob};
+
+pub struct Session {
+    pub config_path: PathBuf,
+    pub acting_as: ActingAs,
+    /// Set this to end a run after the batches under way.
+    pub stop: Arc<AtomicBool>,
+    pub observer: Rc<dyn Observer>,
+}
+
+/// Whose name goes into the log, and whose roles count in a review.
+pub enum ActingAs {
+    /// The user that the store has authenticated or, if there is none, the system's user.
+    StoreUser,
+    /// Someone whom the caller has identified.
+    Named(Actor),
+}
+
+/// What a front end hears from any operation while it is at work.
+pub trait Observer {
+    /// `message` is called only if it will be shown.
+    fn progress(&self, message: &dyn Fn() -> String);
+    fn warning(&self, warning: &Error);
+    /// Whether nobody is reading any more, as after `| head`. An operation that only lists then ends early.
+    fn is_closed(&self) -> bool;
+}
+
+/// Hears of each event once it is committed or, in a plan, foreseen.
+pub type OnEvent<'a> = &'a dyn Fn(&Event);
+
+impl Session {
+    pub(super) fn progress(&self, message: impl Fn() -> String) {
+        self.observer.progress(&message);
+    }
+
+    pub(super) fn config(&self) -> Result<Config> {
+        Config::load(&self.config_path, Environment::Overrides)
+    }
+
+    pub(super) async fn actor(&self, store: &dyn Store) -> Result<Actor> {
+        match &self.acting_as {
+            ActingAs::StoreUser => Ok(actor_on(store).await?),
+            ActingAs::Named(actor) => Ok(actor.clone()),
+        }
+    }
+
+    /// For the operations that must work while the bundle is broken.
+    pub(super) async fn open(&self, access: Access) -> Result<(Config, Box<dyn Store>)> {
+        let config = self.config()?;
+        let store = open_store(&config, access).await?;
+        Ok((config, store))
+    }
+
+    pub(super) async fn open_job(&self, access: Access) -> Result<Job> {
+        Ok(self.open_job_to_examine(access).await?.0)
+    }
+
+    /// The bundle comes first, so that a bad one is refused before the store is touched.
+    pub(super) async fn open_job_to_examine(&self, access: Access) -> Result<(Job, Fit)> {
+        let config = self.config()?;
+        let local = bundle::from_its_folder(&config)?;
+        let store = open_store(&config, access).await?;
+        let (job, fit) = self.checked_job(config, local, store).await?;
+        if access != Access::Read {
+            remap::require_no_loss(&job).await?;
+            fit::require_named_collections(&job).await?;
+        }
+        Ok((job, fit))
+    }
+
+    /// Checks the config against the `local` bundle or, without one, against the store's copy.
+    pub(super) async fn checked_job(
+        &self,
+        config: Config,
+        local: Option<Bundle>,
+        store: Box<dyn Store>,
+    ) -> Result<(Job, Fit)> {
+        let bundle = match local {
+            Some(bundle) => bundle,
+            None => bundle::load(&config, &*store).await?,
+        };
+        let fit = Fit { warnings: config.check_against(&bundle)?, also_in_stub: config.also_in_stub.clone() };
+        let actor = self.actor(&*store).await?;
+        Ok((self.job(actor, config, bundle, store), fit))
+    }
+
+    pub(super) fn job(&self, actor: Actor, config: Config, bundle: Bundle, store: Box<dyn Store>) -> Job {
+        let store: Arc<dyn Store> = Arc::from(store);
+        let read_only = ReadOnlyJob {
+            actor,
+            store: store.clone(),
+            store_name: config.store.name().to_owned(),
+            content: config.content.content(&store),
+            bundle: Arc::new(bundle),
+            layouts: config.layouts,
+            settings: config.run,
+            review: config.review,
+            stop: self.stop.clone(),
+        };
+        Job { read_only, store, archive: config.archive.and_then(|it| it.file_writer()), log: config.log }
+    }
+
+    /// Does work that writes to the log, and then tries to seal what it wrote.
+    pub(super) async fn seal_after<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let result = work.await?;
+        self.try_to_seal().await.ok();
+        Ok(result)
+    }
+
+    /// Fails for anyone who lacks the log's key. That does no harm, because the next run seals.
+    /// The caller must have closed its store, since the embedded one cannot be open twice.
+    pub(super) async fn try_to_seal(&self) -> Result<()> {
+        let config = self.config()?;
+        Key::load(&config.log.key)?;
+        let store = open_store(&config, Access::Write).await?;
+        let notary = Notary::open(&*store, &config.log, Occasion::Work).await?;
+        // A run reports that no checkpoint is published, and could not if one were published now.
+        if !notary.found_none_published {
+            notary.seal_if_free(&*store).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Refuses a store that lacks the records' collections.
+pub async fn open_store(config: &Config, access: Access) -> Result<Box<dyn Store>> {
+    let store = config.store.open(access).await?;
+    set_up::require_collections(&*store, config.store.name(), &config.layouts).await?;
+    Ok(store)
+}

@@ -1,0 +1,19 @@
+//! What every layer needs: errors, ids, time, and text as people type it.
+
+mod actor;
+mod error;
+pub mod extended_json;
+mod fail_point;
+mod id;
+mod moment;
+pub mod names;
+mod source;
+pub mod table;
+pub mod value;
+
+pub use actor::Actor;
+pub use error::{Error, Place, Remedy, Result, did_you_mean, for_a_shell, quoted};
+pub use fail_point::is_off;
+pub use id::{Id, plain_text, spelt_as, stored as stored_id, stored_list as stored_ids};
+pub use moment::Moment;
+pub use source::{Source, decoded, line_breaks, read_at_most};

@@ -1,0 +1,84 @@
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::json;
+
+use super::output::Output;
+use super::{describe, show};
+use crate::api::demo::{self, Example, Preparation};
+use crate::api::{Exit, Session};
+use crate::base::{Id, Result, for_a_shell};
+
+/// See the whole job on sample records, with no set-up
+///
+/// It makes a new folder with an embedded store, files and policies, and does a real run there.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  dispono demo
+  dispono demo ./try-dispono")]
+pub struct Demo {
+    /// A folder to make. By default, a temporary one
+    dir: Option<PathBuf>,
+}
+
+impl Demo {
+    pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        let demo = demo::run(session, self.dir, &|step| print_preparation(output, step)).await?;
+        output.say("");
+        output.say("The decisions on those that are due, each with the reason for one of its records:");
+        for ((outcome, rules), Example { count, entry, .. }) in &demo.decisions {
+            let reason = entry["reason"].as_str().unwrap_or_default();
+            output.say(format!("{count:>9}  {outcome:<14}  {reason} [{}]", rules.join(", ")));
+            if output.json {
+                output.entry(entry);
+            }
+        }
+        output.say("");
+        output.say("The run, with no grace period:");
+        output.lines(describe::tally(&demo.tally, false));
+        if let Some(status) = &demo.destroyed {
+            output.say("");
+            show::print_status(output, status);
+        }
+        print_next_steps(output, &demo.config, demo.held);
+        let config = demo.config.display().to_string();
+        output.data("demo", json!({ "config": config, "run": demo.run, "tally": demo.tally }));
+        // The errors among the samples are there on purpose.
+        Ok(Exit::Done)
+    }
+}
+
+fn print_preparation(output: &Output, step: Preparation) {
+    match step {
+        Preparation::Folder { path, records, files } => {
+            output.say(format!("{records} sample records and {files} files are in {}", path.display()));
+            output.say(
+                "Two policies decide: paperwork.cedar, and patient-files.wasm, which is written in Rust.",
+            );
+        }
+        Preparation::Hold { name, condition, reason, covers } => {
+            output.say("");
+            output.say(format!("Counsel places a hold, which covers {covers} records:"));
+            output.say(format!("  hold place {name} --where '{condition}' --reason '{reason}'"));
+        }
+        Preparation::Approval { id, waiting } => {
+            output.say(format!("Legal approves one of the {waiting} contracts that wait for it:"));
+            output.say(format!("  review approve {id}"));
+        }
+    }
+}
+
+fn print_next_steps(output: &Output, config: &Path, held: Option<Id>) {
+    // Cargo sets this for the programs that it runs.
+    let program = if std::env::var_os("CARGO_MANIFEST_DIR").is_some() { "cargo run --" } else { "dispono" };
+    let dispono = format!("{program} --config {}", for_a_shell(config));
+    output.say("");
+    output.say("Try next:");
+    output.lines(held.map(|id| format!("  {dispono} show {id}")));
+    for command in ["hold list", "review list", "log show", "log verify", "report", "plan --as-of 2040-01-01"]
+    {
+        output.say(format!("  {dispono} {command}"));
+    }
+    output.say(format!("To rehearse on your own records: {program} init"));
+}

@@ -1,0 +1,28 @@
+//! A config, once it has been read and checked.
+
+use std::path::PathBuf;
+
+use crate::base::Source;
+use crate::content::Location;
+use crate::log::notary::LogSettings;
+use crate::record::Layout;
+use crate::store::Address;
+use crate::work::{ReviewSettings, RunSettings};
+
+/// Every path in it is resolved. It has no `Debug`, because it may hold a password.
+pub struct Config {
+    pub policies: PathBuf,
+    /// The only bundle that may run.
+    pub policy_hash: Option<String>,
+    pub store: Address,
+    pub log: LogSettings,
+    pub content: Location,
+    pub archive: Option<Location>,
+    pub layouts: Vec<Layout>,
+    pub run: RunSettings,
+    pub metrics_file: Option<PathBuf>,
+    pub review: ReviewSettings,
+    /// The fields of `stub.keep` alone. Each layout has them too, mixed with its own.
+    pub also_in_stub: Vec<String>,
+    pub(super) source: Source,
+}

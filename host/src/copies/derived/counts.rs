@@ -1,0 +1,39 @@
+//! How many derived copies of one kind were deleted or kept, or would be.
+
+use std::collections::HashMap;
+
+use crate::base::Id;
+use crate::record::CopyOutcome;
+use crate::record::derived::DerivedCopy;
+
+/// By record, and by the name of the derived copy.
+pub type CountsByRecord = HashMap<(Id, String), DeletedCounts>;
+
+#[derive(Default)]
+pub struct DeletedCounts {
+    pub deleted: u64,
+    pub shared: u64,
+    /// Why some are left.
+    pub refusal: Option<String>,
+}
+
+impl DeletedCounts {
+    pub fn add_to(&self, copy: &mut DerivedCopy, counts_deletions: bool) {
+        (copy.count, copy.shared) =
+            (copy.count + if counts_deletions { self.deleted } else { 0 }, self.shared);
+        copy.outcome = match self.refusal {
+            Some(_) => CopyOutcome::Refused,
+            None if copy.shared > 0 => CopyOutcome::Shared,
+            None if copy.count > 0 => CopyOutcome::Deleted,
+            None => CopyOutcome::Absent,
+        };
+    }
+}
+
+/// One kind of derived copy, over some records.
+#[derive(Default)]
+pub struct Foreseen {
+    pub going: u64,
+    pub shared: u64,
+    pub records_without: u64,
+}

@@ -1,0 +1,119 @@
+//! A record's copies: its content, its versions, what other systems derive from it, and its bag. The steps
+//! reach them through [`Copies`], which has a method for what each step needs.
+
+mod aliases;
+mod deletion;
+mod derived;
+mod forecast;
+mod inventory;
+mod keys;
+mod link_fields;
+mod locks;
+mod misnamed_rows;
+pub mod pairing;
+mod paused;
+mod sharing;
+mod survivors;
+pub mod tombstones;
+pub mod transfer;
+
+pub use deletion::{DeletionPlan, Outcomes};
+pub use inventory::take_inventories;
+pub use link_fields::LinkFields;
+pub use sharing::{Sharing, Thoroughness};
+
+use tokio::sync::OnceCell;
+
+use self::aliases::RootedKeys;
+use self::keys::KeysSeen;
+use self::paused::Paused;
+use crate::base::{Error, Id, Result, is_off};
+use crate::content::DecidedRevisions;
+use crate::decide::Case;
+use crate::ledger::Disposition;
+use crate::record::Layout;
+use crate::store::{Committed, StoreResult};
+use crate::work::{Run, View};
+
+/// What one run or plan has learnt about copies so far.
+#[derive(Default)]
+pub struct Copies {
+    paused: Paused,
+    keys: KeysSeen,
+    rooted_keys: OnceCell<RootedKeys>,
+    link_fields: OnceCell<LinkFields>,
+}
+
+impl Copies {
+    /// Only a run is known to have the job's rights.
+    pub fn for_a_run() -> Self {
+        Self { keys: KeysSeen::with_the_jobs_rights(), ..Self::default() }
+    }
+
+    /// For a plan, which may have reported the content as out of reach.
+    pub fn for_a_plan(is_out_of_reach: bool) -> Self {
+        Self { keys: KeysSeen::for_a_plan(is_out_of_reach), ..Self::default() }
+    }
+
+    /// Before MARK and CLAIM: turns `dispose` into `error` wherever a copy could not be destroyed, or might be
+    /// another record's. Writes nothing.
+    pub async fn check(
+        &self,
+        view: View<'_>,
+        cases: &mut [Case],
+        thoroughness: Thoroughness,
+    ) -> StoreResult<Sharing> {
+        let fields = self.link_fields.get_or_try_init(|| LinkFields::survey(view.job, false)).await?;
+        if !is_off("a reference in another form") {
+            misnamed_rows::check(view, fields, cases).await?;
+        }
+        keys::check(view, &self.keys, cases).await?;
+        if !is_off("a key in another record's form") {
+            aliases::check(&view, &self.keys, &self.rooted_keys, fields, cases).await?;
+        }
+        locks::check(view, &self.paused, cases).await?;
+        Sharing::check(view, cases, thoroughness).await
+    }
+
+    /// Adds to a plan's tally what would become of the copies of `cases`, whose inventories have been taken.
+    pub async fn forecast(&self, view: View<'_>, cases: &[Case]) -> StoreResult<()> {
+        forecast::add(view, &self.keys, &self.paused, cases).await
+    }
+
+    /// Keeps what is left of a claimed record that is under a hold, whichever other record has it too.
+    pub fn pause(&self, held: &Disposition) {
+        self.paused.add(held);
+    }
+
+    /// The revisions under the derived prefixes of `plan` that may go. None where all may.
+    pub async fn derived_revisions(
+        &self,
+        view: View<'_>,
+        plan: &DeletionPlan,
+    ) -> Result<Option<DecidedRevisions>> {
+        derived::files::as_they_are(view, &self.keys, &plan.prefixes).await
+    }
+
+    /// Deletes the content of `plan`, and then the derived copies of `records`. What was done is in the
+    /// outcomes, even where the result is an error.
+    pub async fn destroy(
+        &self,
+        run: &Run<'_>,
+        layout: &Layout,
+        plan: Committed<DeletionPlan>,
+        records: &[Id],
+        derived_revisions: Option<&DecidedRevisions>,
+    ) -> Result<(Outcomes, Result<()>)> {
+        let (mut outcomes, outage) = deletion::delete_content(run, &self.paused, plan).await?;
+        let result = match outage {
+            Some(cause) => {
+                Err(Error::unfinished(format!("`{}` fails to delete: {cause}", run.job.content.location())))
+            }
+            None => {
+                derived::destroy(run, layout, &self.paused, records, derived_revisions, &mut outcomes.derived)
+                    .await
+            }
+        };
+        Ok((outcomes, result))
+    }
+}

@@ -1,0 +1,86 @@
+//! Approvals, rejections and restores, as they bear on a decision.
+
+use super::basis;
+use super::case::Case;
+use super::question::{self, Question};
+use crate::base::{Moment, is_off};
+use crate::ledger::reviews::{Answers, Rejection, Restoration};
+use crate::policy::{Decision, Outcome, RuleVerdict, Ruling};
+use crate::store::StoreResult;
+use crate::work::View;
+
+/// Which questions get their basis, for which the whole record is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Those that have an approval to check.
+    Decide,
+    /// All.
+    Review,
+}
+
+/// Brings what people have said to bear on the decisions of `cases`.
+pub async fn weigh(view: View<'_>, cases: &mut [Case], purpose: Purpose) -> StoreResult<()> {
+    let could_go = |case: &Case| case.decision.outcome <= Outcome::NeedsApproval;
+    let wanted = cases.iter().filter(|case| purpose == Purpose::Review || could_go(case));
+    let mut answers = Answers::read(view.reader, view.layout, wanted.map(|case| &case.id)).await?;
+    cases.iter_mut().for_each(|case| case.answers = answers.remove(&case.id));
+
+    let needs_a_basis = |case: &&Case| {
+        let is_approved = case.answers.as_ref().is_some_and(|it| !it.approvals.is_empty());
+        could_go(case) && (purpose == Purpose::Review || is_approved) && !asks(case).is_empty()
+    };
+    let digests = basis::of_records(view, &Vec::from_iter(cases.iter().filter(needs_a_basis))).await?;
+    for case in cases.iter_mut().filter(|case| could_go(case)) {
+        // Of the two clocks, the later one lets less go.
+        let marked_at =
+            case.disposition.as_ref().map_or(view.now().max(view.store_time()), |mark| mark.at.into());
+        let approvals = case.answers.as_ref().map_or(&[][..], |answers| &answers.approvals);
+        case.questions = question::all(view.job, asks(case), approvals, digests.get(&case.id), marked_at);
+        conclude(case, view.as_of);
+    }
+    Ok(())
+}
+
+/// The rulings that ask for approval: the policies', and those that people have caused.
+fn asks(case: &Case) -> Vec<Ruling> {
+    let mut asks: Vec<Ruling> =
+        case.decision.grounds.iter().filter(|it| it.role().is_some()).cloned().collect();
+    let Some(answers) = &case.answers else { return asks };
+    let ask =
+        |rule, role: &str, reason| Ruling::by_host(rule, RuleVerdict::RequireApproval(role.into()), reason);
+    for Rejection { role, by, at, reason, .. } in &answers.rejections {
+        asks.push(ask("rejected", role, format!("Rejected by {by} on {}: {reason}", Moment::from(*at))));
+    }
+    if let Some(Restoration { by, at, reason }) = &answers.restoration
+        && !is_off("review after a restore")
+    {
+        let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        let mut roles: Vec<String> = asks.iter().filter_map(Ruling::role).map(String::from).collect();
+        roles.extend(roles.is_empty().then(|| crate::schedule::REVIEWER.to_owned()));
+        let reason = format!("Restored by {by} on {}{reason}", Moment::from(*at));
+        asks.extend(roles.iter().map(|role| ask("restored", role, reason.clone())));
+    }
+    asks
+}
+
+fn conclude(case: &mut Case, now: Moment) {
+    let Case { answers, questions, decision, .. } = case;
+    let rejections = answers.iter().flat_map(|answers| &answers.rejections);
+    if let Some(Rejection { by, until, reason, .. }) = rejections.max_by_key(|rejection| rejection.until)
+        && Moment::from(*until) > now
+        && !is_off("a rejection")
+    {
+        return decision
+            .keep("rejected", format!("Rejected by {by} until {}: {reason}", Moment::from(*until)));
+    }
+    if questions.is_empty() {
+        return;
+    }
+    let approvals: Vec<_> = questions.iter().filter_map(Question::logged).collect();
+    let mut rulings: Vec<Ruling> =
+        decision.grounds.iter().filter(|it| it.role().is_none()).cloned().collect();
+    for question in questions.iter() {
+        rulings.extend(question.rulings());
+    }
+    *decision = Decision { approvals, ..Decision::of(rulings, decision.due, decision.policy_hash.clone()) };
+}

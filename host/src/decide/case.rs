@@ -1,0 +1,121 @@
+//! A record as one transaction read it, with the decision on exactly that.
+
+use super::question::Question;
+use super::reads::Reads;
+use crate::base::Id;
+use crate::ledger::Disposition;
+use crate::ledger::marks::ScheduleAndAction;
+use crate::ledger::reviews::Answers;
+use crate::log::{Bag, Decided, Event, Mark, Step, Subject};
+use crate::policy::{Decision, Reading};
+use crate::record::holds::Holds;
+use crate::record::{Document, Inventory, Layout};
+use crate::work::{Context, View};
+
+pub struct Case {
+    pub id: Id,
+    /// The fields that the layout reads, with MARK's own changes undone. Empty if the document is gone.
+    pub document: Document,
+    pub reading: Reading,
+    pub reads: Reads,
+    pub decision: Decision,
+    /// Once it is marked.
+    pub disposition: Option<Disposition>,
+    /// What people have said about it.
+    pub answers: Option<Answers>,
+    /// One for each role that must approve. None if the record would stay anyway.
+    pub questions: Vec<Question>,
+    /// Taken only where the decision is `dispose`.
+    pub inventory: Inventory,
+    /// Digests of the only revisions that may go: those in its bag, or those that were there where a later
+    /// one could be another record's. Without a bag, none stands for all.
+    pub revisions: Vec<String>,
+    /// Only at the claim of a transfer.
+    pub bag: Option<Bag>,
+}
+
+impl Case {
+    pub(super) fn new(
+        id: Id,
+        document: Document,
+        reading: Reading,
+        reads: Reads,
+        decision: Decision,
+    ) -> Self {
+        let (disposition, answers, questions, inventory, revisions, bag) = Default::default();
+        Self {
+            id,
+            document,
+            reading,
+            reads,
+            decision,
+            disposition,
+            answers,
+            questions,
+            inventory,
+            revisions,
+            bag,
+        }
+    }
+
+    /// For a record that the store would not read or write.
+    pub fn failed(context: &Context, id: Id, cause: &str) -> Self {
+        let (reading, decision) =
+            (Reading::failed(cause.to_owned()), context.job.bundle.failure("store", cause));
+        Self::new(id, Document::new(), reading, Reads::default(), decision)
+    }
+
+    /// For a claimed record of which nothing is read but that `holds` cannot be ruled out.
+    pub fn held(context: &Context, disposition: Disposition, holds: Holds) -> Self {
+        let mut case =
+            Self::failed(context, disposition.id.clone(), holds.doubt.as_deref().unwrap_or_default());
+        case.keep_for(context, holds);
+        Self { disposition: Some(disposition), ..case }
+    }
+
+    pub fn goes(&self) -> bool {
+        self.decision.is_dispose()
+    }
+
+    /// Whether this very run marked it, and so has only just checked it.
+    pub fn is_freshly_marked(&self, context: &Context) -> bool {
+        self.disposition.as_ref().is_some_and(|mark| mark.run_id == context.author.run)
+    }
+
+    /// Keeps it for the holds on a row that would go with it.
+    pub fn keep_for(&mut self, context: &Context, holds: Holds) {
+        holds.doubt.iter().for_each(|cause| self.decision.fail("part", cause));
+        if let Some(name) = holds.names.iter().min() {
+            let holds = holds.names.clone();
+            self.decision = Decision { due: self.decision.due, holds, ..context.job.bundle.blocking(name) };
+        }
+        self.reading.add_holds(holds.names);
+    }
+
+    pub fn schedule_and_action(&self) -> ScheduleAndAction {
+        let facts = self.reading.facts.as_ref();
+        facts.map(|facts| (facts.schedule.clone(), facts.action.clone())).unwrap_or_default()
+    }
+
+    pub fn subject(&self, layout: &Layout) -> Subject {
+        Subject::new(layout, self.id.clone())
+    }
+
+    pub fn entry(&self, view: View, step: Step) -> Event {
+        let (subject, decision) = (self.subject(view.layout), self.decision.clone());
+        let decided = Decided::new(subject, &self.reading, decision, &view.job.bundle.vocabulary, view.as_of);
+        let mark = (self.disposition.as_ref())
+            .map(|mark| Mark { run: mark.run_id.clone(), policy_hash: mark.policy_hash.clone() });
+        Event::Decision(Box::new(Decided { step: Some(step), mark, ..decided }))
+    }
+
+    /// What is said of a claimed record that has come under a hold.
+    pub fn paused(&self, layout: &Layout) -> Option<Event> {
+        let reason = format!("It is claimed, but keeps what is left: {}", self.decision.reason);
+        Some(Event::Unfinished(self.disposition.as_ref()?.account(layout, Some(reason))))
+    }
+
+    pub fn ids<'a>(cases: impl IntoIterator<Item = &'a Self>) -> Vec<Id> {
+        cases.into_iter().map(|case| case.id.clone()).collect()
+    }
+}

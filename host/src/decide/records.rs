@@ -1,0 +1,204 @@
+//! Deciding records at each stage: before their mark, during grace, and after their claim. Nothing here writes.
+
+use std::collections::{HashMap, HashSet};
+
+use super::approvals::{self, Purpose};
+use super::case::Case;
+use super::placed_holds::PlacedHolds;
+use super::reads;
+use crate::base::{Id, is_off};
+use crate::ledger::{Disposition, Stage, dispositions};
+use crate::policy::Outcome;
+use crate::record::Document;
+use crate::record::holds::Holds;
+use crate::store::records::{derived_rows, documents, stamps};
+use crate::store::{StoreError, StoreResult};
+use crate::work::View;
+
+/// Claimed records, by whether they may go on.
+#[derive(Default)]
+pub struct Unfinished {
+    /// Under a hold, or in such a state that a hold cannot be ruled out.
+    pub held: Vec<Case>,
+    pub free: Vec<Disposition>,
+}
+
+/// Marked or claimed records, decided again as they are today.
+#[derive(Default)]
+struct Reopened {
+    cases: Vec<Case>,
+    /// Those whose document is gone.
+    orphans: Vec<Disposition>,
+    /// Those that someone has moved out of `disposing`.
+    moved: HashSet<Id>,
+}
+
+/// Decides those of the documents `ids` that are still candidates, and not yet marked.
+pub async fn unmarked(view: View<'_>, ids: &[Id], purpose: Purpose) -> StoreResult<Vec<Case>> {
+    let (layout, vocabulary) = (view.layout, &view.job.bundle.vocabulary);
+    let mut documents = documents_of(view, ids).await?;
+    let earlier = dispositions::histories(view.reader, layout, ids).await?;
+    let is_marked = |id| earlier.get(&id).is_some_and(|history| history.has(Stage::Marked));
+    documents.retain(|document| layout.is_candidate(document) && !is_marked(Id::of(document)));
+    view.pace.refund(ids.len().saturating_sub(documents.len()));
+    if vocabulary.schedules.is_some() {
+        // Found only for want of a stamp: a plan writes none, and a validator may refuse them.
+        documents
+            .retain(|it| !vocabulary.terms(it, layout).is_ok_and(|terms| stamps::waits(&terms, view.as_of)));
+    }
+    let mut cases = by_policies_and_holds(view, documents).await?;
+    for case in cases.iter_mut().filter(|case| !layout.reuses_ids() && earlier.contains_key(&case.id)) {
+        case.decision.fail(
+            "disposed-before",
+            "It has a disposition record already: a backup may have brought it back",
+        );
+    }
+    approvals::weigh(view, &mut cases, purpose).await?;
+    Ok(cases)
+}
+
+/// Decides again those of the disposition records `keys` that are still marked.
+pub async fn marked(view: View<'_>, keys: &[Id], purpose: Purpose) -> StoreResult<Vec<Case>> {
+    let marks = dispositions::read(view.reader, view.layout, keys, Stage::Marked).await?;
+    view.pace.refund(keys.len().saturating_sub(marks.len()));
+    let Reopened { mut cases, orphans, moved } = reopen(view, marks).await?;
+    for case in cases.iter_mut().filter(|case| moved.contains(&case.id)) {
+        case.decision.keep("state-changed", "Its state was changed during grace");
+    }
+    approvals::weigh(view, &mut cases, purpose).await?;
+    for mark in orphans {
+        let decision = match mark.objects.len() {
+            0 => view.job.bundle.retention("document-gone", "Someone else deleted it during grace"),
+            copies => {
+                let reason = format!(
+                    "Someone else deleted it during grace, and its copies are left alone: {copies} in all"
+                );
+                view.job.bundle.failure("document-gone", &reason)
+            }
+        };
+        let case = Case::failed(&view, mark.id.clone(), "");
+        cases.push(Case { decision, disposition: Some(mark), ..case });
+    }
+    Ok(cases)
+}
+
+/// Looks again at the holds on those of the disposition records `keys` that are claimed.
+pub async fn claimed(view: View<'_>, keys: &[Id]) -> StoreResult<Unfinished> {
+    let claimed = dispositions::read(view.reader, view.layout, keys, Stage::Claimed).await?;
+    if view.layout.goes_at_its_claim() {
+        return without_their_documents(view, claimed).await;
+    }
+    let Reopened { cases, orphans, .. } = reopen(view, claimed).await?;
+    let is_held = |case: &Case| case.decision.outcome >= Outcome::Error && !is_off("holds on a leftover");
+    let (held, free): (_, Vec<Case>) = cases.into_iter().partition(is_held);
+    Ok(Unfinished {
+        held,
+        free: free.into_iter().filter_map(|case| case.disposition).chain(orphans).collect(),
+    })
+}
+
+/// Those of the `claimed` records on whose `documents` a hold cannot be ruled out. It asks no policy.
+pub async fn held_among(
+    view: View<'_>,
+    claimed: &[Disposition],
+    documents: &HashMap<Id, Document>,
+) -> StoreResult<HashSet<Id>> {
+    let dossiers = documents::dossiers(view.reader, view.layout, documents.values()).await?;
+    let by_platform = documents.values().filter(|it| !Holds::on(view.layout, it, &dossiers).are_ruled_out());
+    let mut held: HashSet<Id> = by_platform.map(Id::of).collect();
+    let placed = PlacedHolds::on(view, &Vec::from_iter(documents.values())).await?;
+    if placed.is_empty() {
+        return Ok(held);
+    }
+    let unmarked = |mark: &Disposition| {
+        let mut document = documents.get(&mark.id)?.clone();
+        mark.undo(view.layout, &mut document);
+        Some(document)
+    };
+    let documents: Vec<Document> = claimed.iter().filter_map(unmarked).collect();
+    let (bundle, layout, now) = (view.job.bundle.clone(), view.layout.clone(), view.as_of);
+    off_the_async_threads(move || {
+        let readings = placed.readings(&layout, &bundle.vocabulary, &documents, &dossiers, now);
+        let covered = documents.iter().zip(readings).filter(|(_, reading)| reading.may_be_held());
+        held.extend(covered.map(|(document, _)| Id::of(document)));
+        held
+    })
+    .await
+}
+
+/// With the fields that the layout and the bundle read.
+pub async fn documents_of(view: View<'_>, ids: &[Id]) -> StoreResult<Vec<Document>> {
+    documents::read(view.reader, view.layout, ids, &view.job.bundle.vocabulary.fields(view.layout)).await
+}
+
+/// One case for each document, in their order.
+async fn by_policies_and_holds(view: View<'_>, documents: Vec<Document>) -> StoreResult<Vec<Case>> {
+    let (dossiers, reads) = reads::dossiers(view, &documents).await?;
+    let placed = PlacedHolds::on(view, &Vec::from_iter(&documents)).await?;
+    let mut on_derived =
+        derived_rows::holds_on(&*view.job.store, view.layout, documents.iter().map(Id::of)).await?;
+    let (bundle, layout, now) = (view.job.bundle.clone(), view.layout.clone(), view.as_of);
+    let mut cases: Vec<Case> = off_the_async_threads(move || {
+        let readings = placed.readings(&layout, &bundle.vocabulary, &documents, &dossiers, now);
+        let decisions = bundle.decide(&readings, now);
+        let case = |(((document, reading), reads), decision)| {
+            Case::new(Id::of(&document), document, reading, reads, decision)
+        };
+        documents.into_iter().zip(readings).zip(reads).zip(decisions).map(case).collect()
+    })
+    .await?;
+    for case in cases.iter_mut().filter(|_| !is_off("a hold on a derived row")) {
+        on_derived.remove(&case.id).into_iter().for_each(|holds| case.keep_for(&view, holds));
+    }
+    Ok(cases)
+}
+
+async fn reopen(view: View<'_>, dispositions: Vec<Disposition>) -> StoreResult<Reopened> {
+    let ids = Vec::from_iter(dispositions.iter().map(|it| it.id.clone()));
+    let mut stored: HashMap<Id, Document> =
+        documents_of(view, &ids).await?.into_iter().map(|it| (Id::of(&it), it)).collect();
+    let (mut reopened, mut documents, mut present) = (Reopened::default(), Vec::new(), Vec::new());
+    for disposition in dispositions {
+        let Some(mut document) = stored.remove(&disposition.id) else {
+            reopened.orphans.push(disposition);
+            continue;
+        };
+        if !disposition.undo(view.layout, &mut document) {
+            reopened.moved.insert(disposition.id.clone());
+        }
+        documents.push(document);
+        present.push(disposition);
+    }
+    if let Some(id) = stored.keys().next().filter(|_| !view.layout.reuses_ids()) {
+        return Err(StoreError::Refused(format!(
+            "it was saved again as `{id}` after its mark: put its id back"
+        )));
+    }
+    reopened.cases = by_policies_and_holds(view, documents).await?;
+    reopened.cases.iter_mut().zip(present).for_each(|(case, mark)| case.disposition = Some(mark));
+    Ok(reopened)
+}
+
+/// A flat document went with its claim, so only a hold that its id leads to, or one on a derived row, can keep
+/// what is left.
+async fn without_their_documents(view: View<'_>, claimed: Vec<Disposition>) -> StoreResult<Unfinished> {
+    let (ids, mut unfinished) = (claimed.iter().map(|it| it.id.clone()), Unfinished::default());
+    let documents = Vec::from_iter(ids.clone().map(Id::into_document));
+    let placed = PlacedHolds::on(view, &Vec::from_iter(&documents)).await?;
+    let on_derived = derived_rows::holds_on(&*view.job.store, view.layout, ids).await?;
+    for (disposition, document) in claimed.into_iter().zip(&documents) {
+        let mut found = Holds { names: placed.naming(view.layout, document), doubt: None };
+        on_derived.get(&disposition.id).inspect(|more| found.add(more));
+        match found.are_ruled_out() {
+            true => unfinished.free.push(disposition),
+            false => unfinished.held.push(Case::held(&view, disposition, found)),
+        }
+    }
+    Ok(unfinished)
+}
+
+async fn off_the_async_threads<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> StoreResult<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| StoreError::Unavailable(cause.to_string()))
+}

@@ -1,0 +1,54 @@
+//! Whether a record could be seen through to the end, found out while its content still exists.
+
+use super::stub;
+use crate::base::Id;
+use crate::copies::{Copies, Sharing, Thoroughness, take_inventories};
+use crate::decide::{self, Case, Purpose};
+use crate::record::{Layout, field};
+use crate::store::StoreResult;
+use crate::work::View;
+
+/// For a disposition record and for its entry in the log. MongoDB's own limit is 16 MiB.
+const MAX_ACCOUNT_BYTES: usize = 10 << 20;
+
+/// What a copy's outcome adds to its key, in either of them.
+const BYTES_PER_COPY: usize = 96;
+
+/// Decides those of the documents `ids` that could be marked, and checks those that are to go. Writes nothing.
+pub async fn before_the_mark(view: View<'_>, copies: &Copies, ids: &[Id]) -> StoreResult<Vec<Case>> {
+    let mut cases = decide::unmarked(view, ids, Purpose::Decide).await?;
+    take_inventories(view, &mut cases).await?;
+    all(view, copies, &mut cases, Thoroughness::Suspicious).await?;
+    Ok(cases)
+}
+
+/// Turns `dispose` into `error` wherever the record could not be finished. Its inventory must have been taken.
+pub async fn all(
+    view: View<'_>,
+    copies: &Copies,
+    cases: &mut [Case],
+    thoroughness: Thoroughness,
+) -> StoreResult<Sharing> {
+    for case in
+        cases.iter_mut().filter(|case| case.goes() && account_bytes(view.layout, case) > MAX_ACCOUNT_BYTES)
+    {
+        let reason = format!(
+            "Its disposition record, with {} copies, would be larger than 10 MiB",
+            case.inventory.keys.len()
+        );
+        case.decision.fail("too-large", reason);
+    }
+    stub::check(view, cases).await?;
+    copies.check(view, cases, thoroughness).await
+}
+
+fn account_bytes(layout: &Layout, case: &Case) -> usize {
+    // JSON in the log is the longer spelling of a key: up to six bytes for one.
+    let escaped = |key: &String| key.bytes().filter(|byte| *byte < b' ' || b"\"\\".contains(byte)).count();
+    let copies = case.inventory.keys.iter().map(|key| key.len() + 5 * escaped(key) + BYTES_PER_COPY);
+    let versions = case.inventory.versions.iter().map(|version| version.id.bytes().len() + 16);
+    let pointers = (layout.lifecycle().into_iter().flat_map(|lifecycle| &lifecycle.pointers))
+        .flat_map(|path| field::reach(&case.document, path))
+        .filter_map(|pointer| Some(pointer.as_document()?.to_vec().ok()?.len()));
+    copies.chain(versions).chain(pointers).sum()
+}

@@ -1,0 +1,37 @@
+//! A simulated worker, and the counts of what happened to all of them.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use tokio::task::JoinHandle;
+
+/// What the histories came to, which shows that they reach what they are meant to.
+#[derive(Debug, Default)]
+pub struct Counts {
+    pub histories: u64,
+    pub steps: u64,
+    pub runs: u64,
+    pub rivals: u64,
+    pub crashes: u64,
+    pub stalls: u64,
+    pub faults: u64,
+    pub brakes: u64,
+    pub restored: u64,
+    pub disposed: u64,
+    pub deleted: u64,
+}
+
+pub struct Worker {
+    pub task: JoinHandle<bool>,
+    pub policy: usize,
+    pub grace: i64,
+    pub limit: u64,
+    pub first_step: u64,
+    /// Set once it has its lease.
+    pub marks_before: Rc<Cell<Option<u64>>>,
+    /// It takes no step before this time.
+    pub stalled_until: i64,
+    /// It has been stalled for longer than its lease.
+    pub is_late: bool,
+    /// And for longer than the quarantine, after which the same content may be uploaded again.
+    pub is_stale: bool,
+}

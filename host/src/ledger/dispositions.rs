@@ -1,0 +1,311 @@
+//! The disposition record: a record's mark, then its claim, then the account of its copies.
+
+use std::collections::{HashMap, HashSet};
+
+use bson::{Bson, DateTime, Document, doc};
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Id, Moment};
+use crate::log::{Bag, Destruction, LoggedCopy, Subject};
+use crate::record::derived::DerivedCopy;
+use crate::record::{CopyOutcome, Layout, Shape};
+use crate::store::{
+    Ids, Index, Query, Read, Scan, StoreResult, Test, Transaction, Write, check_format, from_row, scan_ids,
+};
+
+/// Where a flat layout's disposition record keeps the document's id.
+pub const RECORD_ID: &str = "recordId";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Marked,
+    Claimed,
+    Disposed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Disposition {
+    /// The document's id. A flat layout's ids can be used again, so there it also has a serial number.
+    #[serde(rename = "_id", with = "crate::base::stored_id")]
+    pub key: Id,
+    pub format: i32,
+    pub collection: String,
+    #[serde(rename = "recordId", with = "crate::base::stored_id")]
+    pub id: Id,
+    pub stage: Stage,
+    /// When it was marked.
+    pub at: DateTime,
+    pub run_id: String,
+    pub schedule_id: Option<String>,
+    pub action: String,
+    /// Of the latest decision.
+    pub policy_hash: String,
+    pub objects: Vec<ContentCopy>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub derived: Vec<DerivedCopy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bag: Option<Bag>,
+    /// Digests of the only revisions that may go, until they are destroyed: those in the bag, or those that
+    /// the claim saw where a later one could be another record's. Without a bag, none stands for all.
+    #[serde(rename = "bagged", default, skip_serializing_if = "Vec::is_empty")]
+    pub revisions: Vec<String>,
+    /// The ids of the inventoried version rows, until they are dropped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "crate::base::stored_ids")]
+    pub versions: Vec<Id>,
+    /// The state and the pointers that MARK took off the document, until it is disposed of. For a flat
+    /// document, a digest of its date.
+    #[serde(default, skip_serializing_if = "Document::is_empty")]
+    pub(super) before: Document,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claimed_at: Option<DateTime>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disposed_at: Option<DateTime>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ContentCopy {
+    pub key: String,
+    pub outcome: CopyOutcome,
+    pub deleted_at: Option<DateTime>,
+    pub shared: bool,
+}
+
+/// Enough of a disposition record to choose it.
+pub struct Brief {
+    pub key: Id,
+    /// The run that marked it.
+    pub run: Option<String>,
+    pub disposed_at: Option<Moment>,
+}
+
+/// Every row in the dispositions collection about one document, whoever wrote it.
+#[derive(Default)]
+pub struct History(Vec<Document>);
+
+impl Disposition {
+    fn parse(layout: &Layout, row: &Document) -> StoreResult<Self> {
+        check_format(&layout.dispositions, row)?;
+        Ok(from_row(row)?)
+    }
+
+    pub fn unsettled_keys(&self) -> impl Iterator<Item = &String> {
+        self.objects.iter().filter(|copy| !copy.outcome.is_settled()).map(|copy| &copy.key)
+    }
+
+    /// Whether it is about the document that has its id today. A flat one that is there is never the one that
+    /// was claimed.
+    pub fn is_of_the_present_document(&self, layout: &Layout) -> bool {
+        self.stage == Stage::Marked || !layout.reuses_ids()
+    }
+
+    /// What the log says of its copies. `reason` is why they are not all gone.
+    pub fn account(&self, layout: &Layout, reason: Option<String>) -> Destruction {
+        let copies = self.objects.iter().map(|it| LoggedCopy { key: it.key.clone(), outcome: it.outcome });
+        Destruction {
+            subject: Subject::new(layout, self.id.clone()),
+            policy_hash: self.policy_hash.clone(),
+            schedule: self.schedule_id.clone(),
+            copies: copies.collect(),
+            derived: self.derived.clone(),
+            bag: self.bag.clone(),
+            reason,
+        }
+    }
+
+    /// Drops what only an unfinished disposal needs.
+    pub fn disposed(self, at: Moment) -> Self {
+        let (versions, before, revisions) = Default::default();
+        Self { stage: Stage::Disposed, disposed_at: Some(at.into()), versions, before, revisions, ..self }
+    }
+}
+
+impl History {
+    pub fn has(&self, stage: Stage) -> bool {
+        self.0.iter().any(|row| stage.is_that_of(row))
+    }
+
+    /// Those that this release can read.
+    pub fn readable(&self, layout: &Layout) -> impl Iterator<Item = Disposition> {
+        self.0.iter().filter_map(|row| Disposition::parse(layout, row).ok())
+    }
+}
+
+impl Stage {
+    fn is_that_of(self, row: &Document) -> bool {
+        row.get("stage") == Some(&self.into())
+    }
+}
+
+impl From<Stage> for Bson {
+    fn from(stage: Stage) -> Self {
+        Self::from(match stage {
+            Stage::Marked => "marked",
+            Stage::Claimed => "claimed",
+            Stage::Disposed => "disposed",
+        })
+    }
+}
+
+pub fn indexes(layout: &Layout) -> Vec<Index> {
+    let open = Index::on("dispono_stage", "stage").only(Query::by("stage", [Stage::Marked, Stage::Claimed]));
+    [open].into_iter().chain(layout.reuses_ids().then(|| Index::on("dispono_record", RECORD_ID))).collect()
+}
+
+/// The document's id, from the `_id` of its disposition record.
+pub fn id_in_key(layout: &Layout, key: &Id) -> Id {
+    let inner = key.value().as_document().filter(|_| layout.reuses_ids()).and_then(|key| key.get("id"));
+    inner.map_or_else(|| key.clone(), Id::new)
+}
+
+/// Those of `keys` that are still at `stage`. Another run may have moved the others on.
+pub async fn read(
+    reader: &dyn Read,
+    layout: &Layout,
+    keys: &[Id],
+    stage: Stage,
+) -> StoreResult<Vec<Disposition>> {
+    // The stage is tested here, so that the store has no choice but the index on `_id`.
+    let rows = reader.find(&layout.dispositions, &Query::by_id(keys)).await?;
+    rows.iter().filter(|row| stage.is_that_of(row)).map(|row| Disposition::parse(layout, row)).collect()
+}
+
+/// For those of the documents `ids` that have any.
+pub async fn histories(reader: &dyn Read, layout: &Layout, ids: &[Id]) -> StoreResult<HashMap<Id, History>> {
+    let (path, query) = match layout.shape {
+        Shape::Stubbed(_) => ("_id", Query::by_id(ids)),
+        Shape::Flat => (RECORD_ID, Query::by(RECORD_ID, ids).and_by("collection", [&layout.documents])),
+    };
+    let mut found: HashMap<Id, History> = HashMap::new();
+    for row in reader.find(&layout.dispositions, &query).await? {
+        found.entry(Id::new(row.get(path))).or_default().0.push(row);
+    }
+    Ok(found)
+}
+
+/// For each of the documents `ids`, the `_id` for a new disposition record.
+pub async fn next_keys(reader: &dyn Read, layout: &Layout, ids: Vec<Id>) -> StoreResult<Vec<Id>> {
+    let Shape::Flat = layout.shape else { return Ok(ids) };
+    let earlier = histories(reader, layout, &ids).await?;
+    let number = |row: &Document| row.get_document("_id").and_then(|key| key.get_i32("disposal")).ok();
+    let key = |id: &Id| {
+        let last = earlier.get(id).into_iter().flat_map(|history| &history.0).filter_map(number).max();
+        Id::new(doc! { "collection": &layout.documents, "id": id, "disposal": last.unwrap_or(0) + 1 })
+    };
+    Ok(ids.iter().map(key).collect())
+}
+
+/// Each document's latest disposition record. Rows that another tool wrote have no format, and say
+/// nothing that could be vouched for.
+pub async fn latest(reader: &dyn Read, layout: &Layout, ids: &[Id]) -> StoreResult<HashMap<Id, Disposition>> {
+    let rows = histories(reader, layout, ids).await?.into_values().flat_map(|history| history.0);
+    let own = rows.filter(|row| row.contains_key("format"));
+    let mut all = own.map(|row| Disposition::parse(layout, &row)).collect::<StoreResult<Vec<_>>>()?;
+    all.sort_by_key(|disposition| disposition.at);
+    Ok(all.into_iter().map(|disposition| (disposition.id.clone(), disposition)).collect())
+}
+
+/// Those of the stubs `ids` whose disposal a row accounts for, be it Dispono's or another tool's.
+pub async fn accounted_for(reader: &dyn Read, layout: &Layout, ids: &[Id]) -> StoreResult<HashSet<Id>> {
+    let rows = reader.find(&layout.dispositions, &Query::by_id(ids).reading(["stage", "format"])).await?;
+    Ok(rows
+        .iter()
+        .filter(|row| Stage::Disposed.is_that_of(row) || !row.contains_key("format"))
+        .map(Id::of)
+        .collect())
+}
+
+/// Those of `keys` that are claimed. It reads no more than their stage.
+pub async fn claimed_among(
+    reader: &dyn Read,
+    layout: &Layout,
+    keys: impl Iterator<Item = Id>,
+) -> StoreResult<HashSet<Id>> {
+    let rows = reader.find(&layout.dispositions, &Query::by_id(keys).reading(["stage"])).await?;
+    Ok(rows.iter().filter(|row| Stage::Claimed.is_that_of(row)).map(Id::of).collect())
+}
+
+/// The claimed records that have any of the content `keys`.
+pub async fn claimed_with(
+    reader: &dyn Read,
+    layout: &Layout,
+    keys: &[&str],
+) -> StoreResult<Vec<Disposition>> {
+    let query = Query::by("stage", [Stage::Claimed]).and_by("objects.key", keys.iter().copied());
+    reader
+        .find(&layout.dispositions, &query)
+        .await?
+        .iter()
+        .map(|row| Disposition::parse(layout, row))
+        .collect()
+}
+
+/// The disposition records of the collection `documents` that are at one of `stages`.
+pub fn at(documents: &str, stages: &[Stage]) -> Query {
+    Query::by("stage", stages).and_by("collection", [documents])
+}
+
+pub fn of_collection(layout: &Layout) -> Query {
+    Query::by("collection", [&layout.documents])
+}
+
+pub fn with_content(layout: &Layout) -> Query {
+    of_collection(layout).and("objects.key", Test::Exists)
+}
+
+pub fn marked_by(layout: &Layout, run: &str) -> Query {
+    Query::by("runId", [run]).and_by("collection", [&layout.documents])
+}
+
+pub fn past_their_claim(among: Query) -> Query {
+    among.and_by("stage", [Stage::Claimed, Stage::Disposed])
+}
+
+pub async fn scan<'a>(
+    store: &'a dyn Scan,
+    layout: &'a Layout,
+    query: Query,
+) -> StoreResult<BoxStream<'a, StoreResult<Disposition>>> {
+    Ok(store.scan(&layout.dispositions, query).await?.map(|row| Disposition::parse(layout, &row?)).boxed())
+}
+
+pub async fn scan_briefly<'a>(
+    store: &'a dyn Scan,
+    layout: &Layout,
+    query: Query,
+) -> StoreResult<BoxStream<'a, StoreResult<Brief>>> {
+    let brief = |row: Document| Brief {
+        key: Id::of(&row),
+        run: row.get_str("runId").ok().map(String::from),
+        disposed_at: row.get_datetime("disposedAt").ok().map(|at| (*at).into()),
+    };
+    Ok(store.scan(&layout.dispositions, query.reading(["runId", "disposedAt"])).await?.map_ok(brief).boxed())
+}
+
+pub async fn keys_at<'a>(store: &'a dyn Scan, layout: &Layout, stage: Stage) -> StoreResult<Ids<'a>> {
+    scan_ids(store, &layout.dispositions, at(&layout.documents, &[stage])).await
+}
+
+pub async fn insert(tx: &dyn Transaction, layout: &Layout, marks: &[Disposition]) -> StoreResult<()> {
+    tx.write(&layout.dispositions, Write::Insert(rows(marks)?)).await
+}
+
+pub async fn replace(tx: &dyn Transaction, layout: &Layout, all: &[Disposition]) -> StoreResult<()> {
+    tx.write(&layout.dispositions, Write::Replace(rows(all)?)).await
+}
+
+pub async fn delete(
+    tx: &dyn Transaction,
+    layout: &Layout,
+    keys: impl Iterator<Item = &Id>,
+) -> StoreResult<()> {
+    tx.write(&layout.dispositions, Write::delete(keys)).await
+}
+
+fn rows(all: &[Disposition]) -> StoreResult<Vec<Document>> {
+    all.iter().map(|it| Ok(bson::serialize_to_document(it)?)).collect()
+}

@@ -1,0 +1,74 @@
+//! Where a layout says that things are, as the store remembers it.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::quoted;
+use crate::record::Layout;
+
+/// One collection, as the store remembers it.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Governed {
+    pub name: String,
+    pub dispositions: String,
+    /// Those by which a mark is undone or seen through.
+    pub structure: BTreeSet<String>,
+    /// Those of holds, of content, and of the facts that a hold's condition can read.
+    places: BTreeSet<String>,
+}
+
+impl Governed {
+    pub fn of(layout: &Layout) -> Self {
+        let named = |(what, place): (&str, &String)| format!("{what} = {place}");
+        let kind = layout.shape.name().to_owned();
+        let mut structure = vec![("layout", &kind), ("dispositions", &layout.dispositions)];
+        if let Some(it) = layout.lifecycle() {
+            structure.push(("lifecycle.state", &it.state));
+            structure.extend(it.pointers.iter().map(|path| ("lifecycle.pointers", path)));
+        }
+        if let Some(it) = &layout.versions {
+            structure.extend([("versions", &it.collection), ("versions.document", &it.document)]);
+            structure.extend([("versions.key", &it.key), ("versions.rendition_keys", &it.rendition_keys)]);
+        }
+        if let Some(it) = &layout.objects {
+            structure.extend([
+                ("objects", &it.collection),
+                ("objects.key", &it.key),
+                ("objects.refs", &it.refs),
+            ]);
+        }
+        let no_class = "(the collection's name)".to_owned();
+        let mut places = vec![("class", layout.class.as_ref().unwrap_or(&no_class))];
+        places.extend(layout.holds.iter().map(|path| ("holds", path)));
+        places.extend(layout.keys.iter().map(|path| ("keys", path)));
+        for (what, path) in [
+            ("action", &layout.action),
+            ("schedule", &layout.schedule),
+            ("created", &layout.created),
+            ("events", &layout.events),
+            ("tenant", &layout.tenant),
+        ] {
+            places.extend(path.iter().map(|path| (what, path)));
+        }
+        if let Some(it) = &layout.dossiers {
+            places.extend([
+                ("dossiers", &it.collection),
+                ("dossiers.reference", &it.reference),
+                ("dossiers.holds", &it.holds),
+            ]);
+        }
+        let [structure, places] = [structure, places].map(|all| all.into_iter().map(named).collect());
+        Self { name: layout.documents.clone(), dispositions: layout.dispositions.clone(), structure, places }
+    }
+
+    pub fn lost_in(&self, today: &[Self]) -> Option<String> {
+        let Some(new) = today.iter().find(|it| it.name == self.name) else {
+            return Some(format!("`{}` is no longer governed", self.name));
+        };
+        let lost = Vec::from_iter(
+            self.structure.difference(&new.structure).chain(self.places.difference(&new.places)),
+        );
+        (!lost.is_empty()).then(|| format!("the mapping of `{}` no longer has {}", self.name, quoted(lost)))
+    }
+}

@@ -1,0 +1,167 @@
+//! What MARK notes in a disposition record, how that is undone, and what CLAIM adds.
+
+use std::collections::{HashMap, HashSet};
+
+use bson::{Bson, Document, doc};
+
+use super::dispositions::{ContentCopy, Disposition, Stage};
+use crate::base::{Id, Moment};
+use crate::log::Bag;
+use crate::policy::sha256;
+use crate::record::derived::DerivedCopy;
+use crate::record::{CopyOutcome, DISPOSING, Inventory, Layout, Lifecycle, Shape, field};
+use crate::store::{Change, FORMAT, StoreResult, Transaction, Write};
+
+/// Who decided that a record goes, and when.
+pub struct DecidedBy<'a> {
+    pub at: Moment,
+    pub run: &'a str,
+    pub policy_hash: &'a str,
+}
+
+/// The schedule and the action under which a record goes.
+pub type ScheduleAndAction = (Option<String>, String);
+
+/// What a claim may know better than its mark did.
+pub struct Claim<'a> {
+    pub mark: &'a Disposition,
+    pub terms: ScheduleAndAction,
+    pub derived: &'a [DerivedCopy],
+    pub bag: Option<&'a Bag>,
+    /// Digests of the only revisions that may go, unless all may.
+    pub revisions: Option<&'a [String]>,
+}
+
+impl Disposition {
+    pub fn mark(
+        layout: &Layout,
+        key: Id,
+        document: &Document,
+        inventory: &Inventory,
+        (schedule_id, action): ScheduleAndAction,
+        decided_by: &DecidedBy,
+    ) -> Self {
+        let pending = |key: &String| ContentCopy {
+            key: key.clone(),
+            outcome: CopyOutcome::Pending,
+            deleted_at: None,
+            shared: false,
+        };
+        Self {
+            key,
+            format: FORMAT,
+            collection: layout.documents.clone(),
+            id: Id::of(document),
+            stage: Stage::Marked,
+            at: decided_by.at.into(),
+            run_id: decided_by.run.to_owned(),
+            schedule_id,
+            action,
+            policy_hash: decided_by.policy_hash.to_owned(),
+            objects: inventory.keys.iter().map(pending).collect(),
+            versions: inventory.versions.iter().map(|version| version.id.clone()).collect(),
+            derived: inventory.derived.clone(),
+            bag: None,
+            revisions: Vec::new(),
+            before: noted_of(layout, document),
+            claimed_at: None,
+            disposed_at: None,
+        }
+    }
+
+    /// Makes `document` look as it would had it never been marked. Later edits stay. Returns whether it still
+    /// bore the mark.
+    pub fn undo(&self, layout: &Layout, document: &mut Document) -> bool {
+        let Shape::Stubbed(lifecycle) = &layout.shape else { return true };
+        let bore_mark = lifecycle.state_of(document) == Some(DISPOSING);
+        if bore_mark {
+            field::copy(&self.before, document, &lifecycle.state);
+        }
+        put_pointers_back(lifecycle, document, &self.before);
+        // Reading the facts reports a count that is no number.
+        field::add(document, &lifecycle.record_version, -1).ok();
+        bore_mark
+    }
+
+    pub fn has_the_content(&self, inventory: &Inventory) -> bool {
+        let marked: HashSet<&Id> = self.versions.iter().collect();
+        self.objects.iter().map(|copy| &copy.key).eq(&inventory.keys)
+            && inventory.versions.len() == marked.len()
+            && inventory.versions.iter().all(|version| marked.contains(&version.id))
+    }
+
+    /// False for a flat document that has taken the place of the marked one, as far as its date shows.
+    pub fn has_the_date(&self, layout: &Layout, document: &Document) -> bool {
+        !layout.reuses_ids() || self.before.is_empty() || self.before == noted_of(layout, document)
+    }
+}
+
+pub async fn note_claims(
+    tx: &dyn Transaction,
+    layout: &Layout,
+    claims: &[Claim<'_>],
+    decided_by: &DecidedBy<'_>,
+) -> StoreResult<()> {
+    let mut by_terms: HashMap<&ScheduleAndAction, Vec<Bson>> = HashMap::new();
+    claims.iter().for_each(|it| by_terms.entry(&it.terms).or_default().push(it.mark.key.value().clone()));
+    let update = |((schedule, action), keys): (&ScheduleAndAction, _)| {
+        let set = doc! {
+            "stage": Stage::Claimed, "claimedAt": decided_by.at, "policyHash": decided_by.policy_hash,
+            "scheduleId": schedule, "action": action,
+        };
+        (keys, Change::setting(set))
+    };
+    let mut updates: Vec<_> = by_terms.into_iter().map(update).collect();
+    for Claim { mark, derived, bag, revisions, .. } in claims {
+        let mut set = Document::new();
+        if **derived != mark.derived {
+            set.insert("derived", bson::serialize_to_bson(derived)?);
+        }
+        if let Some(digests) = revisions {
+            set.insert("bagged", *digests);
+        }
+        if let Some(bag) = bag {
+            set.insert("bag", bson::serialize_to_bson(bag)?);
+        }
+        updates.extend((!set.is_empty()).then(|| (vec![mark.key.value().clone()], Change::setting(set))));
+    }
+    tx.write(&layout.dispositions, Write::Update(updates)).await
+}
+
+fn noted_of(layout: &Layout, document: &Document) -> Document {
+    match &layout.shape {
+        Shape::Stubbed(lifecycle) => {
+            let mut before = Document::new();
+            lifecycle
+                .pointers
+                .iter()
+                .chain([&lifecycle.state])
+                .for_each(|path| field::copy(document, &mut before, path));
+            before
+        }
+        // A digest, since the date may be private.
+        Shape::Flat => {
+            let dates = Id::new(Bson::from_iter(field::reach(document, &layout.due)));
+            doc! { "date": format!("{:.16}", sha256(dates.bytes())) }
+        }
+    }
+}
+
+fn put_pointers_back(lifecycle: &Lifecycle, document: &mut Document, before: &Document) {
+    let value = |document, path: &str| field::get(document, path).ok().flatten().cloned();
+    let [main, ..] = lifecycle.pointers.as_slice() else { return };
+    // The old renditions do not belong with new content.
+    if value(document, main).is_some_and(|now| Some(now) != value(before, main)) {
+        return;
+    }
+    for path in &lifecycle.pointers {
+        match (field::get(before, path), field::get(document, path)) {
+            (_, Ok(None)) => field::copy(before, document, path),
+            (Ok(Some(Bson::Array(old))), Ok(Some(Bson::Array(added)))) => {
+                let both = old.iter().chain(added.iter().filter(|item| !old.contains(item)));
+                field::set(document, path, both.cloned().collect());
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Dispono's own rows, typed, but for the log's.
+
+pub mod brake;
+pub mod dispositions;
+pub mod fences;
+pub mod holds;
+pub mod identity;
+pub mod kept_keys;
+pub mod last_decisions;
+pub mod last_run;
+pub mod leases;
+pub mod link_fields;
+pub mod lookup;
+pub mod mappings;
+pub mod marks;
+pub mod reviews;
+pub mod schema;
+pub mod stamp_sources;
+
+pub use dispositions::{Disposition, Stage};

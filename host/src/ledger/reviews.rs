@@ -1,0 +1,110 @@
+//! What people have said about a record, as it is stored until the record is claimed.
+
+use std::collections::HashMap;
+
+use bson::{Bson, DateTime, doc};
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Actor, Id, is_off};
+use crate::record::Layout;
+use crate::store::{
+    Equality, FORMAT, Query, Read, StoreResult, Transaction, Write, check_format, collation_of, from_row,
+};
+
+pub const REVIEWS: &str = "dispono_reviews";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Answers {
+    /// At most one for each role, as are the rejections.
+    pub approvals: Vec<Approval>,
+    /// One whose date has come stays, since it is what asks again.
+    pub rejections: Vec<Rejection>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restoration: Option<Restoration>,
+    /// The record's id as its row spells it. Under a collation, the record may spell it otherwise by now.
+    #[serde(skip)]
+    pub stored_under: Option<Id>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approval {
+    pub role: String,
+    pub by: Actor,
+    pub at: DateTime,
+    /// A digest of what was approved.
+    pub basis: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rejection {
+    pub role: String,
+    pub by: Actor,
+    pub at: DateTime,
+    pub reason: String,
+    pub until: DateTime,
+}
+
+/// A person undid the record's mark.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Restoration {
+    pub by: Actor,
+    pub at: DateTime,
+    pub reason: Option<String>,
+}
+
+impl Answers {
+    /// For those of `ids` that have any.
+    pub async fn read<'a>(
+        reader: &dyn Read,
+        layout: &Layout,
+        ids: impl IntoIterator<Item = &'a Id>,
+    ) -> StoreResult<HashMap<Id, Self>> {
+        let (ids, collection) = (Vec::from_iter(ids.into_iter().cloned()), &layout.documents);
+        let query = Query::by_id(ids.iter().map(|id| id.key_in(collection)));
+        let mut stored = HashMap::new();
+        for row in reader.find(REVIEWS, &query.compared_by(collation_of(reader, collection).await?)).await? {
+            check_format(REVIEWS, &row)?;
+            let key = row.get_document("_id")?;
+            if key.get_str("collection")? == collection {
+                let id = Id::new(key.get("id"));
+                stored.insert(id.clone(), Self { stored_under: Some(id), ..from_row(&row)? });
+            }
+        }
+        if stored.is_empty() {
+            return Ok(stored);
+        }
+        let equality = Equality::among(reader, collection, ids.iter().chain(stored.keys()).cloned()).await?;
+        let equal = HashMap::<_, _>::from_iter(stored.iter().map(|(id, it)| (equality.common(id), it)));
+        let of_record = |id: &Id| {
+            stored
+                .get(id)
+                .or_else(|| {
+                    equal.get(equality.common(id)).filter(|_| !is_off("a rejection of an equal id")).copied()
+                })
+                .cloned()
+        };
+        Ok(ids.iter().filter_map(|id| Some((id.clone(), of_record(id)?))).collect())
+    }
+
+    /// The `_id` of the row that has the answers about the record `id`.
+    fn key(&self, layout: &Layout, id: &Id) -> Bson {
+        self.stored_under.as_ref().unwrap_or(id).key_in(&layout.documents)
+    }
+}
+
+pub async fn put(tx: &dyn Transaction, layout: &Layout, all: &[(Id, Answers)]) -> StoreResult<()> {
+    let row = |(id, answers): &(Id, Answers)| {
+        let mut row = doc! { "_id": answers.key(layout, id), "format": FORMAT };
+        row.extend(bson::serialize_to_document(answers)?);
+        Ok(row)
+    };
+    tx.write(REVIEWS, Write::Put(all.iter().map(row).collect::<StoreResult<_>>()?)).await
+}
+
+pub async fn delete(
+    tx: &dyn Transaction,
+    layout: &Layout,
+    all: impl Iterator<Item = (&Id, &Answers)>,
+) -> StoreResult<()> {
+    tx.write(REVIEWS, Write::delete(all.map(|(id, answers)| answers.key(layout, id)))).await
+}

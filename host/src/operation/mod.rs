@@ -1,4 +1,0 @@
-//! How the job is doing, for operators and their monitoring.
-
-pub mod metrics;
-pub mod status;

@@ -1,0 +1,8 @@
+//! The user's records, read and written through their layout. The layers above spell no field of them.
+
+pub mod derived_rows;
+pub mod documents;
+pub mod due;
+pub mod objects;
+pub mod stamps;
+pub mod versions;

@@ -1,0 +1,123 @@
+//! What a collection holds today.
+
+use bson::{Bson, Document, doc};
+use futures_util::TryStreamExt;
+use jiff::tz::TimeZone;
+use mongodb::{Collection, Database};
+
+use crate::base::{Moment, value};
+use crate::record::dating::{Absent, Dating, Lists};
+use crate::record::field;
+use crate::store::StoreResult;
+use crate::ttl::audit::settings::TtlSetting;
+
+const HOUR_SECONDS: u64 = 3600;
+
+pub struct Survey {
+    /// The most documents that are to expire within one hour.
+    pub busiest_hour: u64,
+    /// The documents that expired over an hour ago.
+    pub overdue: u64,
+    pub odd_dates: OddDates,
+    pub hold_fields: Vec<String>,
+    pub with_holds: u64,
+}
+
+/// The documents whose date is anything but a plain one, by what a run makes of it.
+#[derive(Default)]
+pub struct OddDates {
+    pub readable_text: u64,
+    pub unreadable_text: u64,
+    /// A date before 1971, a value of another type, or a list with such a value.
+    pub unreadable_otherwise: u64,
+}
+
+impl Survey {
+    pub async fn of(
+        database: &Database,
+        setting: &TtlSetting,
+        seconds: u64,
+        hold_fields: &[String],
+    ) -> StoreResult<Self> {
+        let (rows, path) = (database.collection::<Document>(&setting.collection), &setting.field);
+        let covered = |test: Document| doc! { "$and": [setting.partial_filter.clone().unwrap_or_default(), { path: test }] };
+        let long_ago = bson::DateTime::now().timestamp_millis() - 1000 * (seconds + HOUR_SECONDS) as i64;
+        let long_ago = bson::DateTime::from_millis(long_ago);
+        let earliest = doc! { "$convert": { "input": { "$min": format!("${path}") }, "to": "date", "onError": Bson::Null } };
+        let by_hour = [
+            doc! { "$match": covered(doc! { "$gt": long_ago }) },
+            doc! { "$group": { "_id": { "$dateTrunc": { "date": earliest, "unit": "hour" } }, "n": { "$sum": 1 } } },
+            doc! { "$group": { "_id": Bson::Null, "most": { "$max": "$n" }, "all": { "$sum": "$n" } } },
+        ];
+        let hours = rows.aggregate(by_hour).allow_disk_use(true).await?.try_next().await?.unwrap_or_default();
+        let count = |name| hours.get(name).and_then(value::whole).unwrap_or(0) as u64;
+        // Under a short lifetime, all that is stored is only a part of an hour's traffic.
+        let extrapolated =
+            if (1..HOUR_SECONDS).contains(&seconds) { count("all") * HOUR_SECONDS / seconds } else { 0 };
+
+        let mut hold_fields = hold_fields.to_vec();
+        if hold_fields.is_empty() {
+            // `lifecycle` may be text here, which would make every document unreadable.
+            let is_used = rows
+                .find_one(doc! { "lifecycle.holds": { "$exists": true } })
+                .projection(doc! { "_id": 1 })
+                .await?
+                .is_some();
+            hold_fields
+                .extend(["holds"].into_iter().chain(is_used.then_some("lifecycle.holds")).map(String::from));
+        }
+        let any_hold = Vec::from_iter(hold_fields.iter().map(|path| doc! { path: { "$exists": true } }));
+        let otherwise = without_tests_of(path, &setting.partial_filter.clone().unwrap_or_default());
+        Ok(Self {
+            busiest_hour: count("most").max(extrapolated),
+            overdue: rows.count_documents(covered(doc! { "$lte": long_ago })).await?,
+            odd_dates: OddDates::among(&rows, otherwise, path).await?,
+            with_holds: rows.count_documents(doc! { "$or": any_hold }).await?,
+            hold_fields,
+        })
+    }
+}
+
+impl OddDates {
+    /// They are read here as a run reads them, since the server cannot tell which text is a date.
+    async fn among(rows: &Collection<Document>, filter: Document, path: &str) -> StoreResult<Self> {
+        let plain = doc! { "$type": ["date", "null"] };
+        let odd = doc! { "$or": [
+            { path: { "$exists": true, "$not": &plain } },
+            { path: { "$elemMatch": { "$not": plain } } },
+            { path: { "$lte": Moment::END_OF_1970 } },
+        ] };
+        let mut rows =
+            rows.find(doc! { "$and": [filter, odd] }).projection(doc! { field::root(path): 1 }).await?;
+        let dating = Dating { absent: Absent::Never, lists: Lists::Earliest, ..Dating::default() };
+        let mut counts = Self::default();
+        while let Some(row) = rows.try_next().await? {
+            let is_text = matches!(field::reach(&row, path)[..], [Bson::String(_)]);
+            match (dating.read(&row, path, &TimeZone::UTC).is_ok(), is_text) {
+                (true, true) => counts.readable_text += 1,
+                (true, false) => {}
+                (false, true) => counts.unreadable_text += 1,
+                (false, false) => counts.unreadable_otherwise += 1,
+            }
+        }
+        Ok(counts)
+    }
+}
+
+/// `filter` without its tests of `date`, which would leave out the documents whose value is no date.
+fn without_tests_of(date: &str, filter: &Document) -> Document {
+    let part = |(path, test): (&String, &Bson)| match test {
+        _ if path == date => None,
+        Bson::Array(parts) if path == "$and" => {
+            let parts = parts.iter().filter_map(Bson::as_document).map(|part| without_tests_of(date, part));
+            Some((path.clone(), parts.collect()))
+        }
+        _ => Some((path.clone(), test.clone())),
+    };
+    filter.iter().filter_map(part).collect()
+}
+
+pub async fn has_transactions(database: &Database) -> StoreResult<bool> {
+    let hello = database.run_command(doc! { "hello": 1 }).await?;
+    Ok(hello.contains_key("setName") || hello.get_str("msg").is_ok_and(|it| it == "isdbgrid"))
+}

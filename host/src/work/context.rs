@@ -1,0 +1,112 @@
+//! What any command works with: a job, a clock, and someone to tell. It cannot write to the store.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use tokio::sync::RwLock;
+use tokio::time::Instant;
+
+use super::job::ReadOnlyJob;
+use super::pace::Pace;
+use crate::base::{Id, Moment};
+use crate::log::{Author, Event, Subject, Tally};
+use crate::policy::Conditions;
+use crate::record::Layout;
+use crate::store::{Read, StoreResult, Transaction};
+
+/// Hears of each event once it is committed or, in a plan, foreseen, with the tally so far.
+pub type Watcher<'a> = &'a dyn Fn(&Event, &Tally);
+
+pub struct Context<'a> {
+    pub job: &'a ReadOnlyJob,
+    pub author: Author,
+    /// The time that decides: the earlier of the host's clock and the store's, at the start.
+    pub as_of: Moment,
+    pub pace: Pace<'a>,
+    pub tally: RefCell<Tally>,
+    /// The conditions of the holds that were last in force, which are costly to load.
+    pub conditions: RefCell<Option<Arc<Conditions>>>,
+    started: Instant,
+    store_clock: Moment,
+    watcher: Watcher<'a>,
+    /// The warnings that have been given.
+    warned: RefCell<HashSet<&'static str>>,
+    /// Set once a batch has failed, so that no other begins.
+    pub(super) has_failed: Cell<bool>,
+    /// Batches run side by side, but one that met a conflict tries again alone.
+    pub(super) turns: RwLock<()>,
+}
+
+/// One collection, as one transaction or one plain read sees it.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub context: &'a Context<'a>,
+    pub layout: &'a Layout,
+    pub reader: &'a dyn Read,
+}
+
+impl<'a> Context<'a> {
+    pub async fn start(job: &'a ReadOnlyJob, watcher: Watcher<'a>) -> StoreResult<Self> {
+        let store_clock = job.store.now().await?;
+        Ok(Self {
+            job,
+            author: Author::new(&job.actor),
+            as_of: store_clock.min(Moment::now()),
+            pace: Pace::free(&job.stop),
+            tally: RefCell::default(),
+            conditions: RefCell::default(),
+            started: Instant::now(),
+            store_clock,
+            watcher,
+            warned: RefCell::default(),
+            has_failed: Cell::new(false),
+            turns: RwLock::new(()),
+        })
+    }
+
+    /// Outside any transaction.
+    pub fn view(&'a self, layout: &'a Layout) -> View<'a> {
+        View { context: self, layout, reader: &*self.job.store }
+    }
+
+    pub fn view_in(&'a self, tx: &'a dyn Transaction, layout: &'a Layout) -> View<'a> {
+        View { context: self, layout, reader: tx }
+    }
+
+    /// The time to write down. It is the store's, so that all hosts agree on it.
+    pub fn store_time(&self) -> Moment {
+        self.store_clock.plus(self.started.elapsed())
+    }
+
+    /// The time against which a written one has run out. A clock that is ahead never shortens a wait.
+    pub fn now(&self) -> Moment {
+        self.as_of.plus(self.started.elapsed())
+    }
+
+    pub fn tell(&self, event: &Event) {
+        self.tally.borrow_mut().count(event);
+        (self.watcher)(event, &self.tally.borrow());
+    }
+
+    pub fn warn_once(&self, warning: &'static str, message: &str, hint: &str) {
+        if self.warned.borrow_mut().insert(warning) {
+            self.tell(&Event::warning(warning, message, hint));
+        }
+    }
+}
+
+impl View<'_> {
+    pub fn subject(&self, id: Id) -> Subject {
+        Subject::new(self.layout, id)
+    }
+}
+
+impl<'a> Deref for View<'a> {
+    type Target = Context<'a>;
+
+    fn deref(&self) -> &Context<'a> {
+        self.context
+    }
+}

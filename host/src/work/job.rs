@@ -1,0 +1,51 @@
+//! Everything that a config names, opened.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use super::settings::{ReviewSettings, RunSettings};
+use crate::base::Actor;
+use crate::content::{ContentStore, FileWriter};
+use crate::log::notary::LogSettings;
+use crate::policy::Bundle;
+use crate::record::Layout;
+use crate::store::{Scan, Store};
+
+/// A job as a plan has it: with a store that can only be read.
+pub struct ReadOnlyJob {
+    /// In whose name it acts.
+    pub actor: Actor,
+    pub store: Arc<dyn Scan>,
+    pub store_name: String,
+    pub content: Box<dyn ContentStore>,
+    pub bundle: Arc<Bundle>,
+    pub layouts: Vec<Layout>,
+    pub settings: RunSettings,
+    pub review: ReviewSettings,
+    /// Set from outside, to end the work after the batches under way.
+    pub stop: Arc<AtomicBool>,
+}
+
+/// A job that can write too: to the same store, to the archive, and to the published log.
+pub struct Job {
+    pub read_only: ReadOnlyJob,
+    pub store: Arc<dyn Store>,
+    pub archive: Option<Box<dyn FileWriter>>,
+    pub log: LogSettings,
+}
+
+impl ReadOnlyJob {
+    pub fn grace(&self, layout: &Layout) -> Duration {
+        layout.grace.unwrap_or(self.settings.grace)
+    }
+}
+
+impl Deref for Job {
+    type Target = ReadOnlyJob;
+
+    fn deref(&self) -> &ReadOnlyJob {
+        &self.read_only
+    }
+}
