@@ -102,7 +102,13 @@ mod authoring {
     mod comparing;
     mod examples;
     mod testing;
-    mod tutorial;
+}
+
+mod manual {
+    mod examples;
+    mod links;
+    pub mod page;
+    mod reader;
 }
 
 mod commands {
