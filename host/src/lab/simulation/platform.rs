@@ -53,7 +53,9 @@ impl Platform<'_> {
             12 => self.finish_uploads().await,
             13 if !self.model.uploading.contains(&key) => {
                 self.model.drifted.insert(key);
-                self.set("objects", object_id(key), doc! { "refs": 0 }).await;
+                if self.object(key).await.is_some() {
+                    self.set("objects", object_id(key), doc! { "refs": 0 }).await;
+                }
             }
             _ => {}
         }
@@ -114,9 +116,13 @@ impl Platform<'_> {
         }
     }
 
+    async fn object(&self, key: &str) -> Option<Document> {
+        self.stage.store.find("objects", &Query::by_id([object_id(key)])).await.unwrap().pop()
+    }
+
     /// Never to an object that has a tombstone. The bytes follow.
     async fn add_reference(&mut self, key: &str) -> bool {
-        let row = self.stage.store.find("objects", &Query::by_id([object_id(key)])).await.unwrap().pop();
+        let row = self.object(key).await;
         if row.as_ref().is_some_and(|row| row.contains_key("tombstone")) {
             return false;
         }
