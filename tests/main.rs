@@ -31,6 +31,7 @@ mod evidence {
 }
 
 mod mapping {
+    mod compact;
     mod config;
     mod dates;
     mod downstream;
@@ -53,6 +54,14 @@ mod misfits {
     mod schemas;
     mod spellings;
     mod terms;
+}
+
+mod progress {
+    mod budgets;
+    mod busy;
+    mod large_files;
+    mod large_records;
+    mod transfers;
 }
 
 mod services {

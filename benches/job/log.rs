@@ -36,7 +36,8 @@ fn long_log(wanted: usize) -> (Site, usize) {
     site.run().exits(0);
     let mut page = site.db.find("dispono_log", doc! { "position": 1 }).remove(0);
     page.remove("position");
-    for n in 0..wanted.div_ceil(page.get_array("entries").unwrap().len()) {
+    let lines = zstd::decode_all(&page.get_binary_generic("zstd").unwrap()[..]).unwrap().lines().count();
+    for n in 0..wanted.div_ceil(lines) {
         let copy = page.clone().into_iter().chain(doc! { "_id": format!("copy-{n}"), "pending": true });
         site.db.insert("dispono_log", [Document::from_iter(copy)]);
     }

@@ -8,6 +8,7 @@
 )]
 
 mod data;
+mod flat;
 mod log;
 mod memory;
 mod one_by_one;
@@ -27,9 +28,13 @@ type Part = (&'static str, [&'static str; 2], fn(usize) -> [f64; 2]);
 const PARTS: &[Part] = &[
     ("cedar", ["through the index", "the whole set"], policies::cedar),
     ("guest", ["a fresh instance", "a reused one"], policies::guest),
+    ("flat", ["compact evidence", "deleteMany"], flat::against_delete_many),
+    ("ttl", ["compact evidence", "the TTL monitor"], flat::against_the_ttl_monitor),
+    ("evidence", ["full evidence", "compact evidence"], flat::full_against_compact),
+    ("flat-scale", ["ten times as many", "compact evidence"], flat::tenfold),
     ("phases", ["both phases", "the floor"], phases::against_the_floor),
+    ("grace", ["both runs", "the floor"], phases::with_a_grace),
     ("each", ["both phases", "one by one"], one_by_one::against_batches),
-    ("ttl", ["both phases", "the TTL monitor"], phases::against_the_ttl_monitor),
     ("scale", ["ten times as many", "both phases"], scale::tenfold),
     ("idle", ["runs among 10 times", "runs among 1,000"], scale::nothing_due),
     ("export", ["entries verified", "only hashed"], log::export),
@@ -44,7 +49,7 @@ fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|it| it != "--bench").collect();
     let (numbers, names): (Vec<_>, Vec<_>) = arguments.iter().partition(|it| it.parse::<usize>().is_ok());
     let number = |position: usize, default| numbers.get(position).map_or(default, |it| it.parse().unwrap());
-    let (records, rounds) = (number(0, 100_000), number(1, 1));
+    let (records, rounds) = (number(0, 100_000), number(1, 3));
     let known = Vec::from_iter(PARTS.iter().map(|part| part.0));
     assert!(names.iter().all(|name| known.contains(&name.as_str())), "the parts are {known:?}");
     for (name, [measured, against], round) in PARTS {
@@ -52,8 +57,12 @@ fn main() {
             continue;
         }
         println!("\n{name}, per second, with {records} records\n{measured:>24} {against:>24} {:>8}", "ratio");
-        for [measured, against] in (0..rounds).map(|_| round(records)) {
-            println!("{measured:>24.1} {against:>24.1} {:>8.2}", measured / against);
-        }
+        let print = |[measured, against]: &[f64; 2]| {
+            println!("{measured:>24.1} {against:>24.1} {:>8.2}", measured / against)
+        };
+        let mut results = Vec::from_iter((0..rounds).map(|_| round(records)).inspect(print));
+        results.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
+        println!("the median round:");
+        results.get(rounds / 2).inspect(|it| print(it));
     }
 }

@@ -7,8 +7,8 @@ use bson::doc;
 
 use crate::data::{self, keys, rate, site_with_files};
 use crate::memory;
+use crate::support::Site;
 use crate::support::mongod::{Mongod, wait};
-use crate::support::{DUE, Site};
 
 /// The latest rate of a plain run, with which several parts compare.
 static PLAIN: Mutex<Option<f64>> = Mutex::new(None);
@@ -30,24 +30,30 @@ pub fn both_phases(site: &Site, records: usize) -> f64 {
     })
 }
 
-/// It deletes only the documents, and is timed from its first deletion.
-pub fn against_the_ttl_monitor(records: usize) -> [f64; 2] {
-    let site = data::site(records, |site, records| {
-        site.db.insert("documents", records.into_iter().map(|it| it.document))
-    });
-    site.dispono("init").exits(0);
+/// Marks in one run, and destroys in another.
+pub fn with_a_grace(records: usize) -> [f64; 2] {
+    let (floor, site) = (bare_deletion(site_with_files(records), records), site_with_files(records));
+    site.configure(&format!("grace = \"1s\"\nmax_disposals = {records}"));
+    let marking = rate(records, || assert_eq!(site.run().exits(0).tally()["marked"], records));
+    std::thread::sleep(Duration::from_secs(1));
+    [1.0 / (1.0 / marking + 1.0 / both_phases(&site, records)), floor]
+}
+
+/// The rate at which MongoDB's TTL monitor empties `collection`, from its first deletion on.
+pub fn ttl_monitor(site: &Site, collection: &str, date: &str, records: usize) -> f64 {
     let monitor = |setting| wait(Mongod::shared().client("").database("admin").run_command(setting)).unwrap();
     monitor(doc! { "setParameter": 1, "ttlMonitorEnabled": false });
-    site.db.index("documents", doc! { "name": "ttl", "key": { DUE: 1 }, "expireAfterSeconds": 0 });
+    monitor(doc! { "setParameter": 1, "ttlMonitorSleepSecs": 1 });
+    site.db.command(doc! { "dropIndexes": collection, "index": "*" });
+    site.db.index(collection, doc! { "name": "ttl", "key": { date: 1 }, "expireAfterSeconds": 0 });
     monitor(doc! { "setParameter": 1, "ttlMonitorEnabled": true });
     let until_fewer_than = |count: usize| {
-        while wait(site.db.rows("documents").estimated_document_count()).unwrap() >= count as u64 {
+        while wait(site.db.rows(collection).estimated_document_count()).unwrap() >= count as u64 {
             std::thread::sleep(Duration::from_millis(10));
         }
     };
     until_fewer_than(records);
-    let expiring = data::rate_at_once(records, || until_fewer_than(1));
-    [plain_run(records), expiring]
+    data::rate_at_once(records, || until_fewer_than(1))
 }
 
 fn bare_deletion(site: Site, records: usize) -> f64 {

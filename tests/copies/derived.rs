@@ -310,12 +310,7 @@ fn files_in_a_folder_that_is_unmounted_at_any_step_are_not_certified_as_gone() {
         site.add([record("a").without_versions(), record("other").held()]);
         site.folder.write("content/exports/a-1.zip", "");
         let mut run = site.start_run();
-        drop(run.until(&[
-            "insert dispositions",
-            "commitTransaction",
-            "update documents",
-            "commitTransaction",
-        ]));
+        drop(run.until(step::MARK_COMMITS));
         let held = std::iter::from_fn(|| run.next()).nth(step).unwrap();
         if site.state("a") == "disposed" {
             break;

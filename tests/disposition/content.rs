@@ -110,7 +110,8 @@ fn a_location_unmounted_during_a_run_certifies_nothing() {
     let after_deleting: step::Step =
         &["update objects", "commitTransaction", "find dispono_meta", "find dispono_meta"];
     for (step, logged) in [
-        (step::MARK_COMMITS, &["mark"][..]),
+        (&["insert dispono_log", "find documents"][..], &[][..]),
+        (step::MARK_COMMITS, &["mark", "claim"]),
         (step::CLAIMED, &["mark", "claim"]),
         (after_deleting, &["mark", "claim"]),
     ] {

@@ -119,8 +119,9 @@ fn a_signal_ends_a_run_between_batches() {
     drop(held);
     run.finish().exits(3).says("stopped by a signal");
     assert_eq!(site.log().of_kind("run_stopped")[0]["marked"], 1);
+    assert_eq!(site.log().of_kind("run_stopped")[0]["disposed"], 1);
     assert_eq!(site.db.find("dispono_leases", doc! { "kind": { "$ne": "turn" } }), []);
-    assert!(site.has_file("own"));
+    assert_done_once(&site);
     site.run().exits(0);
     assert_done_once(&site);
 }

@@ -67,6 +67,7 @@ fn a_certificate_says_what_when_why_and_who_and_discloses_no_other_record() {
     }
     site.dispono("certificate keeper").exits(2).says("no destroyed record");
     site.dispono("certificate mine --out dispono.toml").exits(2).says("is no HTML page");
+    site.db.unpack_the_log();
     site.db.update(
         "dispono_log",
         doc! { "entries": { "$regex": "\"disposed\",\"collection" } },

@@ -109,6 +109,7 @@ fn decisions_replay_alike_under_the_bundle_of_their_time() {
     assert_eq!(counts(site.dispono("log replay --json").exits(0)), [12, 3, 0, 0].map(|n| json!(n)));
     assert_eq!(counts(site.dispono("log replay plain --json").exits(0))[0], 2);
 
+    site.db.unpack_the_log();
     let mut page = site.db.find("dispono_log", doc! { "records": "tagged" }).remove(0);
     let lines = page.get_array_mut("entries").unwrap();
     lines.iter_mut().for_each(|line| {
@@ -128,7 +129,7 @@ fn decisions_replay_alike_under_the_bundle_of_their_time() {
         .exits(1)
         .says("is now `dispose`")
         .says("is now `needs_approval`")
-        .says("2  decided otherwise");
+        .says("3  decided otherwise");
     site.db.update("dispono_bundles", doc! {}, doc! { "$pop": { "files": 1 } });
     site.dispono("log replay").exits(1).says("does not have that hash");
 }

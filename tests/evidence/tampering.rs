@@ -6,7 +6,7 @@ use bson::{Bson, Document, doc};
 
 use crate::support::*;
 
-/// Entries 1 to 4 mark, 5 to 8 claim and 9 to 12 dispose. Each four are a page.
+/// Entries 1 to 4 mark, 5 to 8 claim and 9 to 12 dispose. The first eight are one page, and so are the others.
 fn site() -> Site {
     let site = Site::new();
     site.add(["a", "b", "c", "d"].map(record));
@@ -73,6 +73,7 @@ fn in_an_export() {
 #[test]
 fn in_the_store() {
     let site = site();
+    site.db.unpack_the_log();
     let (sound, verify) = (site.db.dump(), || site.dispono("log verify --json"));
     let page = |position: i64| site.db.find("dispono_log", doc! { "position": position }).remove(0);
     let set = |position: i64, fields: Document| {
@@ -85,16 +86,16 @@ fn in_the_store() {
     };
     for (finding, edit) in EDITS {
         let mut lines = Vec::from_iter(
-            page(5).get_array("entries").unwrap().iter().map(|it| it.as_str().unwrap().to_owned()),
+            page(1).get_array("entries").unwrap().iter().map(|it| it.as_str().unwrap().to_owned()),
         );
-        edit(&mut lines, 1);
-        after(&|| set(5, doc! { "entries": &lines }), finding, 6);
+        edit(&mut lines, 5);
+        after(&|| set(1, doc! { "entries": &lines }), finding, 6);
     }
-    after(&|| site.db.delete("dispono_log", doc! { "position": 5 }), "removed", 5);
+    after(&|| site.db.delete("dispono_log", doc! { "position": 1 }), "removed", 1);
     after(&|| site.db.delete("dispono_log", doc! { "position": 13 }), "cut_off", 13);
-    after(&|| set(5, doc! { "entries": "garbled" }), "removed", 5);
-    after(&|| set(5, doc! { "position": 10 }), "moved", 5);
-    after(&|| set(5, doc! { "records": ["a"] }), "misfiled", 5);
+    after(&|| set(1, doc! { "entries": "garbled" }), "removed", 1);
+    after(&|| set(1, doc! { "position": 10 }), "moved", 1);
+    after(&|| set(1, doc! { "records": ["a"] }), "misfiled", 1);
     let copy = |position: Bson| {
         site.db.insert(
             "dispono_log",
@@ -107,6 +108,25 @@ fn in_the_store() {
     verify().exits(1).says("was added or altered");
     site.db.restore(&sound, |_| true);
     verify().exits(0);
+}
+
+#[test]
+fn in_a_compressed_page_whose_leaves_are_no_longer_stored() {
+    let site = Site::new();
+    site.add((0..70).map(|n| record(&n.to_string()).without_versions()));
+    site.run().exits(0);
+    site.dispono("certificate 40").exits(0);
+    let page = site.db.find("dispono_log", doc! { "position": 1 }).remove(0);
+    let text = zstd::decode_all(&page.get_binary_generic("zstd").unwrap()[..]).unwrap();
+    let mut lines = Vec::from_iter(String::from_utf8(text).unwrap().lines().map(String::from));
+    EDITS[0].1(&mut lines, 100);
+    let changed = zstd::encode_all(lines.join("\n").as_bytes(), 1).unwrap();
+    for (bytes, position) in [(changed, 64), (b"garbled".to_vec(), 0)] {
+        let bytes = bson::Binary { subtype: bson::spec::BinarySubtype::Generic, bytes };
+        site.db.update("dispono_log", doc! { "position": 1 }, doc! { "$set": { "zstd": bytes } });
+        finds(site.dispono("log verify --json"), "changed", position);
+        assert_ne!(site.dispono("certificate 40").code, Some(0));
+    }
 }
 
 #[test]
@@ -157,7 +177,7 @@ fn a_fork_shows_even_if_it_is_signed_with_the_right_key() {
 fn the_job_signs_nothing_on_top_of_altered_hashes() {
     let site = site();
     let zeros = bson::Binary { subtype: bson::spec::BinarySubtype::Generic, bytes: vec![0; 32 * 25] };
-    site.db.update("dispono_tree", doc! { "_id": 0 }, doc! { "$set": { "hashes": zeros } });
+    site.db.update("dispono_tree", doc! { "_id": "leaves" }, doc! { "$set": { "hashes": zeros } });
     site.run().exits(2).says("its hashes do not match its checkpoint");
 }
 

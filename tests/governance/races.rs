@@ -98,7 +98,7 @@ fn no_batch_begins_while_a_hold_waits_for_its_turn() {
 
 #[test]
 fn a_rejection_after_a_transaction_has_read_the_approval_saves_the_record() {
-    for step in [step::MARK_HAS_READ, step::MARK_COMMITS, step::CLAIM_HAS_READ] {
+    for step in [step::MARK_HAS_READ, &["update documents"], step::CLAIM_HAS_READ] {
         let site = Site::secured(r#"grace = "0s""#);
         site.add([record("a").with(ACTION, "review")]);
         site.by("clerk", "review approve a").exits(0);

@@ -154,6 +154,30 @@ fn a_row_that_names_its_record_as_another_framework_does_keeps_the_record() {
 }
 
 #[test]
+fn a_key_with_a_query_is_found_among_many_due_records_too() {
+    let site = Site::mapped("[collections.notes]\ndate = \"at\"\nkeys = \"file\"");
+    let keys = Vec::from_iter((0..500).map(|n| format!("{n}.png")));
+    site.db.insert("notes", keys.iter().map(|key| doc! { "_id": key, "at": days_ago(1), "file": key }));
+    site.db.insert("notes", [doc! { "_id": "living", "at": days_ago(-9), "file": "7.png?v=2" }]);
+    site.add_files(&Vec::from_iter(keys.iter().map(String::as_str)));
+    let ran = site.dispono("plan --json").exits(1).decides("7.png", "error", "as `7.png?v=2`");
+    ran.decides("8.png", "dispose", "");
+}
+
+#[test]
+fn more_spellings_of_a_key_field_than_a_run_can_look_in_stop_it() {
+    let site = Site::mapped("[collections.notes]\ndate = \"at\"\nkeys = \"files\"");
+    let living = |n: i32| doc! { "_id": n, "at": days_ago(-9), "files": { format!("size{n:02}"): format!("{n}.png") } };
+    site.db.insert(
+        "notes",
+        (0..21).map(living).chain([doc! { "_id": "due", "at": days_ago(1), "files": "20.png" }]),
+    );
+    site.add_files(&["20.png"]);
+    site.run().exits(2).says("21 fields that are nearly `files`");
+    assert!(site.has_file("20.png"));
+}
+
+#[test]
 fn a_file_that_a_living_record_names_in_another_field_or_with_a_query_stays() {
     let mut notes = Vec::from(
         ["a.png", "b.png", "c.png", "d e.png", "free.png"].map(|key| note(key, doc! { "imageKey": key })),

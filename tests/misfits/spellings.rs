@@ -165,6 +165,7 @@ fn replay_names_a_near_miss_that_an_earlier_release_destroyed_and_still_passes()
     site.policy(&format!("{PERMIT_ALL}{}", forbid(r#"resource.class == "email""#)));
     site.add([record("a")]);
     site.run().exits(0);
+    site.db.unpack_the_log();
     for page in site.db.find("dispono_log", doc! { "records": "a" }) {
         let as_then = |line: &Bson| line.as_str().unwrap().replace("\"invoice\"", "\"Email\"");
         let entries = Vec::from_iter(page.get_array("entries").unwrap().iter().map(as_then));

@@ -11,12 +11,12 @@ fn a_time_budget_stops_a_run_between_batches_and_the_next_goes_on() {
     site.add((0..30).map(|n| record(&n.to_string())));
     let stopped = site.run().exits(3).says("time budget").of_kind("run_stopped").remove(0);
     let marked = site.db.find("dispositions", doc! {}).len();
-    assert!(stopped["marked"] == marked && marked <= 8, "{stopped}");
+    assert!(stopped["marked"] == marked && stopped["disposed"] == marked && marked <= 8, "{stopped}");
     site.dispono("status").exits(0).says("could not finish").says("dispose: due 2020-01-01");
     site.dispono("log verify").exits(0);
 
     site.configure("grace = \"0s\"\ntime_budget = \"1s\"");
-    assert_eq!(site.dispono("run --json --time-budget 1h").exits(0).tally()["disposed"], 30);
+    assert_eq!(site.dispono("run --json --time-budget 1h").exits(0).tally()["disposed"], 30 - marked);
     site.dispono("status").exits(0).never_says("overdue");
 }
 

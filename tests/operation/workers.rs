@@ -67,6 +67,7 @@ fn a_dead_workers_share_is_taken_over_when_its_lease_ends_despite_its_locks() {
 #[test]
 fn a_frozen_worker_commits_nothing_even_where_nobody_has_taken_over() {
     let site = site_with(1, "lease = \"3s\"");
+    site.mark_only();
     let mut run = site.start_run();
     let held = run.until(step::CLAIM_HAS_READ);
     run.signal("STOP");

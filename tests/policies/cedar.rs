@@ -157,3 +157,27 @@ fn an_attribute_that_is_null_absent_or_mistyped_is_an_error_unless_optional() {
         .decides("absent", "dispose", "")
         .decides("text", "error", "is text");
 }
+
+#[test]
+fn records_that_differ_in_one_fact_alone_are_each_decided_on_their_own() {
+    let records = || (0..40).map(|n| record(&n.to_string()));
+    let changes: [(&str, fn(platform::Record) -> platform::Record); 8] = [
+        (r#"resource == Record::"30""#, |it| it),
+        (r#"resource.id == "30""#, |it| it),
+        (r#"resource.class == "deed""#, |it| it.with("class", "deed")),
+        (r#"resource.state == "registered""#, |it| it.with(STATE, "registered")),
+        (r#"resource has tenant && resource.tenant == "t""#, |it| it.with("tenant", "t")),
+        (r#"resource has schedule && resource.schedule == "S""#, |it| it.with(SCHEDULE, "S")),
+        (r#"resource has created && resource.created > datetime("2015-01-01")"#, |it| {
+            it.with("createdAt", date("2016-01-01"))
+        }),
+        (r#"resource has due && resource.due > datetime("2020-06-01")"#, |it| {
+            it.with(DUE, date("2021-01-01"))
+        }),
+    ];
+    for (condition, change) in changes {
+        let rules = format!("{PERMIT_ALL} forbid (principal, action, resource) when {{ {condition} }};");
+        let all = records().enumerate().map(|(n, it)| if n == 30 { change(it) } else { it });
+        bundle(&[("rules.cedar", &rules)]).eval(all).decides("30", "retain", "").decides("31", "dispose", "");
+    }
+}

@@ -47,9 +47,11 @@ impl Folder {
         self.command_through(python, arguments).output().unwrap().into()
     }
 
-    fn command_through(&self, mut command: Command, arguments: &str) -> Command {
+    pub fn command_through(&self, mut command: Command, arguments: &str) -> Command {
         command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path());
         command.env("XDG_CACHE_HOME", self.0.path().join(".cache"));
+        // To zero huge pages is a third of a short command's time.
+        command.env("MIMALLOC_ALLOW_THP", if cfg!(debug_assertions) { "0" } else { "1" });
         // No test may reach AWS, or the machine's own credentials.
         command
             .envs(seaweed::KEYS)

@@ -58,9 +58,15 @@ impl Database {
         names
     }
 
-    /// Every row of every collection.
+    /// Every row of every collection. The log's pages come as in format 1, so that their text shows.
     pub fn dump(&self) -> Vec<(Vec<Document>, String)> {
-        self.collections().into_iter().map(|name| (self.find(&name, doc! {}), name)).collect()
+        let rows = |name: &str| self.find(name, doc! {}).into_iter().map(unpacked).collect();
+        self.collections().into_iter().map(|name| (rows(&name), name)).collect()
+    }
+
+    /// Stores the log's pages in format 1, in which a test can edit their entries.
+    pub fn unpack_the_log(&self) {
+        self.restore(&self.dump(), |name| name == "dispono_log");
     }
 
     /// Puts the chosen collections back as a [`Self::dump`] has them.
@@ -74,6 +80,14 @@ impl Database {
     pub fn index(&self, collection: &str, index: Document) {
         self.command(doc! { "createIndexes": collection, "indexes": [index] });
     }
+}
+
+fn unpacked(mut row: Document) -> Document {
+    if let Some(bson::Bson::Binary(packed)) = row.remove("zstd") {
+        let text = String::from_utf8(zstd::decode_all(&packed.bytes[..]).unwrap()).unwrap();
+        row.extend(doc! { "format": 1, "entries": Vec::from_iter(text.lines()) });
+    }
+    row
 }
 
 impl Drop for Database {

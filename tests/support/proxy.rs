@@ -22,7 +22,8 @@ pub mod step {
     pub const SCANNED: Step = &["find documents", "find documents in a transaction"];
     pub const MARK_HAS_READ: Step = &["find versions in a transaction"];
     pub const MARK_COMMITS: Step = &["insert dispositions", "commitTransaction"];
-    pub const CLAIM_HAS_READ: Step = &["insert dispositions", "find objects"];
+    /// Of a claim in a transaction of its own, for which [`super::Site::run_with`] has an earlier run mark.
+    pub const CLAIM_HAS_READ: Step = &["find objects in a transaction"];
     pub const CLAIM_COMMITS: Step = &["update objects", "commitTransaction"];
     /// The references are released, and no file has been touched.
     pub const CLAIMED: Step = &["update objects", "commitTransaction", "find dispono_meta"];
@@ -92,6 +93,9 @@ impl Site {
     /// A run that waits at `step` for as long as `meanwhile` takes.
     #[track_caller]
     pub fn run_with(&self, step: step::Step, meanwhile: impl FnOnce()) -> Ran {
+        if step == step::CLAIM_HAS_READ {
+            self.mark_only();
+        }
         let mut run = self.start_run();
         let held = run.until(step);
         meanwhile();

@@ -83,6 +83,13 @@ impl Site {
         self.dispono("run --json")
     }
 
+    /// A run with a grace, on a site that has none. The next run claims what it has marked.
+    pub fn mark_only(&self) {
+        let config = std::fs::read_to_string(self.folder.path("dispono.toml")).unwrap();
+        self.folder.write("with-grace.toml", config.replace(r#"grace = "0s""#, r#"grace = "7d""#));
+        assert_ne!(self.dispono("--config with-grace.toml run --json").tally()["marked"], 0);
+    }
+
     pub fn log(&self) -> Ran {
         self.dispono("log show --json").exits(0)
     }

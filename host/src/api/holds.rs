@@ -205,7 +205,7 @@ pub async fn release(session: &Session, name: &str, reason: &str) -> Result<Chan
         let (name, reason) = (holds::name(name)?, governance::reason(reason)?);
         let store = open_store(&config, Access::Write).await?;
         let author = Author::new(&session.actor(&*store).await?);
-        if !holds::release(&*store, &author, &name, &reason).await?.is_empty() {
+        if holds::release(&*store, &author, &name, &reason).await? {
             return Ok(Change { hold: name, actor: author.actor });
         }
         let mut is_the_platforms = false;

@@ -25,7 +25,8 @@ impl Id {
     }
 
     pub fn of(document: &Document) -> Self {
-        Self::new(document.get("_id").cloned().unwrap_or(Bson::Null))
+        // It is the first field of every stored row.
+        Self::new(document.iter().find(|field| field.0 == "_id").map(|field| field.1))
     }
 
     /// Reads an id as the log writes it.
@@ -210,7 +211,11 @@ pub mod stored_list {
 
 impl Serialize for Id {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.json().serialize(serializer)
+        match &self.value {
+            // Each entry of the log has one, and most are of this kind.
+            Bson::ObjectId(id) => serializer.collect_map([("$oid", id.to_hex())]),
+            _ => self.json().serialize(serializer),
+        }
     }
 }
 

@@ -44,7 +44,12 @@ pub const SEPARATORS: [char; 4] = ['_', '-', ' ', '\t'];
 
 /// Whether two names are the same but for letter case, separators and a plural `s`.
 pub fn are_alike(one: &str, other: &str) -> bool {
-    one == other || stem(one).eq(stem(other))
+    // Every field of every record is asked about, and the first letter settles most.
+    let letter = |name: &str| {
+        name.bytes().next().filter(|it| it.is_ascii_alphanumeric()).map(|it| it.to_ascii_lowercase())
+    };
+    let differs_at_once = letter(one).zip(letter(other)).is_some_and(|(a, b)| a != b);
+    !differs_at_once && (one == other || stem(one).eq(stem(other)))
 }
 
 /// The letters of a name, without its case, its separators and a plural `s`.

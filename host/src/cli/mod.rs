@@ -151,6 +151,8 @@ impl Command {
 fn watch_signals(stop: Arc<AtomicBool>, gently: bool) -> Result<()> {
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::unfinished)?;
     let mut terminate = signal(SignalKind::terminate()).map_err(Error::unfinished)?;
+    // Once it is caught, a file past the size limit is an error, and does not end the process.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map_err(Error::unfinished)?);
     tokio::spawn(async move {
         loop {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }

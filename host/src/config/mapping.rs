@@ -41,6 +41,7 @@ pub struct Mapping {
     number: Option<Field>,
     tenant: Option<Field>,
     dispositions: Option<String>,
+    evidence: Option<Evidence>,
     dossiers: Option<DossierNames>,
     lifecycle: Option<LifecycleNames>,
     versions: Option<VersionNames>,
@@ -54,6 +55,13 @@ enum Base {
     #[default]
     Flat,
     Default,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Evidence {
+    Full,
+    Compact,
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
@@ -86,6 +94,7 @@ impl Mapping {
                 default_tenant: standard.default_tenant,
                 holds: vec!["holds".into()],
                 has_hold_flags: true,
+                is_compact: self.evidence == Some(Evidence::Compact),
                 ..Layout::default()
             },
         };
@@ -144,6 +153,11 @@ impl Mapping {
                 !is_flat && of_expiry,
                 "`only`, `absent` and `lists` are for a flat collection",
                 "take them out",
+            ),
+            (
+                !is_flat && self.evidence == Some(Evidence::Compact),
+                "`evidence = \"compact\"` is for a flat collection",
+                "take it out: a stub always has its disposition record",
             ),
             (
                 self.holds.as_ref().is_some_and(Fields::is_empty),

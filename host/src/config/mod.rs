@@ -18,5 +18,7 @@ mod written;
 
 pub use checked::Config;
 pub use load::Environment;
+#[cfg(any(test, feature = "lab"))]
+pub use written::parse_layouts;
 
 pub const STARTER: &str = include_str!("starter.toml");

@@ -41,15 +41,9 @@ pub fn other_forms(key: &str) -> Vec<String> {
     const KEPT: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
     let encoded = utf8_percent_encode(key, KEPT).to_string();
-    let forms = [
-        encoded,
-        key.replace(' ', "%20"),
-        key.replace(' ', "+"),
-        key.replace('/', "\\"),
-        key.nfc().collect(),
-        key.nfd().collect(),
-    ];
-    forms.into_iter().filter(|form| form != key).collect()
+    let forms = [encoded, key.replace(' ', "%20"), key.replace(' ', "+"), key.replace('/', "\\")];
+    let normalised = (!key.is_ascii()).then(|| [key.nfc().collect(), key.nfd().collect()]);
+    forms.into_iter().chain(normalised.into_iter().flatten()).filter(|form| form != key).collect()
 }
 
 /// The plain keys that `key` could stand for. The likeliest comes first.

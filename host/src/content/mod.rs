@@ -77,6 +77,11 @@ pub trait ContentStore: Sync {
     /// after a crash, in every revision. Safe to repeat.
     async fn destroy(&self, warrant: Warrant) -> Result<Vec<Removal>>;
 
+    /// Whether [`Self::locks`] could find any.
+    async fn may_lock(&self) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Those among `keys`, or under `prefixes`, that the store is known to refuse to delete, and why.
     async fn locks(&self, _keys: &[&str], _prefixes: &[&str]) -> Result<HashMap<String, String>> {
         Ok(HashMap::new())
@@ -113,6 +118,18 @@ pub enum Presence {
     Absent,
     /// A deletion would be refused, for this cause.
     Undeletable(String),
+}
+
+impl Presence {
+    pub fn is_there(&self) -> bool {
+        matches!(self, Self::There(_))
+    }
+
+    /// Those of [`Revision::digest`], for the key at which it was found.
+    pub fn digests(&self, key: &str) -> Vec<String> {
+        let Self::There(revisions) = self else { return Vec::new() };
+        revisions.iter().map(|revision| revision.digest(key)).collect()
+    }
 }
 
 impl From<Removal> for Presence {

@@ -1,33 +1,97 @@
 //! Records that name a file by another form of its key. Sharing compares keys byte for byte, so it would
 //! not keep the file for them.
 
+use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use futures_util::TryStreamExt;
 use tokio::sync::OnceCell;
 
-use super::keys::{self, KeysSeen};
 use super::link_fields::LinkFields;
+use super::looks::Looks;
 use crate::base::Id;
-use crate::content::{Presence, forms};
+use crate::content::forms;
 use crate::decide::Case;
-use crate::record::field;
-use crate::store::{Query, StoreError, StoreResult, Test};
+use crate::record::{Layout, field};
+use crate::store::{Query, StoreResult, Test};
 use crate::work::Context;
 
-/// Hashes of the plain keys that the store's URLs and absolute paths could stand for. A run reads those once,
-/// and most stores have none.
-pub struct RootedKeys {
-    hasher: RandomState,
-    meant: HashSet<u64>,
+/// To ask the store for one key with a query takes as long as to pass over this many keys in an index.
+const ROWS_FOR_A_KEY: u64 = 20;
+/// Fewer are quick to ask for in any store.
+const MANY_KEYS: u64 = 500;
+
+/// What a run has read once of the keys that are in another form. Most stores have none.
+#[derive(Default)]
+pub struct OtherForms {
+    /// URLs and absolute paths.
+    rooted: OnceCell<Meant>,
+    /// Read only once that is quicker than to go on asking for each key.
+    with_a_query: OnceCell<Meant>,
+    keys_asked_for: Cell<u64>,
+}
+
+/// Hashes of the plain keys that some keys could stand for.
+struct Meant(RandomState, HashSet<u64>);
+
+impl Meant {
+    async fn read(context: &Context<'_>, test: &Test) -> StoreResult<Self> {
+        let (location, hasher, mut hashes) =
+            (context.job.content.location(), RandomState::new(), HashSet::new());
+        let note = |key: &str, _: &str, _| {
+            hashes.extend(forms::plain_forms(key, &location).iter().map(|it| hasher.hash_one(it)))
+        };
+        each_key(context, test, note).await?;
+        Ok(Self(hasher, hashes))
+    }
+
+    fn may_have(&self, key: &String) -> bool {
+        !self.1.is_empty() && self.1.contains(&self.0.hash_one(key))
+    }
+}
+
+impl OtherForms {
+    /// Together they find every row that could name one of `keys` in another form.
+    async fn tests(&self, context: &Context<'_>, keys: &BTreeSet<&String>) -> StoreResult<Vec<Test>> {
+        let is_rooted = Test::StartsWith(forms::rooted_starts(&context.job.content.location()));
+        let rooted = self.rooted.get_or_try_init(|| Meant::read(context, &is_rooted)).await?;
+        self.keys_asked_for.update(|count| count + keys.len() as u64);
+        if !self.with_a_query.initialized() && self.is_quicker_to_read_all(context).await? {
+            self.with_a_query.get_or_try_init(|| Meant::read(context, &Test::HasAQuery)).await?;
+        }
+        let may_have_a_query =
+            keys.iter().filter(|key| self.with_a_query.get().is_none_or(|it| it.may_have(key)));
+        let tests = [
+            Test::In(keys.iter().flat_map(|key| forms::other_forms(key)).map(Into::into).collect()),
+            Test::StartsWith(may_have_a_query.map(|key| format!("{key}?")).collect()),
+        ];
+        Ok(tests
+            .into_iter()
+            .chain(keys.iter().any(|key| rooted.may_have(key)).then_some(is_rooted))
+            .collect())
+    }
+
+    async fn is_quicker_to_read_all(&self, context: &Context<'_>) -> StoreResult<bool> {
+        let Some(catalog) = context.job.store.catalog().filter(|_| self.keys_asked_for.get() >= MANY_KEYS)
+        else {
+            return Ok(false);
+        };
+        let mut rows = 0;
+        for (collection, _) in
+            context.job.layouts.iter().map(Layout::key_holders).filter(|it| !it.1.is_empty())
+        {
+            rows += catalog.estimated_rows(collection).await?;
+        }
+        Ok(rows <= self.keys_asked_for.get() * ROWS_FOR_A_KEY)
+    }
 }
 
 /// Turns `dispose` into `error` for each record whose file another record may need under another form of its key.
 pub async fn check(
     context: &Context<'_>,
-    seen: &KeysSeen,
-    rooted_keys: &OnceCell<RootedKeys>,
+    looks: &Looks<'_>,
+    known: &OtherForms,
     fields: &LinkFields,
     cases: &mut [Case],
 ) -> StoreResult<()> {
@@ -37,25 +101,7 @@ pub async fn check(
     if own.is_empty() {
         return Ok(());
     }
-    let location = context.job.content.location();
-    let is_rooted = Test::StartsWith(forms::rooted_starts(&location));
-    let read = async || {
-        let mut rooted = RootedKeys { hasher: RandomState::new(), meant: HashSet::new() };
-        let note = |key: &str, _: &str, _| {
-            rooted
-                .meant
-                .extend(forms::plain_forms(key, &location).iter().map(|form| rooted.hasher.hash_one(form)));
-        };
-        each_key(context, &is_rooted, note).await.map(|()| rooted)
-    };
-    let rooted = rooted_keys.get_or_try_init(read).await?;
-    let mut tests = vec![
-        Test::In(own.iter().flat_map(|key| forms::other_forms(key)).map(Into::into).collect()),
-        Test::StartsWith(own.iter().map(|key| format!("{key}?")).collect()),
-    ];
-    tests.extend(
-        own.iter().any(|key| rooted.meant.contains(&rooted.hasher.hash_one(key))).then_some(is_rooted),
-    );
+    let (location, tests) = (context.job.content.location(), known.tests(context, &own).await?);
 
     // By alias: the key that it stands for, and the row that has it.
     let mut aliases: HashMap<String, (String, String)> = HashMap::new();
@@ -70,8 +116,8 @@ pub async fn check(
     }
     let elsewhere = in_other_fields(context, fields, &own).await?;
     // One that has a file of its own is no alias.
-    let found = keys::look(context, seen, aliases.keys()).await.map_err(StoreError::outage)?;
-    let is_alias = |alias: &String| found.get(alias).is_some_and(|it| !matches!(it, Presence::There(_)));
+    let found = looks.at(aliases.keys()).await?;
+    let is_alias = |alias: &String| found.get(alias).is_some_and(|it| !it.presence.is_there());
     let by_key: HashMap<&String, _> =
         aliases.iter().filter(|it| is_alias(it.0)).map(|(alias, (key, row))| (key, (alias, row))).collect();
     for case in cases.iter_mut().filter(|case| is_open(case)) {

@@ -1,8 +1,10 @@
 //! Listing a record's copies.
 
+use crate::base::Id;
 use crate::decide::Case;
+use crate::ledger::{Stage, dispositions, last_decisions};
 use crate::record::holds::{self, Holds};
-use crate::record::{Inventory, Versions};
+use crate::record::{Inventory, Versions, field};
 use crate::store::records::versions;
 use crate::store::{Query, StoreResult, collation_of};
 use crate::work::View;
@@ -29,4 +31,20 @@ pub async fn take_inventories(view: View<'_>, cases: &mut [Case]) -> StoreResult
         }
     }
     Ok(())
+}
+
+/// The keys of those of the due documents `ids` that will probably be marked: all that were not kept last time,
+/// and have no mark yet.
+pub async fn likely_keys(View { layout, reader, .. }: View<'_>, ids: &[Id]) -> StoreResult<Vec<String>> {
+    let kept = last_decisions::read(reader, layout, ids.iter()).await?;
+    // Only a flat document is still found while it is marked.
+    let earlier =
+        dispositions::histories(reader, layout, if layout.state().is_none() { ids } else { &[] }).await?;
+    let is_new =
+        |id: &&Id| !kept.contains_key(id) && !earlier.get(id).is_some_and(|it| it.has(Stage::Marked));
+    let ((holders, paths), owner) =
+        (layout.key_holders(), layout.versions.as_ref().map_or("_id", |it| &it.document));
+    let rows = reader.find(holders, &Query::by(owner, ids.iter().filter(is_new)).reading(&paths)).await?;
+    let keys = rows.iter().flat_map(|row| paths.iter().flat_map(|path| field::texts(row, path)));
+    Ok(keys.map(String::from).collect())
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use futures_util::StreamExt;
 
+use crate::base::quoted;
 use crate::ledger::link_fields::{self, LinkField};
 use crate::record::derived::Kind;
 use crate::record::{field, spelling};
@@ -25,10 +26,11 @@ enum Use<'a> {
     Kind(&'a str),
 }
 
-/// What is known of the fields, and those by which no row has ever named a record.
+/// What is known of the fields.
 pub struct LinkFields {
     known: Vec<LinkField>,
-    unused: Vec<LinkField>,
+    /// Those by which no row has ever named a record, and those with too many variants.
+    doubtful: Vec<LinkField>,
     has_news: bool,
 }
 
@@ -36,7 +38,7 @@ impl LinkFields {
     /// Samples the fields that the store does not know yet or, with `anew`, all. Writes nothing.
     pub async fn survey(job: &ReadOnlyJob, anew: bool) -> StoreResult<Self> {
         let stored = link_fields::read(&*job.store).await?;
-        let (mut known, mut unused, all) = (stored.clone(), Vec::new(), of_job(job));
+        let (mut known, mut doubtful, all) = (stored.clone(), Vec::new(), of_job(job));
         for &(collection, field, purpose) in &all {
             let value = if let Use::Kind(value) = purpose { Some(value.to_owned()) } else { None };
             let position = known
@@ -46,27 +48,38 @@ impl LinkFields {
                 continue;
             }
             let mut variants = variants_of(&*job.store, collection, field, purpose).await?;
+            // Rows that have one may be outside today's sample.
+            variants.extend(position.into_iter().flat_map(|position| known[position].variants.clone()));
             variants.retain(|path| !all.iter().any(|it| (it.0, it.1) == (collection, path.as_str())));
-            variants.truncate(MOST_VARIANTS);
             let in_use = value
                 .as_ref()
                 .map_or_else(|| Query::all().and(field, Test::Exists), |it| Query::by(field, [it]));
+            let variants = Vec::from_iter(variants);
             let found = LinkField { collection: collection.into(), field: field.into(), value, variants };
             match position {
+                _ if found.variants.len() > MOST_VARIANTS => {
+                    position.inspect(|position| _ = known.remove(*position));
+                    doubtful.push(found);
+                }
                 Some(position) => known[position] = found,
                 None if purpose != Use::Key && !has_any(&*job.store, collection, in_use).await? => {
                     // Another worker may have destroyed the last row meanwhile.
-                    unused.extend(has_any(&*job.store, collection, Query::all()).await?.then_some(found));
+                    doubtful.extend(has_any(&*job.store, collection, Query::all()).await?.then_some(found));
                 }
                 None => known.push(found),
             }
         }
-        Ok(Self { has_news: known != stored, known, unused })
+        Ok(Self { has_news: known != stored, known, doubtful })
     }
 
-    /// Each field that is probably misspelt, in words.
-    pub fn unused(&self) -> impl Iterator<Item = String> {
-        self.unused.iter().map(|LinkField { collection, field, value, .. }| match value {
+    /// What is in doubt about each field, in words.
+    pub fn doubts(&self) -> impl Iterator<Item = String> {
+        self.doubtful.iter().map(|LinkField { collection, field, value, variants }| match value {
+            _ if variants.len() > MOST_VARIANTS => format!(
+                "rows of `{collection}` have {} fields that are nearly `{field}`, such as {}, and a run looks in only {MOST_VARIANTS}",
+                variants.len(),
+                quoted(&variants[..2])
+            ),
             Some(value) => format!("no row of `{collection}` has `{value}` in `{field}`, as `only` wants"),
             None => format!(
                 "no row of `{collection}` has the field `{field}`, by which they are to name their records"
@@ -80,9 +93,10 @@ impl LinkFields {
     }
 
     /// Remembers the fields that are in use, since one day their last row may have gone. With `accepts_all`,
-    /// a person says that the unused ones are right too.
+    /// a person says that the doubtful ones are right too.
     pub async fn remember(mut self, store: &dyn Store, accepts_all: bool) -> StoreResult<()> {
-        let accepted = self.unused.drain(..).filter(|_| accepts_all).collect::<Vec<_>>();
+        let mut accepted = Vec::from_iter(self.doubtful.drain(..).filter(|_| accepts_all));
+        accepted.iter_mut().for_each(|field| field.variants.truncate(MOST_VARIANTS));
         if self.has_news || !accepted.is_empty() {
             link_fields::put(store, &[self.known, accepted].concat()).await
         } else {
@@ -113,9 +127,9 @@ async fn variants_of(
     collection: &str,
     field: &str,
     purpose: Use<'_>,
-) -> StoreResult<Vec<String>> {
+) -> StoreResult<BTreeSet<String>> {
     if let Use::Kind(_) = purpose {
-        return Ok(Vec::new());
+        return Ok(BTreeSet::new());
     }
     let first = Query::all().reading_alike([field]).at_most(ROWS_SAMPLED);
     let last = Query { is_backwards: true, ..first.clone() };
@@ -141,5 +155,5 @@ async fn variants_of(
                 .filter(|path| field::is_path_of_names(path) && !path.contains('"')),
         );
     }
-    Ok(variants.into_iter().collect())
+    Ok(variants)
 }

@@ -3,19 +3,24 @@
 use std::collections::BTreeSet;
 
 use super::derived::owners;
+use super::looks::Looks;
 use super::paused::Paused;
 use super::{sharing, survivors};
 use crate::base::is_off;
 use crate::decide::Case;
-use crate::store::{StoreError, StoreResult};
+use crate::store::StoreResult;
 use crate::work::View;
 
-pub async fn check(view: View<'_>, paused: &Paused, cases: &mut [Case]) -> StoreResult<()> {
+/// The keys of `cases` must have been looked at.
+pub async fn check(
+    view: View<'_>,
+    looks: &Looks<'_>,
+    paused: &Paused,
+    cases: &mut [Case],
+) -> StoreResult<()> {
     let prefixes = |case: &Case| Vec::from_iter(view.layout.prefixes_among(&case.inventory.derived).cloned());
     let all_prefixes: Vec<String> = cases.iter().filter(|case| case.goes()).flat_map(prefixes).collect();
-    let keys = Vec::from_iter(sharing::keys_of(cases));
-    let locks = view.job.content.locks(&keys, &Vec::from_iter(all_prefixes.iter().map(String::as_str))).await;
-    let mut locks = locks.map_err(StoreError::outage)?;
+    let mut locks = looks.locks(all_prefixes).await?;
     if is_off("a visible lock") || locks.is_empty() {
         return Ok(());
     }

@@ -9,6 +9,7 @@ mod inventory;
 mod keys;
 mod link_fields;
 mod locks;
+mod looks;
 mod misnamed_rows;
 pub mod pairing;
 mod paused;
@@ -18,41 +19,66 @@ pub mod tombstones;
 pub mod transfer;
 
 pub use deletion::{DeletionPlan, Outcomes};
-pub use inventory::take_inventories;
+pub use inventory::{likely_keys, take_inventories};
 pub use link_fields::LinkFields;
+pub use looks::Looks;
 pub use sharing::{Sharing, Thoroughness};
 
 use tokio::sync::OnceCell;
 
-use self::aliases::RootedKeys;
+use self::aliases::OtherForms;
 use self::keys::KeysSeen;
+use self::looks::Reach;
 use self::paused::Paused;
 use crate::base::{Error, Id, Result, is_off};
 use crate::content::DecidedRevisions;
 use crate::decide::Case;
 use crate::ledger::Disposition;
 use crate::record::Layout;
-use crate::store::{Committed, StoreResult};
-use crate::work::{Run, View};
+use crate::store::{Committed, StoreError, StoreResult, metered};
+use crate::work::{ReadOnlyJob, Run, View, batch};
 
 /// What one run or plan has learnt about copies so far.
 #[derive(Default)]
 pub struct Copies {
+    reach: Reach,
     paused: Paused,
     keys: KeysSeen,
-    rooted_keys: OnceCell<RootedKeys>,
+    other_forms: OtherForms,
     link_fields: OnceCell<LinkFields>,
 }
 
 impl Copies {
     /// Only a run is known to have the job's rights.
     pub fn for_a_run() -> Self {
-        Self { keys: KeysSeen::with_the_jobs_rights(), ..Self::default() }
+        Self { reach: Reach::AsTheJob, ..Self::default() }
     }
 
     /// For a plan, which may have reported the content as out of reach.
     pub fn for_a_plan(is_out_of_reach: bool) -> Self {
-        Self { keys: KeysSeen::for_a_plan(is_out_of_reach), ..Self::default() }
+        Self { reach: if is_out_of_reach { Reach::None } else { Reach::Reading }, ..Self::default() }
+    }
+
+    /// For one batch.
+    pub fn looks<'a>(&self, job: &'a ReadOnlyJob) -> Looks<'a> {
+        Looks::new(job, self.reach)
+    }
+
+    /// For one batch, whose transaction will probably need the content `keys`.
+    pub async fn looks_at<'a>(
+        &self,
+        view: View<'a>,
+        keys: impl Future<Output = StoreResult<Vec<String>>>,
+    ) -> Result<Looks<'a>> {
+        let looks = self.looks(view.context.job);
+        if !view.layout.has_content() {
+            return Ok(looks);
+        }
+        match metered(batch::READ_BYTES, keys).await.0 {
+            // The transaction will find the record at fault.
+            Err(StoreError::TooLarge | StoreError::Refused(_)) => Ok(looks),
+            keys => looks.ahead(keys?).await,
+        }
     }
 
     /// Before MARK and CLAIM: turns `dispose` into `error` wherever a copy could not be destroyed, or might be
@@ -60,6 +86,7 @@ impl Copies {
     pub async fn check(
         &self,
         view: View<'_>,
+        looks: &Looks<'_>,
         cases: &mut [Case],
         thoroughness: Thoroughness,
     ) -> StoreResult<Sharing> {
@@ -67,17 +94,17 @@ impl Copies {
         if !is_off("a reference in another form") {
             misnamed_rows::check(view, fields, cases).await?;
         }
-        keys::check(view, &self.keys, cases).await?;
+        keys::check(view, &self.keys, looks, cases).await?;
         if !is_off("a key in another record's form") {
-            aliases::check(&view, &self.keys, &self.rooted_keys, fields, cases).await?;
+            aliases::check(&view, looks, &self.other_forms, fields, cases).await?;
         }
-        locks::check(view, &self.paused, cases).await?;
+        locks::check(view, looks, &self.paused, cases).await?;
         Sharing::check(view, cases, thoroughness).await
     }
 
     /// Adds to a plan's tally what would become of the copies of `cases`, whose inventories have been taken.
-    pub async fn forecast(&self, view: View<'_>, cases: &[Case]) -> StoreResult<()> {
-        forecast::add(view, &self.keys, &self.paused, cases).await
+    pub async fn forecast(&self, view: View<'_>, looks: &Looks<'_>, cases: &[Case]) -> StoreResult<()> {
+        forecast::add(view, looks, self.reach, &self.paused, cases).await
     }
 
     /// Keeps what is left of a claimed record that is under a hold, whichever other record has it too.
@@ -91,7 +118,7 @@ impl Copies {
         view: View<'_>,
         plan: &DeletionPlan,
     ) -> Result<Option<DecidedRevisions>> {
-        derived::files::as_they_are(view, &self.keys, &plan.prefixes).await
+        derived::files::as_they_are(view, &plan.prefixes).await
     }
 
     /// Deletes the content of `plan`, and then the derived copies of `records`. What was done is in the

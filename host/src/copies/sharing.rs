@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::deletion::DeletionPlan;
+use super::looks::Looks;
 use super::survivors::{self, Survivors};
 use super::tombstones;
 use crate::base::{Id, is_off};
@@ -11,7 +12,7 @@ use crate::ledger::{Disposition, kept_keys};
 use crate::log::Event;
 use crate::record::{Layout, Objects};
 use crate::store::records::objects::{self, Object, ObjectsByKey};
-use crate::store::{Change, StoreError, StoreResult, Transaction, Write};
+use crate::store::{Change, StoreResult, Transaction, Write};
 use crate::work::View;
 
 /// For which keys survivors are looked for.
@@ -135,19 +136,21 @@ impl Sharing {
     pub async fn check_again(
         view: View<'_>,
         tx: &dyn Transaction,
+        looks: &Looks<'_>,
         claimed: &[Disposition],
         plan: &mut DeletionPlan,
     ) -> StoreResult<()> {
         let open: BTreeSet<&str> =
             claimed.iter().flat_map(Disposition::unsettled_keys).map(String::as_str).collect();
         let survivors = survivors::naming(view, &open, &HashSet::new()).await?;
+        let found = looks.at(survivors.keys()).await?;
         let objects = objects::read_all(tx, &view.job.layouts, view.layout, &open).await?;
         let mut dying: BTreeMap<_, Vec<&Id>> = BTreeMap::new();
         for key in open {
             let rows = objects.get(key).map_or(&[][..], Vec::as_slice);
             if survivors.contains_key(key) {
                 plan.keep_as_shared(key);
-                if !view.job.content.contains(key).await.map_err(StoreError::outage)? {
+                if !found.get(key).is_some_and(|it| it.presence.is_there()) {
                     plan.journal.log(tombstones::loss(key));
                 }
             } else if rows.iter().all(|object| object.refs.is_some_and(|refs| refs <= 0)) {

@@ -26,8 +26,8 @@ pub(super) fn loss(key: &str) -> Event {
     Event::finding("content_lost", None, reason)
 }
 
-/// Drops the rows whose quarantine is over, and reports those that gained a reference during it.
-pub async fn sweep(run: &Run<'_>, layout: &Layout) -> Result<()> {
+/// Reports the objects that have gained a reference during their quarantine.
+pub async fn report_the_revived(run: &Run<'_>, layout: &Layout) -> Result<()> {
     let (Some(place), now) = (&layout.objects, run.now()) else { return Ok(()) };
     let revived = objects::with_tombstones(place, true, None).reading([&place.key]);
     let mut rows = run.job.store.scan(&place.collection, revived).await?;
@@ -44,7 +44,13 @@ pub async fn sweep(run: &Run<'_>, layout: &Layout) -> Result<()> {
             run.log([Event::finding("referenced_tombstone", None, reason)]).await?;
         }
     }
-    let expired = objects::with_tombstones(place, false, Some(now));
+    Ok(())
+}
+
+/// Drops the rows whose quarantine is over.
+pub async fn sweep(run: &Run<'_>, layout: &Layout) -> Result<()> {
+    let Some(place) = &layout.objects else { return Ok(()) };
+    let expired = objects::with_tombstones(place, false, Some(run.now()));
     drop_all(run, &place.collection, expired, async |tx, rows| done_with(run, place, tx, rows).await).await
 }
 

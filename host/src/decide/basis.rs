@@ -15,12 +15,11 @@ use crate::work::View;
 
 pub async fn of_records(view: View<'_>, cases: &[&Case]) -> StoreResult<HashMap<Id, String>> {
     // Whole, so that declaring one more attribute does not change the digest.
-    let (layout, mut records) = (view.layout, whole::read(view, cases).await?);
+    let (layout, mut records) = (view.layout, whole::read_with(view, cases, |row| Ok(of_row(&row))).await?);
     let digest = |case: &&Case| {
         let WholeRecord { mut document, versions } = records.remove(&case.id)?;
         layout.holds.iter().for_each(|path| drop(field::unset(&mut document, path)));
-        let versions: Vec<String> =
-            versions.iter().map(of_row).filter(|_| !is_off("an approval's versions")).collect();
+        let versions = if is_off("an approval's versions") { Vec::new() } else { versions };
         let facts = case.reading.facts.as_ref().ok()?;
         let all =
             json!([layout.documents, of_row(&document), versions, facts.due, facts.action, facts.schedules]);

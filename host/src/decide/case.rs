@@ -30,6 +30,8 @@ pub struct Case {
     /// Digests of the only revisions that may go: those in its bag, or those that were there where a later
     /// one could be another record's. Without a bag, none stands for all.
     pub revisions: Vec<String>,
+    /// One of its keys has no file, which the keys of later batches may show to be a mistake.
+    pub lacks_a_file: bool,
     /// Only at the claim of a transfer.
     pub bag: Option<Bag>,
 }
@@ -54,6 +56,7 @@ impl Case {
             questions,
             inventory,
             revisions,
+            lacks_a_file: false,
             bag,
         }
     }
@@ -75,6 +78,10 @@ impl Case {
 
     pub fn goes(&self) -> bool {
         self.decision.is_dispose()
+    }
+
+    pub fn is_a_transfer(&self) -> bool {
+        self.goes() && self.reading.facts.as_ref().is_ok_and(|facts| facts.action == "transfer")
     }
 
     /// Whether this very run marked it, and so has only just checked it.

@@ -1,5 +1,7 @@
 //! Logging decisions, but not the same one about a kept record night after night.
 
+use std::fmt::Display;
+
 use super::case::Case;
 use crate::base::Id;
 use crate::ledger::last_decisions;
@@ -40,8 +42,8 @@ pub async fn decisions(
 }
 
 /// Logs `error` for a record that the store would not read or write, and leaves it as it is.
-pub async fn failure(editor: &Editor<'_>, layout: &Layout, id: Id, cause: &str) -> StoreResult<()> {
-    let case = [Case::failed(editor, id, cause)];
+pub async fn failure(editor: &Editor<'_>, layout: &Layout, id: Id, cause: impl Display) -> StoreResult<()> {
+    let case = [Case::failed(editor, id, &cause.to_string())];
     editor
         .commit(async |tx, journal| {
             decisions(editor.view_in(tx, layout), tx, journal, &case, |_| Step::Keep).await

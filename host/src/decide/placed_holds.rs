@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::base::{Id, Moment, is_off};
 use crate::ledger;
-use crate::ledger::holds::{HoldScope, Placement};
+use crate::ledger::holds::{HoldScope, InForce};
 use crate::policy::{Conditions, Reading, Vocabulary};
 use crate::record::holds::{self, DossiersById};
 use crate::record::{Document, Layout};
@@ -34,7 +34,7 @@ impl PlacedHolds {
         vocabulary: &Vocabulary,
         last: &LastConditions,
     ) -> StoreResult<Self> {
-        let placements = ledger::holds::concerning(reader, places.iter().cloned()).await?;
+        let placements = ledger::holds::concerning(reader, places).await?;
         let mut placed = Self::among(placements.into_iter().map(|it| (it.name, it.scope)), vocabulary, last)?;
         for collection in BTreeSet::from_iter(places.iter().map(|it| it.0)) {
             let ids = places.iter().filter(|it| it.0 == collection).map(|it| &it.1);
@@ -75,7 +75,7 @@ impl PlacedHolds {
     ) -> StoreResult<()> {
         let Some(collation) = collation_of(reader, collection).await? else { return Ok(()) };
         let ids = Vec::from_iter(ids.cloned());
-        let named = |placement: Placement| match placement.scope {
+        let named = |placement: InForce| match placement.scope {
             HoldScope::Record { collection: own, id } | HoldScope::Dossier { collection: own, id } => {
                 (own == collection).then_some((placement.name, id))
             }

@@ -61,6 +61,11 @@ pub async fn unmarked(view: View<'_>, ids: &[Id], purpose: Purpose) -> StoreResu
 pub async fn marked(view: View<'_>, keys: &[Id], purpose: Purpose) -> StoreResult<Vec<Case>> {
     let marks = dispositions::read(view.reader, view.layout, keys, Stage::Marked).await?;
     view.pace.refund(keys.len().saturating_sub(marks.len()));
+    again(view, marks, purpose).await
+}
+
+/// Decides the records of `marks` again.
+pub async fn again(view: View<'_>, marks: Vec<Disposition>, purpose: Purpose) -> StoreResult<Vec<Case>> {
     let Reopened { mut cases, orphans, moved } = reopen(view, marks).await?;
     for case in cases.iter_mut().filter(|case| moved.contains(&case.id)) {
         case.decision.keep("state-changed", "Its state was changed during grace");

@@ -2,7 +2,7 @@
 
 use super::stub;
 use crate::base::Id;
-use crate::copies::{Copies, Sharing, Thoroughness, take_inventories};
+use crate::copies::{Copies, Looks, Sharing, Thoroughness, take_inventories};
 use crate::decide::{self, Case, Purpose};
 use crate::record::{Layout, field};
 use crate::store::StoreResult;
@@ -15,17 +15,24 @@ const MAX_ACCOUNT_BYTES: usize = 10 << 20;
 const BYTES_PER_COPY: usize = 96;
 
 /// Decides those of the documents `ids` that could be marked, and checks those that are to go. Writes nothing.
-pub async fn before_the_mark(view: View<'_>, copies: &Copies, ids: &[Id]) -> StoreResult<Vec<Case>> {
+pub async fn before_the_mark(
+    view: View<'_>,
+    copies: &Copies,
+    looks: &Looks<'_>,
+    ids: &[Id],
+    thoroughness: Thoroughness,
+) -> StoreResult<(Vec<Case>, Sharing)> {
     let mut cases = decide::unmarked(view, ids, Purpose::Decide).await?;
     take_inventories(view, &mut cases).await?;
-    all(view, copies, &mut cases, Thoroughness::Suspicious).await?;
-    Ok(cases)
+    let sharing = all(view, copies, looks, &mut cases, thoroughness).await?;
+    Ok((cases, sharing))
 }
 
 /// Turns `dispose` into `error` wherever the record could not be finished. Its inventory must have been taken.
 pub async fn all(
     view: View<'_>,
     copies: &Copies,
+    looks: &Looks<'_>,
     cases: &mut [Case],
     thoroughness: Thoroughness,
 ) -> StoreResult<Sharing> {
@@ -39,7 +46,7 @@ pub async fn all(
         case.decision.fail("too-large", reason);
     }
     stub::check(view, cases).await?;
-    copies.check(view, cases, thoroughness).await
+    copies.check(view, looks, cases, thoroughness).await
 }
 
 fn account_bytes(layout: &Layout, case: &Case) -> usize {

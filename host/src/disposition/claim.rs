@@ -1,28 +1,25 @@
 //! CLAIM: decides marked records again, under today's policy. Those whose grace is over pass the point of no
 //! return. Any other decision than `dispose` restores a record, in grace too.
 
-use std::cell::RefCell;
-use std::collections::HashSet;
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt};
 
-use super::{checks, destroy, finalize, restore, resume};
+use super::collection::Collection;
+use super::{checks, destroy, restore};
 use crate::base::{Id, Moment, Result, is_off};
 use crate::copies::transfer::{self, Receipts};
-use crate::copies::{Copies, DeletionPlan, Sharing, Thoroughness, pairing, take_inventories};
+use crate::copies::{Copies, DeletionPlan, Looks, Sharing, Thoroughness, take_inventories};
 use crate::decide::{self, Case, Purpose, fence};
-use crate::ledger::brake;
 use crate::ledger::dispositions::{self, Brief};
 use crate::ledger::marks::{self, Claim};
-use crate::ledger::{Disposition, Stage, reviews};
+use crate::ledger::{Disposition, Stage, brake, reviews};
 use crate::log::{Event, Step};
-use crate::record::Layout;
 use crate::store::records::documents;
-use crate::store::{Ids, StoreResult, Transaction, ids_of};
-use crate::work::{Run, Settled, Task, View, batch, share};
-
-/// Few enough that little time passes between a bag and its claim.
-const TRANSFERS_AT_ONCE: usize = 100;
+use crate::store::{Ids, StoreError, StoreResult, Transaction};
+use crate::work::{Settled, Share, Task, View, batch, share};
 
 /// Marked records, by what becomes of them.
 pub struct Sorted {
@@ -34,111 +31,156 @@ pub struct Sorted {
     sharing: Sharing,
 }
 
-pub async fn all_marked(run: &Run<'_>, copies: &Copies, layout: &Layout) -> Result<()> {
-    let unbagged = RefCell::new(HashSet::new());
-    let claim_all = async |keys: Ids<'_>, receipts: &Receipts| {
-        let judge = async |tx: &dyn Transaction, keys: &[Id], plan| {
-            let is_braked = brake::is_latched(tx).await? && !is_off("the brake at the claim");
-            let mut sorted =
-                decide_marked(run.view_in(tx, layout), copies, keys, is_braked, Some(receipts)).await?;
-            unbagged.borrow_mut().extend(sorted.unbagged.drain(..));
-            claim(run, layout, tx, sorted, plan).await
-        };
-        let refused =
-            async |key, cause: String| Ok(restore::after_a_refusal(run, layout, key, &cause).await?);
-        each_batch(run, copies, layout, keys, judge, refused).await
-    };
-    claim_all(marks_to_decide(run, layout).await?, &Receipts::new()).await?;
-    let left = share::left_by_others(run, Task::Destroy, layout).await?;
-    if !left.is_empty() {
-        resume::pause_the_held(run, copies, layout).await?;
-        resume(run, copies, layout, ids_of(left.clone())).await?;
-        claim_all(ids_of(left), &Receipts::new()).await?;
+/// A batch of marks, and what is known of them already.
+#[derive(Default)]
+pub struct Marks<'a> {
+    pub keys: Vec<Id>,
+    /// Once their bags have been tried.
+    pub receipts: Option<&'a Receipts>,
+    /// By key, those that are not in the store.
+    pub unstored: HashMap<Id, Disposition>,
+    /// The pages of the log that have them, if this run has only just written those.
+    pub pages: &'a [String],
+}
+
+/// The marks whose grace was over when the run began, but for those that need a bag first.
+pub async fn all_past_their_grace(collection: &Collection<'_>) -> Result<()> {
+    all(
+        collection,
+        scan(collection, false, |mark| !mark.is_a_transfer || collection.job.archive.is_none()).await?,
+    )
+    .await
+}
+
+/// Notes the marks that [`all_past_their_grace`] leaves out.
+pub async fn note_the_unbagged(collection: &Collection<'_>) -> Result<()> {
+    if collection.job.archive.is_some() {
+        let keys: Vec<Id> = scan(collection, false, |mark| mark.is_a_transfer).await?.try_collect().await?;
+        collection.unbagged.borrow_mut().extend(keys);
     }
-    // Afterwards, so that an archive that is slow or down holds up no other record.
-    for keys in Vec::from_iter(unbagged.take()).chunks(TRANSFERS_AT_ONCE) {
-        let claimable =
-            async |keys: &[Id]| Ok(decide_marked(run.view(layout), copies, keys, false, None).await?.claimed);
-        let receipts = transfer::write_bags(run, layout, keys, claimable).await?;
-        claim_all(ids_of(keys.to_vec()), &receipts).await?;
-    }
-    run.tally.borrow_mut().waiting += unbagged.take().len() as u64;
     Ok(())
 }
 
-/// Takes up those of the disposition records `keys` that an earlier run claimed and left unfinished.
-pub async fn resume(run: &Run<'_>, copies: &Copies, layout: &Layout, keys: Ids<'_>) -> Result<()> {
-    let judge = async |tx: &dyn Transaction, keys: &[Id], plan| {
-        resume::check_again(run.view_in(tx, layout), copies, tx, keys, plan).await
-    };
-    let refused = async |key, cause: String| {
-        run.tell(&finalize::stuck(layout, &key, &cause));
-        Ok(())
-    };
-    each_batch(run, copies, layout, keys, judge, refused).await
+/// The other marks of other runs. Most only wait, but any may have to be restored.
+pub async fn all_in_their_grace(collection: &Collection<'_>) -> Result<()> {
+    let scan =
+        async || scan(collection, true, |mark| mark.run.as_ref() != Some(&collection.author.run)).await;
+    let work =
+        async |keys, share: &Share| one_batch(collection, share, Marks { keys, ..Marks::default() }).await;
+    share::round_from_the_bookmark(collection, Task::Destroy, collection.layout, scan, work).await
 }
 
-/// What this very run marked has only just been decided, so it simply waits out its grace.
-async fn marks_to_decide<'a>(run: &'a Run<'a>, layout: &'a Layout) -> StoreResult<Ids<'a>> {
-    let needs_a_look = move |mark: &Brief| {
-        let waits = mark.run.as_ref() == Some(&run.author.run) && !run.job.grace(layout).is_zero();
-        run.tally.borrow_mut().waiting += u64::from(waits);
-        std::future::ready(!waits)
-    };
-    let marks = dispositions::at(&layout.documents, &[Stage::Marked]);
-    let marks = dispositions::scan_briefly(&*run.job.store, layout, marks).await?;
-    Ok(marks.try_filter(needs_a_look).map_ok(|mark| mark.key).boxed_local())
-}
-
-/// Has `judge` plan the deletions for `keys`, a transaction at a time, and carries each plan out. A record that
-/// the store refuses, even alone, goes to `refused` with the cause.
-async fn each_batch(
-    run: &Run<'_>,
-    copies: &Copies,
-    layout: &Layout,
-    keys: Ids<'_>,
-    judge: impl AsyncFn(&dyn Transaction, &[Id], DeletionPlan) -> StoreResult<DeletionPlan>,
-    refused: impl AsyncFn(Id, String) -> Result<()>,
-) -> Result<()> {
-    let get_ready = async || {
-        pairing::check(run.job).await?;
-        // A flat document goes inside its claim, so it is its mark that must be published.
-        if layout.goes_at_its_claim() && !is_off("publishing a flat mark") {
-            run.seal(&[]).await
-        } else {
-            Ok(())
-        }
-    };
-    share::for_each(run, Task::Destroy, layout, keys, async |keys, share| {
-        let attempt = async |keys: &[Id]| {
-            run.give_way().await?;
-            let plan = DeletionPlan::begin(&run.job.settings);
-            share
-                .attempt(async |tx| {
-                    let mut plan = judge(tx, keys, plan).await?;
-                    plan.journal = std::mem::take(&mut plan.journal).written(run, tx).await?;
-                    Ok(plan)
-                })
-                .await
-        };
-        get_ready().await?;
-        batch::settle(run, keys, attempt, async |settled| {
-            match settled {
-                Settled::Done(plan) => destroy::carry_out(run, copies, layout, share, plan).await?,
-                Settled::Refused(key, cause) => refused(key, cause).await?,
-            }
-            get_ready().await
-        })
+/// Where there is no grace, the marks of this run that it did not claim at once.
+pub async fn all_put_off(collection: &Collection<'_>) -> Result<()> {
+    if collection.has_grace() {
+        return Ok(());
+    }
+    all(collection, scan(collection, true, |mark| mark.run.as_ref() == Some(&collection.author.run)).await?)
         .await
+}
+
+pub async fn all(collection: &Collection<'_>, keys: Ids<'_>) -> Result<()> {
+    let work =
+        async |keys, share: &Share| one_batch(collection, share, Marks { keys, ..Marks::default() }).await;
+    share::for_each(collection, Task::Destroy, collection.layout, keys, work).await
+}
+
+/// The keys of the marks that were `in_grace` when the run began, or of the others, as far as they are wanted.
+async fn scan<'a>(
+    collection: &'a Collection<'_>,
+    in_grace: bool,
+    is_wanted: impl Fn(&Brief) -> bool + 'a,
+) -> StoreResult<Ids<'a>> {
+    let before_the_run = collection.as_of.minus(Duration::from_millis(1));
+    let marks =
+        dispositions::marked_around(collection.layout, collection.end_of_grace_at(before_the_run), in_grace);
+    let marks = dispositions::scan_briefly(&*collection.job.store, collection.layout, marks).await?;
+    Ok(marks
+        .try_filter(move |mark| std::future::ready(is_wanted(mark)))
+        .map_ok(|mark| mark.key)
+        .boxed_local())
+}
+
+/// For `marks` that have no grace, and that the log has on `pages`.
+pub async fn just_marked(
+    collection: &Collection<'_>,
+    share: &Share<'_>,
+    marks: Vec<Disposition>,
+    pages: &[String],
+) -> Result<usize> {
+    let keys = marks.iter().map(|mark| mark.key.clone()).collect();
+    let unstored = marks.into_iter().filter(|mark| mark.is_unstored).map(|it| (it.key.clone(), it)).collect();
+    one_batch(collection, share, Marks { keys, receipts: None, unstored, pages }).await
+}
+
+/// Takes `marks` as far as each can go. Returns how many it has claimed.
+pub async fn one_batch(collection: &Collection<'_>, share: &Share<'_>, marks: Marks<'_>) -> Result<usize> {
+    let Marks { keys, receipts, unstored, pages } = marks;
+    let (layout, view, claimed) = (collection.layout, collection.view(collection.layout), Cell::new(0));
+    if keys.is_empty() {
+        return Ok(0);
+    }
+    collection.require_its_content().await?;
+    // A flat document goes inside its claim, so it is its mark that must be published.
+    if layout.goes_at_its_claim() && !is_off("publishing a flat mark") {
+        collection.seal(pages).await?;
+    }
+    let content =
+        dispositions::content_keys(view.reader, layout, &keys, collection.end_of_grace_at(view.store_time()));
+    let looks = collection.copies.looks_at(view, content).await?;
+    let no_receipts = Receipts::new();
+    let judge = async |tx: &dyn Transaction, keys: &[Id], plan: &mut DeletionPlan| {
+        let is_braked = brake::is_latched(tx).await? && !is_off("the brake at the claim");
+        let stored = Vec::from_iter(keys.iter().filter(|key| !unstored.contains_key(key)).cloned());
+        let mut marks = dispositions::read(tx, layout, &stored, Stage::Marked).await?;
+        marks.extend(keys.iter().filter_map(|key| unstored.get(key)).cloned());
+        collection.pace.refund(keys.len().saturating_sub(marks.len()));
+        let (view, receipts) = (collection.view_in(tx, layout), receipts.or(Some(&no_receipts)));
+        let sorted = decide_marked(view, collection.copies, &looks, marks, is_braked, receipts).await?;
+        claim(collection, tx, &sorted, plan).await.map(|()| sorted.unbagged)
+    };
+    let attempt = async |keys: &[Id]| {
+        collection.attempt(share, &looks, async |tx, plan| judge(tx, keys, plan).await).await
+    };
+    batch::settle(collection, keys, attempt, async |settled| {
+        let (plan, unbagged) = match settled {
+            Settled::Done(done) => done.split(),
+            Settled::Refused(key, cause) => return refused(collection, key, cause, &unstored).await,
+        };
+        match receipts {
+            Some(_) => collection.tally.borrow_mut().waiting += unbagged.len() as u64,
+            None => collection.unbagged.borrow_mut().extend(unbagged),
+        }
+        plan.journal.ids_at(Step::Restore).for_each(|id| collection.note_restored(id));
+        claimed.update(|count| count + plan.journal.ids_at(Step::Claim).count());
+        destroy::carry_out(collection, share, plan).await?;
+        collection.require_its_content().await
     })
-    .await
+    .await?;
+    Ok(claimed.get())
+}
+
+async fn refused(
+    collection: &Collection<'_>,
+    key: Id,
+    cause: StoreError,
+    unstored: &HashMap<Id, Disposition>,
+) -> Result<()> {
+    let id = dispositions::id_in_key(collection.layout, &key);
+    collection.note_restored(&id);
+    // A busy record keeps its mark, or it would wait out its grace again and again.
+    Ok(match cause.is_a_conflict() || unstored.contains_key(&key) {
+        true => decide::logging::failure(collection, collection.layout, id, cause).await?,
+        false => restore::after_a_refusal(collection, collection.layout, key, &cause.to_string()).await?,
+    })
 }
 
 /// Writes nothing. Without `receipts`, it takes for granted that transfers will succeed.
 pub async fn decide_marked(
     view: View<'_>,
     copies: &Copies,
-    keys: &[Id],
+    looks: &Looks<'_>,
+    marks: Vec<Disposition>,
     is_braked: bool,
     receipts: Option<&Receipts>,
 ) -> StoreResult<Sorted> {
@@ -148,7 +190,7 @@ pub async fn decide_marked(
     };
     let waits = |case: &Case| case.goes() && (is_braked || !case.disposition.as_ref().is_some_and(is_over));
     let (waiting, mut cases): (_, Vec<Case>) =
-        decide::marked(view, keys, Purpose::Decide).await?.into_iter().partition(waits);
+        decide::again(view, marks, Purpose::Decide).await?.into_iter().partition(waits);
     take_inventories(view, &mut cases).await?;
     for Case { disposition, inventory, document, decision, .. } in cases.iter_mut().filter(|case| case.goes())
     {
@@ -165,60 +207,81 @@ pub async fn decide_marked(
     }
     let mut unbagged = Vec::new();
     if let Some(receipts) = receipts {
-        let without =
-            cases.extract_if(.., |case| transfer::is_wanted(case) && !receipts.contains_key(&case.id));
+        let without = cases.extract_if(.., |case| case.is_a_transfer() && !receipts.contains_key(&case.id));
         unbagged.extend(without.filter_map(|case| Some(case.disposition?.key)));
-        transfer::attach(view, &mut cases, receipts).await?;
+        transfer::attach(view, looks, &mut cases, receipts).await?;
     }
-    let sharing = checks::all(view, copies, &mut cases, Thoroughness::Every).await?;
+    let sharing = checks::all(view, copies, looks, &mut cases, Thoroughness::Every).await?;
     let (claimed, restored) =
         cases.into_iter().partition(|case| case.goes() || is_off("deciding again at the claim"));
     Ok(Sorted { waiting, restored, claimed, unbagged, sharing })
 }
 
 async fn claim(
-    run: &Run<'_>,
-    layout: &Layout,
+    collection: &Collection<'_>,
     tx: &dyn Transaction,
-    Sorted { waiting, restored, claimed, sharing, .. }: Sorted,
-    mut plan: DeletionPlan,
-) -> StoreResult<DeletionPlan> {
-    let view = run.view_in(tx, layout);
+    Sorted { waiting, restored, claimed, sharing, .. }: &Sorted,
+    plan: &mut DeletionPlan,
+) -> StoreResult<()> {
+    let (layout, view) = (collection.layout, collection.view_in(tx, collection.layout));
     waiting.iter().for_each(|case| plan.journal.tell_without_logging(case.entry(view, Step::Wait)));
-    restore::write(view, tx, &mut plan.journal, &restored).await?;
+    restore::write(view, tx, &mut plan.journal, restored).await?;
 
-    fence::what_was_read(tx, &Vec::from_iter(&claimed)).await?;
+    fence::what_was_read(tx, &Vec::from_iter(claimed)).await?;
     if !is_off("the document's fence") {
-        documents::claim(tx, layout, &Case::ids(&claimed)).await?;
+        documents::claim(tx, layout, &Case::ids(claimed)).await?;
     }
-    let claims = Vec::from_iter(claimed.iter().filter_map(claim_of));
-    marks::note_claims(tx, layout, &claims, &run.decided_by()).await?;
+    let (done, open): (Vec<_>, _) =
+        claimed.iter().filter_map(claim_of).partition(|it| it.is_the_last_step(layout));
+    dispositions::delete(tx, layout, done.iter().map(|it| it.mark)).await?;
+    marks::note_claims(tx, layout, &open, &collection.decided_by()).await?;
+    release(collection, tx, claimed, sharing, plan).await
+}
+
+/// For records whose documents this very transaction has marked, and whose marks it has yet to store.
+pub async fn with_the_mark(
+    collection: &Collection<'_>,
+    tx: &dyn Transaction,
+    claimed: &[Case],
+    sharing: &Sharing,
+    plan: &mut DeletionPlan,
+) -> StoreResult<()> {
+    let decided_by = collection.decided_by();
+    let rows = Vec::from_iter(claimed.iter().filter_map(claim_of).map(|claim| claim.noted(&decided_by)));
+    dispositions::insert(tx, collection.layout, &rows).await?;
+    release(collection, tx, claimed, sharing, plan).await
+}
+
+/// Gives up what the `claimed` records have, plans its deletion, and logs the claims.
+async fn release(
+    collection: &Collection<'_>,
+    tx: &dyn Transaction,
+    claimed: &[Case],
+    sharing: &Sharing,
+    plan: &mut DeletionPlan,
+) -> StoreResult<()> {
+    let (layout, view) = (collection.layout, collection.view_in(tx, collection.layout));
     // This is the fence against a late rejection, and the approvals' digests must not outlive the record.
     if !is_off("the approvals' fence") {
-        reviews::delete(
-            tx,
-            layout,
-            claimed.iter().filter_map(|case| Some((&case.id, case.answers.as_ref()?))),
-        )
-        .await?;
+        let answers = claimed.iter().filter_map(|case| Some((&case.id, case.answers.as_ref()?)));
+        reviews::delete(tx, layout, answers).await?;
     }
-    sharing.release(view, tx, &claimed, &mut plan).await?;
-
-    for Claim { mark, derived, revisions, .. } in claims {
-        plan.add_record(layout, mark.key.clone(), derived);
-        if let Some(digests) = revisions
-            && !is_off("the decided revisions")
-        {
-            plan.limit_to(mark.objects.iter().map(|copy| &copy.key), digests);
-        }
-    }
-    for case in &claimed {
+    sharing.release(view, tx, claimed, plan).await?;
+    for (case, claim) in claimed.iter().filter_map(|case| Some((case, claim_of(case)?))) {
         if let Some(bag) = case.bag.clone() {
             plan.journal.log(Event::Transferred { subject: case.subject(layout), bag });
         }
         plan.journal.log(case.entry(view, Step::Claim));
+        if claim.is_the_last_step(layout) {
+            plan.journal.log(Event::Disposed(claim.noted(&collection.decided_by()).account(layout, None)));
+            continue;
+        }
+        plan.add_record(layout, claim.mark.key.clone(), claim.derived);
+        if let Some(digests) = claim.revisions.filter(|_| !is_off("the decided revisions")) {
+            plan.limit_to(claim.mark.objects.iter().map(|copy| &copy.key), digests);
+        }
     }
-    Ok(plan)
+    Ok(())
 }
 
 fn claim_of(case: &Case) -> Option<Claim<'_>> {

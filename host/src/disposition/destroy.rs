@@ -1,32 +1,36 @@
 //! Destroy: deletes what a committed claim has planned, outside any transaction, and hands over to FINALIZE.
 
+use super::collection::Collection;
 use super::finalize;
 use crate::base::{Id, Result, is_off};
 use crate::copies::{Copies, DeletionPlan};
 use crate::decide::Case;
 use crate::ledger::{Stage, dispositions};
-use crate::record::Layout;
 use crate::store::Committed;
 use crate::store::records::derived_rows;
-use crate::work::{Run, Share, View};
+use crate::work::{Share, View};
 
+/// Returns how many records it has finished.
 pub async fn carry_out(
-    run: &Run<'_>,
-    copies: &Copies,
-    layout: &Layout,
+    collection: &Collection<'_>,
     share: &Share<'_>,
     plan: Committed<DeletionPlan>,
-) -> Result<()> {
+) -> Result<usize> {
+    let Collection { run, copies, layout, .. } = *collection;
     plan.journal.tell(run);
+    if plan.records.is_empty() {
+        return Ok(0);
+    }
     let derived_revisions = copies.derived_revisions(run.view(layout), &plan).await?;
     // Proof first: nothing goes until a published checkpoint covers the claim.
-    if !plan.records.is_empty() && !is_off("publishing the claim") {
+    if !is_off("publishing the claim") {
         run.seal(&plan.journal.pages).await?;
     }
     let records = unless_held_meanwhile(run.view(layout), copies, &plan.records).await?;
     let (outcomes, result) = copies.destroy(run, layout, plan, &records, derived_revisions.as_ref()).await?;
     // Even after an outage, since only this run knows what it has deleted.
-    finalize::all(run, layout, share, records, &outcomes).await.and(result)
+    let finished = finalize::all(run, layout, share, records, &outcomes).await?;
+    result.map(|()| finished)
 }
 
 /// A hold on a derived row cannot be fenced, since the job may not update those rows. So the claim is followed

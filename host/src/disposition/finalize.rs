@@ -1,6 +1,7 @@
 //! FINALIZE: records what became of each copy and, once all are settled, leaves only the stub.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
 
 use super::stub;
 use crate::base::{Id, Result, is_off};
@@ -13,27 +14,33 @@ use crate::store::records::versions;
 use crate::store::{StoreError, StoreResult, Transaction, Write};
 use crate::work::{Journal, Run, Settled, Share, View, batch};
 
+/// Returns how many records are now disposed of.
 pub async fn all(
     run: &Run<'_>,
     layout: &Layout,
     share: &Share<'_>,
     keys: Vec<Id>,
     outcomes: &Outcomes,
-) -> Result<()> {
+) -> Result<usize> {
+    let mut disposed = 0;
     let attempt = async |keys: &[Id]| {
         share.attempt(async |tx| finalize(run.view_in(tx, layout), tx, keys, outcomes).await).await
     };
     batch::settle(run, keys, attempt, async |settled| {
         match settled {
-            Settled::Done(journal) => journal.tell(run),
+            Settled::Done(journal) => {
+                disposed += journal.disposals();
+                journal.tell(run);
+            }
             Settled::Refused(key, cause) => run.log([stuck(layout, &key, &cause)]).await?,
         }
         Ok(())
     })
-    .await
+    .await?;
+    Ok(disposed)
 }
 
-pub fn stuck(layout: &Layout, key: &Id, cause: &str) -> Event {
+pub fn stuck(layout: &Layout, key: &Id, cause: impl Display) -> Event {
     let subject = Subject::new(layout, dispositions::id_in_key(layout, key));
     Event::finding("stuck", Some(subject), format!("It is claimed, and cannot be finished: {cause}"))
 }

@@ -1,66 +1,120 @@
-//! MARK: decides due records, and sets those that are to go to `disposing`. It can be undone.
+//! MARK: decides due records, and sets those that are to go to `disposing`. It can be undone. With no grace,
+//! each batch goes on to its claim at once, and where a stub stays, in the same transaction.
 
-use super::{brake, checks, find};
+use std::cell::Cell;
+
+use futures_util::{StreamExt, TryStreamExt};
+
+use super::collection::Collection;
+use super::{brake, checks, claim, destroy, find};
 use crate::base::{Id, Result, is_off};
-use crate::copies::Copies;
+use crate::copies::{DeletionPlan, Looks, Thoroughness, likely_keys};
 use crate::decide::{Case, fence, logging};
 use crate::ledger::{Disposition, dispositions};
 use crate::log::Step;
-use crate::record::Layout;
 use crate::store::records::documents;
 use crate::store::{StoreResult, Transaction};
-use crate::work::{Journal, Run, Settled, Share, Task, batch, share};
+use crate::work::{Settled, Share, Task, batch, share};
 
-pub async fn all_due(run: &Run<'_>, copies: &Copies, layout: &Layout) -> Result<()> {
-    share::for_all(run, Task::Mark, layout, find::due(run, layout, true).await?, async |ids, share| {
-        let attempt = async |ids: &[Id]| {
-            run.give_way().await?;
-            share.attempt(async |tx| mark(run, copies, layout, tx, share, ids).await).await
-        };
-        batch::settle(run, ids, attempt, async |settled| {
-            match settled {
-                Settled::Done(journal) => journal.tell(run),
-                Settled::Refused(id, cause) => logging::failure(run, layout, id, &cause).await?,
-            }
-            Ok(())
-        })
-        .await
-    })
-    .await
+pub async fn all_due(collection: &Collection<'_>) -> Result<()> {
+    let scan = async || {
+        let due = find::due(collection, collection.layout, true).await?;
+        Ok(due.try_filter(|id| std::future::ready(!collection.was_restored(id))).boxed_local())
+    };
+    let work = async |ids, share: &Share| one_batch(collection, share, ids).await;
+    share::round_from_the_bookmark(collection, Task::Mark, collection.layout, scan, work).await
 }
 
+/// Returns how many of the documents `ids` are no longer found as due.
+pub async fn one_batch(collection: &Collection<'_>, share: &Share<'_>, ids: Vec<Id>) -> Result<usize> {
+    let (layout, view, gone) = (collection.layout, collection.view(collection.layout), Cell::new(0));
+    if !collection.has_grace() {
+        collection.require_its_content().await?;
+    }
+    let looks = collection.copies.looks_at(view, likely_keys(view, &ids)).await?;
+    let attempt = async |ids: &[Id]| {
+        collection
+            .attempt(share, &looks, async |tx, plan| mark(collection, tx, share, &looks, ids, plan).await)
+            .await
+    };
+    batch::settle(collection, ids, attempt, async |settled| {
+        let (plan, ready) = match settled {
+            Settled::Done(done) => done.split(),
+            Settled::Refused(id, cause) => return Ok(logging::failure(collection, layout, id, cause).await?),
+        };
+        let (marked, pages) = (plan.journal.ids_at(Step::Mark).count(), plan.journal.pages.clone());
+        collection.tally.borrow_mut().waiting += if collection.has_grace() { marked as u64 } else { 0 };
+        destroy::carry_out(collection, share, plan).await?;
+        let claimed = claim::just_marked(collection, share, ready, &pages).await?;
+        gone.update(|count| count + if layout.goes_at_its_claim() { claimed } else { marked });
+        Ok(())
+    })
+    .await?;
+    Ok(gone.get())
+}
+
+/// Returns the marks that may be claimed at once, unless it has claimed them itself.
 async fn mark(
-    run: &Run<'_>,
-    copies: &Copies,
-    layout: &Layout,
+    collection: &Collection<'_>,
     tx: &dyn Transaction,
     share: &Share<'_>,
+    looks: &Looks<'_>,
     ids: &[Id],
-) -> StoreResult<Journal> {
-    let (view, mut journal) = (run.view_in(tx, layout), Journal::default());
-    let cases = checks::before_the_mark(view, copies, ids).await?;
-    let going: Vec<&Case> = cases.iter().filter(|case| case.goes()).collect();
-    let is_admitted = brake::admits(run, tx, share, &mut journal, going.len() as u64).await?
+    plan: &mut DeletionPlan,
+) -> StoreResult<Vec<Disposition>> {
+    let (layout, view) = (collection.layout, collection.view_in(tx, collection.layout));
+    // A flat document goes inside its claim, so its mark must be published first.
+    let may_claim = !collection.has_grace() && !layout.goes_at_its_claim();
+    let thoroughness = if may_claim { Thoroughness::Every } else { Thoroughness::Suspicious };
+    let (mut cases, sharing) =
+        checks::before_the_mark(view, collection.copies, looks, ids, thoroughness).await?;
+    let going = cases.iter().filter(|case| case.goes()).count() as u64;
+    let is_admitted = brake::admits(collection, tx, share, &mut plan.journal, going).await?
         || is_off("the brake at the mark");
-    if is_admitted {
-        fence::what_was_read(tx, &going).await?;
-        documents::mark(tx, layout, &Case::ids(going.iter().copied())).await?;
-        let keys = dispositions::next_keys(tx, layout, Case::ids(going.iter().copied())).await?;
-        let decided_by = run.decided_by();
-        let mark = |(case, key): (&&Case, Id)| {
-            Disposition::mark(
-                layout,
-                key,
-                &case.document,
-                &case.inventory,
-                case.schedule_and_action(),
-                &decided_by,
-            )
-        };
-        dispositions::insert(tx, layout, &Vec::from_iter(going.iter().zip(keys).map(mark))).await?;
+    logging::decisions(view, tx, &mut plan.journal, &cases, |case| step(case, !is_admitted)).await?;
+    cases.retain(|case| case.goes() && is_admitted);
+
+    let is_ready = |case: &Case| !collection.has_grace() && !case.is_a_transfer() && !case.lacks_a_file;
+    let claims_too = may_claim && cases.iter().all(is_ready);
+    fence::what_was_read(tx, &Vec::from_iter(&cases)).await?;
+    documents::mark(tx, layout, &Case::ids(&cases), claims_too).await?;
+    let marks = marks_of(collection, tx, &cases, is_ready).await?;
+    if claims_too {
+        cases.iter_mut().zip(marks).for_each(|(case, mark)| case.disposition = Some(mark));
+        return claim::with_the_mark(collection, tx, &cases, &sharing, plan).await.map(|()| Vec::new());
     }
-    logging::decisions(view, tx, &mut journal, &cases, |case| step(case, !is_admitted)).await?;
-    journal.written(run, tx).await
+    dispositions::insert(tx, layout, &marks).await?;
+    Ok(marks.into_iter().zip(&cases).filter(|(_, case)| is_ready(case)).map(|(mark, _)| mark).collect())
+}
+
+async fn marks_of(
+    collection: &Collection<'_>,
+    tx: &dyn Transaction,
+    cases: &[Case],
+    is_ready: impl Fn(&Case) -> bool,
+) -> StoreResult<Vec<Disposition>> {
+    let (layout, decided_by) = (collection.layout, collection.decided_by());
+    // A crash before its claim leaves nothing to undo or to finish.
+    let needs_no_row = |case: &Case| {
+        layout.is_compact
+            && is_ready(case)
+            && case.inventory.keys.is_empty()
+            && case.inventory.derived.is_empty()
+    };
+    let stored = Case::ids(cases.iter().filter(|case| !needs_no_row(case)));
+    let mut keys = dispositions::next_keys(tx, layout, stored).await?.into_iter();
+    let mark = |case: &Case| {
+        let key = if needs_no_row(case) { None } else { keys.next() };
+        Disposition::mark(
+            layout,
+            key,
+            &case.document,
+            &case.inventory,
+            case.schedule_and_action(),
+            &decided_by,
+        )
+    };
+    Ok(cases.iter().map(mark).collect())
 }
 
 pub fn step(case: &Case, is_braked: bool) -> Step {

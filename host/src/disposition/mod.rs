@@ -6,6 +6,7 @@
 mod brake;
 mod checks;
 mod claim;
+mod collection;
 mod destroy;
 mod finalize;
 pub mod find;
@@ -18,6 +19,8 @@ mod run;
 pub mod set_up;
 pub mod stamp;
 mod stub;
+mod takeover;
+mod transfer;
 
 #[cfg(test)]
 mod flat_tests;

@@ -4,7 +4,7 @@ use super::claim::{self, Sorted};
 use super::stamp::{self, Stamper};
 use super::{brake, checks, find, mark, set_up};
 use crate::base::{Id, Moment, Remedy, Result};
-use crate::copies::{Copies, pairing, take_inventories};
+use crate::copies::{Copies, Thoroughness, pairing, take_inventories};
 use crate::decide::{self, Case, Unfinished};
 use crate::ledger::brake::is_latched;
 use crate::ledger::{Stage, dispositions};
@@ -30,7 +30,14 @@ pub async fn plan(job: &ReadOnlyJob, as_of: Option<Moment>, watcher: Watcher<'_>
         (Copies::for_a_plan(is_out_of_reach), stamp::as_needed(Stamper::Preview(&context)).await?);
     let trusts_stamps = !stamped.checks_all;
     let is_braked = is_latched(&*job.store).await?
-        || brake::would_exceed(&context, &copies, job.settings.max_disposals, trusts_stamps).await?;
+        || brake::would_exceed(
+            &context,
+            &copies,
+            job.settings.max_disposals,
+            trusts_stamps,
+            &Default::default(),
+        )
+        .await?;
     let plan = Plan { context, copies, trusts_stamps, is_braked };
     let context = &plan.context;
     let of_the_set_up = set_up::findings(job).await?;
@@ -67,15 +74,20 @@ impl Plan<'_> {
             find::due(&view, layout, self.trusts_stamps).await?,
             |id| id,
             async |ids| {
-                let cases = checks::before_the_mark(view, &self.copies, ids).await?;
-                self.copies.forecast(view, &cases).await?;
+                let looks = self.copies.looks(view.job);
+                let (cases, _) =
+                    checks::before_the_mark(view, &self.copies, &looks, ids, Thoroughness::Suspicious)
+                        .await?;
+                self.copies.forecast(view, &looks, &cases).await?;
                 Ok(cases.iter().map(|case| case.entry(view, mark::step(case, self.is_braked))).collect())
             },
         )
         .await?;
         tell_all(view, dispositions::keys_at(store, layout, Stage::Marked).await?, of_key, async |keys| {
+            let (looks, marks) =
+                (self.copies.looks(view.job), dispositions::read(store, layout, keys, Stage::Marked).await?);
             let Sorted { mut waiting, restored, claimed, .. } =
-                claim::decide_marked(view, &self.copies, keys, self.is_braked, None).await?;
+                claim::decide_marked(view, &self.copies, &looks, marks, self.is_braked, None).await?;
             let parts = [(&waiting, Step::Wait), (&restored, Step::Restore), (&claimed, Step::Claim)];
             let entries = parts
                 .iter()
@@ -83,7 +95,7 @@ impl Plan<'_> {
                 .collect();
             take_inventories(view, &mut waiting).await?;
             waiting.extend(claimed.into_iter().chain(restored));
-            self.copies.forecast(view, &waiting).await.map(|()| entries)
+            self.copies.forecast(view, &looks, &waiting).await.map(|()| entries)
         })
         .await
     }
@@ -100,7 +112,7 @@ async fn tell_all(
         match settled {
             Settled::Done(events) => events.iter().for_each(|event| view.tell(event)),
             Settled::Refused(id, cause) => {
-                view.tell(&Case::failed(&view, record_id(id), &cause).entry(view, Step::Keep))
+                view.tell(&Case::failed(&view, record_id(id), &cause.to_string()).entry(view, Step::Keep))
             }
         }
         Ok(())

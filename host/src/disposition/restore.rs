@@ -18,12 +18,7 @@ pub async fn write(
 ) -> StoreResult<()> {
     let present = cases.iter().map(|case| &case.document).filter(|document| !document.is_empty());
     documents::restore(tx, view.layout, present).await?;
-    dispositions::delete(
-        tx,
-        view.layout,
-        cases.iter().flat_map(|case| &case.disposition).map(|mark| &mark.key),
-    )
-    .await?;
+    dispositions::delete(tx, view.layout, cases.iter().flat_map(|case| &case.disposition)).await?;
     logging::decisions(view, tx, journal, cases, |_| Step::Restore).await
 }
 

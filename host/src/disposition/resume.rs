@@ -5,20 +5,26 @@ use std::collections::HashSet;
 
 use futures_util::TryStreamExt;
 
-use super::finalize;
+use super::collection::Collection;
+use super::{destroy, finalize};
 use crate::base::{Id, Result, is_off};
-use crate::copies::{Copies, DeletionPlan, Sharing};
+use crate::copies::{Copies, DeletionPlan, Looks, Sharing};
 use crate::decide::{self, Unfinished, logging};
 use crate::ledger::{Disposition, Stage, dispositions};
 use crate::log::Step;
 use crate::log::search::Search;
-use crate::record::Layout;
 use crate::store::{StoreError, StoreResult, Transaction};
-use crate::work::{Run, Settled, View, batch};
+use crate::work::{Settled, Share, Task, View, batch, share};
 
 /// Notes those that have come under a hold, so that this run deletes their keys for no other record either.
-pub async fn pause_the_held(run: &Run<'_>, copies: &Copies, layout: &Layout) -> Result<()> {
-    let (store, look) = (&*run.job.store, async |keys: &[Id]| decide::claimed(run.view(layout), keys).await);
+pub async fn pause_the_held(collection: &Collection<'_>) -> Result<()> {
+    let Collection { run, copies, layout, .. } = *collection;
+    let store = &*run.job.store;
+    let look = async |keys: &[Id]| {
+        // Nothing may be deleted before this is done, so no rate holds it up.
+        run.pace.refund(keys.len());
+        decide::claimed(run.view(layout), keys).await
+    };
     batch::run(run, dispositions::keys_at(store, layout, Stage::Claimed).await?, look, async |settled| {
         let held: Vec<Disposition> = match settled {
             Settled::Done(claimed) => claimed.held.into_iter().filter_map(|case| case.disposition).collect(),
@@ -35,14 +41,44 @@ pub async fn pause_the_held(run: &Run<'_>, copies: &Copies, layout: &Layout) -> 
     .await
 }
 
+pub async fn all_claimed(collection: &Collection<'_>) -> Result<()> {
+    let Collection { run, layout, .. } = *collection;
+    let scan = async || dispositions::keys_at(&*run.job.store, layout, Stage::Claimed).await;
+    let work = async |keys, share: &Share| one_batch(collection, share, keys).await;
+    share::round_from_the_bookmark(run, Task::Resume, layout, scan, work).await
+}
+
+/// Takes up those of the disposition records `keys` that are claimed. Returns how many it has finished.
+pub async fn one_batch(collection: &Collection<'_>, share: &Share<'_>, keys: Vec<Id>) -> Result<usize> {
+    let Collection { run, copies, layout, .. } = *collection;
+    let (looks, mut finished) = (copies.looks(run.job), 0);
+    let attempt = async |keys: &[Id]| {
+        let check = async |tx: &dyn Transaction, plan: &mut DeletionPlan| {
+            check_again(run.view_in(tx, layout), copies, &looks, tx, keys, plan).await
+        };
+        collection.attempt(share, &looks, check).await
+    };
+    collection.require_its_content().await?;
+    batch::settle(run, keys, attempt, async |settled| {
+        match settled {
+            Settled::Done(done) => finished += destroy::carry_out(collection, share, done.split().0).await?,
+            Settled::Refused(key, cause) => run.tell(&finalize::stuck(layout, &key, cause)),
+        }
+        collection.require_its_content().await
+    })
+    .await?;
+    Ok(finished)
+}
+
 /// Plans the deletions that are still to be made for those of `keys` that are claimed.
-pub async fn check_again(
+async fn check_again(
     view: View<'_>,
     copies: &Copies,
+    looks: &Looks<'_>,
     tx: &dyn Transaction,
     keys: &[Id],
-    mut plan: DeletionPlan,
-) -> StoreResult<DeletionPlan> {
+    plan: &mut DeletionPlan,
+) -> StoreResult<()> {
     let (layout, Unfinished { held, mut free }) = (view.layout, decide::claimed(view, keys).await?);
     let claims =
         Search::among(&layout.documents, free.iter().map(|it| it.id.clone())).with("step", ["claim"]);
@@ -61,7 +97,7 @@ pub async fn check_again(
         .for_each(|event| plan.journal.tell_without_logging(event));
     held.iter().flat_map(|case| &case.disposition).for_each(|disposition| copies.pause(disposition));
 
-    Sharing::check_again(view, tx, &free, &mut plan).await?;
+    Sharing::check_again(view, tx, looks, &free, plan).await?;
     for disposition in free {
         if (disposition.bag.is_some() || !disposition.revisions.is_empty())
             && !is_off("content after the claim")
@@ -70,5 +106,5 @@ pub async fn check_again(
         }
         plan.add_record(layout, disposition.key, &disposition.derived);
     }
-    Ok(plan)
+    Ok(())
 }

@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
+
+use super::collection::Collection;
 use super::stamp::{self, Stamper};
-use super::{brake, claim, find, mark, outcome, resume, set_up};
+use super::{brake, claim, find, mark, outcome, resume, set_up, takeover, transfer};
 use crate::base::{Error, Result};
 use crate::copies::{Copies, tombstones};
+use crate::ledger::bookmarks::Bookmarks;
 use crate::ledger::brake::is_latched;
-use crate::ledger::{Stage, dispositions};
 use crate::log::{Event, Tally, bundles};
-use crate::work::{Job, Pace, Run, Watcher};
+use crate::work::{Job, Pace, Run, Task, Watcher};
 
 /// For each of the things that even an unfinished run tries to leave in order.
 const WINDING_UP: Duration = Duration::from_secs(5);
@@ -41,30 +44,72 @@ async fn work(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
 }
 
 async fn steps(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
-    let (layouts, copies) = (&run.job.layouts, &Copies::for_a_run());
-    for layout in layouts {
-        resume::pause_the_held(run, copies, layout).await?;
+    let copies = Copies::for_a_run();
+    let mut collections = Vec::from_iter(run.job.layouts.iter().map(|it| Collection::new(run, &copies, it)));
+    // So that a time budget which is too short for one turn each does not always leave out the same ones.
+    let stops = run.bookmarks.borrow().stops as usize;
+    collections.rotate_left(stops % run.job.layouts.len().max(1));
+    for collection in &collections {
+        resume::pause_the_held(collection).await?;
     }
-    for layout in layouts {
-        claim::resume(
-            run,
-            copies,
-            layout,
-            dispositions::keys_at(&*run.job.store, layout, Stage::Claimed).await?,
-        )
-        .await?;
-        find::report_the_unmarked(run, layout).await?;
+    let resume = async || {
+        for collection in &collections {
+            resume::all_claimed(collection).await?;
+        }
+        Ok(())
+    };
+    let stamp = async || Ok(run.log(stamp::as_needed(Stamper::Run(run)).await?.findings).await?);
+    // No other record needs these two to be complete, so what they leave comes last.
+    let is_resumed = run.pace.in_half_the_time(resume()).await?.is_some();
+    let is_stamped = run.pace.in_half_the_time(stamp()).await?.is_some();
+    brake::set(run, &copies, is_limit_given).await?;
+
+    let mut outage = None;
+    if let Some(archive) = &run.job.archive {
+        outage = archive.remove_drafts().await.err();
     }
-    run.log(stamp::as_needed(Stamper::Run(run)).await?.findings).await?;
-    brake::set(run, copies, is_limit_given).await?;
-    for layout in layouts {
-        mark::all_due(run, copies, layout).await?;
+    let pieces = collections.iter().map(|it| dispose(it).boxed_local());
+    let pieces = pieces.chain(collections.iter().map(|it| look_after_the_marked(it).boxed_local()));
+    // Bags take no turns, since one can take hours. They come last, unless the last run ran out of time.
+    let transfers = async {
+        if stops == 0 {
+            run.turns.after_a_round().await;
+        }
+        for collection in &collections {
+            claim::note_the_unbagged(collection).await?;
+        }
+        transfer::all_noted(&collections, &mut outage).await
+    };
+    let (disposed, transferred) =
+        tokio::join!(biased; run.turns.share(&run.pace, pieces.collect()), transfers);
+    disposed.and(transferred)?;
+    transfer::all_noted(&collections, &mut outage).await?;
+    if !is_resumed {
+        resume().await?;
     }
-    for layout in layouts {
-        claim::all_marked(run, copies, layout).await?;
-        tombstones::sweep(run, layout).await?;
+    if !is_stamped {
+        stamp().await?;
     }
-    tombstones::sweep_kept_keys(run).await
+    for layout in &run.job.layouts {
+        tombstones::report_the_revived(run, layout).await?;
+    }
+    outage.map_or(Ok(()), Err)
+}
+
+/// What earlier runs began comes first, so that a run with too little time begins no more than can be finished.
+async fn dispose(collection: &Collection<'_>) -> Result<()> {
+    tombstones::sweep(collection, collection.layout).await?;
+    tombstones::sweep_kept_keys(collection).await?;
+    claim::all_past_their_grace(collection).await?;
+    mark::all_due(collection).await?;
+    takeover::of(collection, Task::Mark).await?;
+    claim::all_put_off(collection).await
+}
+
+async fn look_after_the_marked(collection: &Collection<'_>) -> Result<()> {
+    claim::all_in_their_grace(collection).await?;
+    takeover::of(collection, Task::Destroy).await?;
+    find::report_the_unmarked(collection, collection.layout).await
 }
 
 async fn begin(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
@@ -93,6 +138,9 @@ async fn end(run: &Run<'_>) -> Result<()> {
     if is_latched(&*run.job.store).await? {
         run.log([brake::finding(run)]).await?;
     }
+    if run.bookmarks.borrow().stops > 0 {
+        Bookmarks::remove(&*run.job.store).await?;
+    }
     let missed = run.tally.borrow().missed_deadlines();
     run.log(missed).await?;
     let tally = run.tally.borrow().clone();
@@ -102,10 +150,19 @@ async fn end(run: &Run<'_>) -> Result<()> {
 
 /// What an unfinished run has done is sealed too, unless that would take another wait.
 async fn note_the_stop(run: &Run<'_>, cause: &Error) -> Result<()> {
-    if run.pace.may_go_on().is_err() {
-        let tally = run.tally.borrow().clone();
+    if run.pace.why_it_is_stopped().is_some() {
+        let (tally, mut bookmarks) = (run.tally.borrow().clone(), run.bookmarks.take());
+        bookmarks.stops += 1;
+        // A flat document that was marked counted as staying, until its claim.
+        let claimed = tally.claimed.saturating_sub(tally.marked);
+        bookmarks.count.iter_mut().for_each(|count| count.staying = count.staying.saturating_sub(claimed));
+        bookmarks.put(&*run.job.store).await?;
         run.log([Event::RunStopped { reason: cause.message.clone(), tally }]).await?;
     }
     run.notary.seal_if_free(&*run.job.store).await?;
-    outcome::look_at_the_backlog(run).await
+    outcome::look_at_the_backlog(run).await?;
+    for layout in run.job.layouts.iter().filter(|_| run.pace.why_it_is_stopped().is_some()) {
+        tombstones::report_the_revived(run, layout).await?;
+    }
+    Ok(())
 }

@@ -76,8 +76,7 @@ pub(super) async fn as_needed(stamper: Stamper<'_>) -> Result<Stamped> {
     let checks_all = others.is_empty()
         && checked_at.is_none_or(|at| at.plus(context.job.settings.recheck) <= context.now());
     stamper.note(&digest, &others, checked_at).await?;
-    let (effect, mut findings) = restamp(stamper, checks_all).await?;
-    context.tally.borrow_mut().stamped = effect.stamped;
+    let (_, mut findings) = restamp(stamper, checks_all).await?;
     if checks_all {
         stamper.note(&digest, &[], Some(context.as_of)).await?;
     }
@@ -143,17 +142,22 @@ async fn restamp(stamper: Stamper<'_>, all: bool) -> Result<(Effect, Vec<Event>)
                     .into_inner()),
                 _ => Ok(compare(context.view(layout), if goes_on() { ids } else { &[] }).await?.0),
             };
+            let mut stamped = 0;
             batch::settle(context, ids, attempt, async |settled| {
                 match settled {
                     Settled::Done(part) => {
                         effect.borrow_mut().add(&part);
+                        context.tally.borrow_mut().stamped += part.stamped;
+                        stamped += part.stamped as usize;
                         context.tell(&Event::Stamping(effect.borrow().clone()));
                     }
                     Settled::Refused(id, cause) => refusals.borrow_mut().push((id, cause)),
                 }
                 Ok(())
             })
-            .await
+            .await?;
+            // With its new stamp a record waits, unless all are being read.
+            Ok(if all { 0 } else { stamped })
         };
         let ids = find::due(context, layout, !all)
             .await?
@@ -161,12 +165,12 @@ async fn restamp(stamper: Stamper<'_>, all: bool) -> Result<(Effect, Vec<Event>)
             .boxed_local();
         match stamper {
             Stamper::Run(run) => {
-                share::for_all(run, Task::Stamp, layout, ids, async |ids, share| {
-                    one_batch(ids, Some(share)).await
-                })
-                .await?
+                let work = async |ids, share: &Share| one_batch(ids, Some(share)).await;
+                share::from_the_bookmark(run, Task::Stamp, layout, ids, &work).await?;
+                let left = share::left_by_others(run, Task::Stamp, layout).await?;
+                share::for_each(run, Task::Stamp, layout, store::ids_of(left), &work).await?
             }
-            _ => batch::for_each(context, ids, async |ids| one_batch(ids, None).await).await?,
+            _ => batch::for_each(context, ids, async |ids| one_batch(ids, None).await.map(drop)).await?,
         }
         if let Some((id, cause)) = refusals.borrow().first() {
             let reason = format!(

@@ -6,8 +6,11 @@
 use crate::base::quoted;
 use crate::decide::Case;
 use crate::record::{Document, Lifecycle, Unreadable, field};
-use crate::store::{Catalog, StoreError, StoreResult, required_fields};
+use crate::store::{Catalog, StoreError, StoreResult, bytes_in_memory, required_fields};
 use crate::work::View;
+
+/// Leaves room in the command that writes it, and for small edits after the claim.
+const MAX_STUB_BYTES: usize = 14 << 20;
 
 /// What is left of `document` once it is disposed of.
 pub fn of(view: View<'_>, document: &Document) -> Option<Result<Document, Unreadable>> {
@@ -24,6 +27,17 @@ pub async fn check(view: View<'_>, cases: &mut [Case]) -> StoreResult<()> {
     let Some(lifecycle) = view.layout.lifecycle().filter(|_| cases.iter().any(Case::goes)) else {
         return Ok(());
     };
+    let is_too_large = |document: &Document| {
+        let bytes = |stub: Document| stub.to_vec().map_or(0, |bytes| bytes.len());
+        bytes_in_memory(document) > MAX_STUB_BYTES
+            && of(view, document).and_then(Result::ok).map(bytes) > Some(MAX_STUB_BYTES)
+    };
+    for case in cases.iter_mut().filter(|case| case.goes() && is_too_large(&case.document)) {
+        case.decision.fail(
+            "too-large",
+            "Its stub would be larger than 14 MiB: take what is large out of the fields that it keeps",
+        );
+    }
     let constraints = store.describe(&layout.documents).await?.unwrap_or_default();
     if !constraints.shard_key.iter().all(|path| lifecycle.stub_preserves(path)) {
         let advice =

@@ -35,6 +35,9 @@ impl<'a> Agreement<'a> {
     pub async fn check_entries(&mut self, entries: &[Value]) -> Result<()> {
         for layout in self.layouts {
             let own = entries.iter().filter(|entry| entry["collection"] == layout.documents);
+            // Such a document leaves nothing that could disagree.
+            let own =
+                own.filter(|entry| entry["evidence"] != dispositions::COMPACT || !layout.goes_at_its_claim());
             let own = Vec::from_iter(own.filter_map(|it| Some((Id::from_json(&it["id"])?, it))));
             let ids =
                 Vec::from_iter(own.iter().map(|(id, _)| id.clone()).filter(|id| Id::allows(id.value())));

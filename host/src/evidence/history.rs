@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::base::{Id, Moment, Result, extended_json};
 use crate::decide::{self, PlacedHolds};
+use crate::ledger::compact::{self, Account, Disposal};
 use crate::ledger::{Disposition, Stage, dispositions, lookup};
 use crate::log::search::Search;
 use crate::log::{Bag, LoggedCopy, Subject};
@@ -39,7 +40,7 @@ pub struct Status {
     pub stub: Option<serde_json::Value>,
 }
 
-/// From the record's latest disposition record.
+/// From the record's latest disposition record or, with compact evidence, from the log.
 #[derive(Serialize)]
 pub struct Progress {
     pub stage: Stage,
@@ -89,6 +90,10 @@ pub async fn status(
     let stored = stored.max(stamps::on(layout, &document).and_then(stamps::computed));
     let schedules = terms.as_ref().map(|terms| terms.schedules.join(", ")).filter(|ids| !ids.is_empty());
     let holds = holds_on(store, layout, &document, latest.as_ref(), vocabulary).await?;
+    let compact =
+        compact::disposals(store, layout, document.is_empty().then(|| id.clone())).await?.remove(&id);
+    let progress =
+        latest.iter().map(|it| Progress::of(layout, it)).chain(compact.map(Progress::from_the_log));
     Ok(Status {
         subject: Subject::new(layout, id),
         stored: !document.is_empty(),
@@ -99,7 +104,7 @@ pub async fn status(
         due: terms.as_ref().map_or(stored, |terms| terms.due.date()),
         awaits: terms.and_then(|terms| if let Due::Awaits(event) = terms.due { Some(event) } else { None }),
         holds,
-        disposition: latest.map(|disposition| Progress::of(layout, &disposition)),
+        disposition: progress.max_by_key(|it| it.marked_at),
         stub: (state == Some(DISPOSED)).then(|| extended_json::of_a_document(&document)),
     })
 }
@@ -129,6 +134,12 @@ async fn holds_on(
 }
 
 impl Progress {
+    fn from_the_log(Disposal { marked_at, claimed_at, disposed_at, account }: Disposal) -> Self {
+        let Account { policy_hash, schedule, copies, derived, bag } = account;
+        let (stage, claimed_at, disposed_at) = (Stage::Disposed, Some(claimed_at), Some(disposed_at));
+        Self { stage, marked_at, claimed_at, disposed_at, schedule, policy_hash, copies, derived, bag }
+    }
+
     fn of(layout: &Layout, disposition: &Disposition) -> Self {
         let account = disposition.account(layout, None);
         Self {

@@ -9,7 +9,7 @@ use super::restore;
 use crate::base::{Id, Moment, Result};
 use crate::decide::{self, PlacedHolds};
 use crate::ledger::holds::HoldScope;
-use crate::ledger::{Disposition, Stage, dispositions};
+use crate::ledger::{Disposition, Stage, compact, dispositions};
 use crate::log::Subject;
 use crate::policy::{Condition, Reading};
 use crate::record::{Document, Facts, Layout, field};
@@ -131,7 +131,9 @@ impl Survey<'_> {
         let mut dispositions = dispositions::latest(store, layout, ids).await?;
         let (stubs, mut documents): (Vec<_>, Vec<_>) =
             documents.into_iter().partition(|it| layout.is_stub(it));
-        let deleted = self.among_the_deleted(layout, &documents, &dispositions);
+        let present: HashSet<Id> = documents.iter().map(Id::of).collect();
+        let absent = ids.iter().filter(|id| !present.contains(id)).collect();
+        let deleted = self.among_the_deleted(layout, absent, &dispositions).await?;
         dispositions.retain(|_, it| it.is_of_the_present_document(layout));
         for document in &mut documents {
             dispositions.get(&Id::of(document)).map(|mark| mark.undo(layout, document));
@@ -174,21 +176,28 @@ impl Survey<'_> {
     }
 
     /// Of a flat document that was claimed, only the id is known.
-    fn among_the_deleted(
+    async fn among_the_deleted(
         &self,
         layout: &Layout,
-        present: &[Document],
+        absent: HashSet<&Id>,
         latest: &HashMap<Id, Disposition>,
-    ) -> Vec<Member> {
-        let present: HashSet<Id> = present.iter().map(Id::of).collect();
+    ) -> StoreResult<Vec<Member>> {
         let is_deleted =
-            |(id, it): &(&Id, &Disposition)| !it.is_of_the_present_document(layout) && !present.contains(id);
-        let member = |(id, it): (&Id, &Disposition)| {
-            let cover =
-                if self.whole.at(&layout.documents, id).is_empty() { Cover::Unknown } else { Cover::TooLate };
-            Member { disposed_at: it.disposed_at.map(Into::into), ..self.member(layout, id.clone(), cover) }
+            |(id, it): &(&Id, &Disposition)| !it.is_of_the_present_document(layout) && absent.contains(id);
+        let when = |(id, it): (&Id, &Disposition)| (id.clone(), it.disposed_at.map(Moment::from));
+        let mut deleted: HashMap<Id, Option<Moment>> = latest.iter().filter(is_deleted).map(when).collect();
+        let unknown = Vec::from_iter(absent.into_iter().filter(|id| !deleted.contains_key(id)).cloned());
+        let compact = compact::disposals(&*self.context.job.store, layout, unknown).await?;
+        deleted.extend(compact.into_iter().map(|(id, it)| (id, Some(it.disposed_at))));
+        let member = |(id, disposed_at): (Id, _)| {
+            let cover = if self.whole.at(&layout.documents, &id).is_empty() {
+                Cover::Unknown
+            } else {
+                Cover::TooLate
+            };
+            Member { disposed_at, ..self.member(layout, id, cover) }
         };
-        latest.iter().filter(is_deleted).map(member).collect()
+        Ok(deleted.into_iter().map(member).collect())
     }
 
     fn among_stubs(&self, layout: &Layout, stubs: &[Document]) -> Vec<Member> {

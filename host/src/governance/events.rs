@@ -90,7 +90,9 @@ pub async fn record(job: &Job, events: &Resolved, options: &Options, watcher: Wa
     let recording = batch::run(&editor, ids_of(events.0.keys().cloned()), attempt, async |settled| {
         match settled {
             Settled::Done(journal) => journal.tell(&editor),
-            Settled::Refused(id, cause) => editor.tell(&not_recorded(Subject::new(layout, id), cause)),
+            Settled::Refused(id, cause) => {
+                editor.tell(&not_recorded(Subject::new(layout, id), cause.to_string()))
+            }
         }
         Ok(())
     });

@@ -6,7 +6,7 @@ use crate::base::{Error, Result, did_you_mean};
 use crate::ledger::holds::{self, HoldScope, Placement};
 use crate::ledger::{fences, identity};
 use crate::log::{Author, Covered, Event, HoldChange, Subject, pages};
-use crate::store::{Scan, Store, atomically};
+use crate::store::{Scan, Store, Transaction, atomically};
 
 const MAX_NAME_CHARS: usize = 200;
 
@@ -41,18 +41,19 @@ pub async fn place(
     Ok(placing.await?)
 }
 
-/// Returns what the hold covered.
-pub async fn release(store: &dyn Store, author: &Author, name: &str, reason: &str) -> Result<Vec<Placement>> {
+/// Returns whether there was such a hold. A large one ends in several transactions.
+pub async fn release(store: &dyn Store, author: &Author, name: &str, reason: &str) -> Result<bool> {
     identity::require(store).await?;
-    let released = atomically(store, async |tx| {
-        let placements = holds::named(tx, name).await?;
-        holds::remove(tx, &placements).await?;
-        let events: Vec<Event> =
-            placements.iter().map(|it| Event::HoldReleased(change(it, reason))).collect();
-        pages::append(tx, author, store.now().await?, &events).await?;
-        Ok(placements)
-    });
-    Ok(released.await?)
+    let release_some = async |tx: &dyn Transaction| {
+        let released = |scope: &HoldScope| Event::HoldReleased(change(name, scope, reason));
+        let events = Vec::from_iter(holds::remove_some(tx, name).await?.iter().map(released));
+        pages::append(tx, author, store.now().await?, &events).await.map(|_| !events.is_empty())
+    };
+    let was_in_force = atomically(store, release_some).await?;
+    let in_part =
+        |cause| Error::from(cause).midway().hint("a part of the hold may be left: give this command again");
+    while was_in_force && atomically(store, release_some).await.map_err(in_part)? {}
+    Ok(was_in_force)
 }
 
 pub async fn unknown(store: &dyn Scan, name: &str) -> Result<Error> {
@@ -66,7 +67,7 @@ pub async fn unknown(store: &dyn Scan, name: &str) -> Result<Error> {
 }
 
 pub fn placed(placement: &Placement) -> Event {
-    Event::HoldPlaced(change(placement, &placement.reason))
+    Event::HoldPlaced(change(&placement.name, &placement.scope, &placement.reason))
 }
 
 fn covered(scope: &HoldScope) -> Covered {
@@ -79,6 +80,6 @@ fn covered(scope: &HoldScope) -> Covered {
     }
 }
 
-fn change(placement: &Placement, reason: &str) -> HoldChange {
-    HoldChange { hold: placement.name.clone(), covered: covered(&placement.scope), reason: reason.to_owned() }
+fn change(name: &str, scope: &HoldScope, reason: &str) -> HoldChange {
+    HoldChange { hold: name.to_owned(), covered: covered(scope), reason: reason.to_owned() }
 }

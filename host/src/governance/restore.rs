@@ -7,6 +7,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use super::input::known_run;
 use crate::base::{Error, Id, Result};
 use crate::disposition::restore;
+use crate::ledger::compact::{self, Disposal};
 use crate::ledger::dispositions::{self, Brief};
 use crate::ledger::lookup::Found;
 use crate::ledger::reviews::{self, Answers, Restoration};
@@ -14,7 +15,7 @@ use crate::ledger::{Stage, identity};
 use crate::log::search::Search;
 use crate::log::{Event, Subject, bundles};
 use crate::record::Layout;
-use crate::store::{Committed, Ids, Query, StoreResult, Transaction, each_page, ids_of};
+use crate::store::{Committed, Ids, Query, StoreResult, Transaction, by_id, ids_of};
 use crate::work::{BATCH_RECORDS, Context, Editor, Job, Journal, Settled, View, batch};
 
 /// Restores those of the marks `keys` that today's decision keeps.
@@ -34,7 +35,8 @@ pub async fn records(editor: &Editor<'_>, found: &[Found], reason: Option<&Strin
     for (position, layout) in editor.job.layouts.iter().enumerate() {
         let ids = Vec::from_iter(found.iter().filter(|it| it.0 == position).map(|it| it.1.clone()));
         let marks = dispositions::latest(&*editor.job.store, layout, &ids).await?;
-        for id in ids.into_iter().filter(|id| !marks.contains_key(id)) {
+        let unmarked = Vec::from_iter(ids.into_iter().filter(|id| !marks.contains_key(id)));
+        for id in without_the_compact(editor, layout, unmarked).await? {
             editor.tell(&Event::finding("not_marked", Some(Subject::new(layout, id)), "It is not marked"));
         }
         let keys = Vec::from_iter(marks.into_values().map(|mark| mark.key));
@@ -119,7 +121,27 @@ async fn unmarked_meanwhile(
             .await
     };
     let ids = marks.map_ok(|mark| Id::new(mark.id())).boxed_local();
-    batch::run(editor, ids, attempt, async |settled| tell(editor, layout, settled, false)).await
+    batch::for_each(editor, ids, async |ids| {
+        let ids = without_the_compact(editor, layout, ids).await?;
+        batch::settle(editor, ids, &attempt, async |settled| tell(editor, layout, settled, false)).await
+    })
+    .await
+}
+
+/// Logs that it is too late for those of `ids` that have gone and left no disposition record. Returns the others.
+async fn without_the_compact(editor: &Editor<'_>, layout: &Layout, mut ids: Vec<Id>) -> Result<Vec<Id>> {
+    let store = &*editor.job.store;
+    let present = by_id(store, &layout.documents, Query::by_id(&ids).ids_only()).await?;
+    let gone =
+        compact::disposals(store, layout, ids.iter().filter(|id| !present.contains_key(id)).cloned()).await?;
+    ids.retain(|id| !gone.contains_key(id));
+    let too_late = |(id, disposal): (Id, Disposal)| Event::TooLate {
+        subject: Subject::new(layout, id),
+        hold: None,
+        disposed_at: Some(disposal.disposed_at),
+    };
+    editor.log(gone.into_iter().map(too_late)).await?;
+    Ok(ids)
 }
 
 async fn ask_for_review(
@@ -167,5 +189,9 @@ async fn report_the_claimed(editor: &Editor<'_>, layout: &Layout, among: Query) 
     };
     let late =
         dispositions::scan_briefly(&*editor.job.store, layout, dispositions::past_their_claim(among)).await?;
-    Ok(each_page(late, BATCH_RECORDS, async |page| editor.log(page.into_iter().map(too_late)).await).await?)
+    let mut pages = late.map_ok(too_late).try_chunks(BATCH_RECORDS);
+    while let Some(events) = pages.try_next().await.map_err(|failure| failure.1)? {
+        editor.log(events).await?;
+    }
+    Ok(())
 }

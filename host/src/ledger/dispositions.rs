@@ -10,13 +10,16 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Id, Moment};
 use crate::log::{Bag, Destruction, LoggedCopy, Subject};
 use crate::record::derived::DerivedCopy;
-use crate::record::{CopyOutcome, Layout, Shape};
+use crate::record::{CopyOutcome, Layout, Shape, field};
 use crate::store::{
-    Ids, Index, Query, Read, Scan, StoreResult, Test, Transaction, Write, check_format, from_row, scan_ids,
+    Ids, Index, Query, Read, Scan, StoreResult, Test, Transaction, Write, check_format, find_unless_empty,
+    from_row, scan_ids,
 };
 
 /// Where a flat layout's disposition record keeps the document's id.
 pub const RECORD_ID: &str = "recordId";
+/// The `evidence` of an entry that stands in for a disposition record.
+pub const COMPACT: &str = "compact";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -64,6 +67,9 @@ pub struct Disposition {
     pub claimed_at: Option<DateTime>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disposed_at: Option<DateTime>,
+    /// True of a mark that only its run knows, because the claim follows at once and leaves no row.
+    #[serde(skip)]
+    pub is_unstored: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,6 +86,7 @@ pub struct Brief {
     pub key: Id,
     /// The run that marked it.
     pub run: Option<String>,
+    pub is_a_transfer: bool,
     pub disposed_at: Option<Moment>,
 }
 
@@ -113,6 +120,7 @@ impl Disposition {
             copies: copies.collect(),
             derived: self.derived.clone(),
             bag: self.bag.clone(),
+            evidence: layout.is_compact.then_some(COMPACT),
             reason,
         }
     }
@@ -176,12 +184,16 @@ pub async fn read(
 
 /// For those of the documents `ids` that have any.
 pub async fn histories(reader: &dyn Read, layout: &Layout, ids: &[Id]) -> StoreResult<HashMap<Id, History>> {
-    let (path, query) = match layout.shape {
-        Shape::Stubbed(_) => ("_id", Query::by_id(ids)),
-        Shape::Flat => (RECORD_ID, Query::by(RECORD_ID, ids).and_by("collection", [&layout.documents])),
+    if ids.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let path = if layout.reuses_ids() { RECORD_ID } else { "_id" };
+    let query = || match layout.shape {
+        Shape::Stubbed(_) => Query::by_id(ids),
+        Shape::Flat => Query::by(RECORD_ID, ids).and_by("collection", [&layout.documents]),
     };
     let mut found: HashMap<Id, History> = HashMap::new();
-    for row in reader.find(&layout.dispositions, &query).await? {
+    for row in find_unless_empty(reader, &layout.dispositions, query).await? {
         found.entry(Id::new(row.get(path))).or_default().0.push(row);
     }
     Ok(found)
@@ -194,9 +206,14 @@ pub async fn next_keys(reader: &dyn Read, layout: &Layout, ids: Vec<Id>) -> Stor
     let number = |row: &Document| row.get_document("_id").and_then(|key| key.get_i32("disposal")).ok();
     let key = |id: &Id| {
         let last = earlier.get(id).into_iter().flat_map(|history| &history.0).filter_map(number).max();
-        Id::new(doc! { "collection": &layout.documents, "id": id, "disposal": last.unwrap_or(0) + 1 })
+        flat_key(layout, id, last.unwrap_or(0) + 1)
     };
     Ok(ids.iter().map(key).collect())
+}
+
+/// The `_id` of the disposition record for the `disposal`-th document that has had `id`.
+pub(super) fn flat_key(layout: &Layout, id: &Id, disposal: i32) -> Id {
+    Id::new(doc! { "collection": &layout.documents, "id": id, "disposal": disposal })
 }
 
 /// Each document's latest disposition record. Rows that another tool wrote have no format, and say
@@ -249,6 +266,24 @@ pub fn at(documents: &str, stages: &[Stage]) -> Query {
     Query::by("stage", stages).and_by("collection", [documents])
 }
 
+/// The marks that were made after `at` or, unless `is_later`, by then.
+pub fn marked_around(layout: &Layout, at: Moment, is_later: bool) -> Query {
+    let test = if is_later { Test::After(at) } else { Test::After(at).negated() };
+    self::at(&layout.documents, &[Stage::Marked]).and("at", test)
+}
+
+/// The content keys of those of the disposition records `keys` that were marked by `at`.
+pub async fn content_keys(
+    reader: &dyn Read,
+    layout: &Layout,
+    keys: &[Id],
+    at: Moment,
+) -> StoreResult<Vec<String>> {
+    let query = Query::by_id(keys).and("at", Test::After(at).negated()).reading(["objects"]);
+    let rows = reader.find(&layout.dispositions, &query).await?;
+    Ok(rows.iter().flat_map(|row| field::texts(row, "objects.key")).map(String::from).collect())
+}
+
 pub fn of_collection(layout: &Layout) -> Query {
     Query::by("collection", [&layout.documents])
 }
@@ -281,9 +316,14 @@ pub async fn scan_briefly<'a>(
     let brief = |row: Document| Brief {
         key: Id::of(&row),
         run: row.get_str("runId").ok().map(String::from),
+        is_a_transfer: row.get_str("action").is_ok_and(|action| action == "transfer"),
         disposed_at: row.get_datetime("disposedAt").ok().map(|at| (*at).into()),
     };
-    Ok(store.scan(&layout.dispositions, query.reading(["runId", "disposedAt"])).await?.map_ok(brief).boxed())
+    Ok(store
+        .scan(&layout.dispositions, query.reading(["runId", "action", "disposedAt"]))
+        .await?
+        .map_ok(brief)
+        .boxed())
 }
 
 pub async fn keys_at<'a>(store: &'a dyn Scan, layout: &Layout, stage: Stage) -> StoreResult<Ids<'a>> {
@@ -291,21 +331,26 @@ pub async fn keys_at<'a>(store: &'a dyn Scan, layout: &Layout, stage: Stage) -> 
 }
 
 pub async fn insert(tx: &dyn Transaction, layout: &Layout, marks: &[Disposition]) -> StoreResult<()> {
-    tx.write(&layout.dispositions, Write::Insert(rows(marks)?)).await
+    tx.write(&layout.dispositions, Write::Insert(rows(marks.iter().filter(|it| !it.is_unstored))?)).await
 }
 
+/// Writes how far each has come. Where the evidence is compact, the row goes once its record has.
 pub async fn replace(tx: &dyn Transaction, layout: &Layout, all: &[Disposition]) -> StoreResult<()> {
-    tx.write(&layout.dispositions, Write::Replace(rows(all)?)).await
+    let (done, kept): (Vec<_>, Vec<_>) =
+        all.iter().partition(|it| layout.is_compact && it.stage == Stage::Disposed);
+    delete(tx, layout, done).await?;
+    tx.write(&layout.dispositions, Write::Replace(rows(kept)?)).await
 }
 
 pub async fn delete(
     tx: &dyn Transaction,
     layout: &Layout,
-    keys: impl Iterator<Item = &Id>,
+    all: impl IntoIterator<Item = &Disposition>,
 ) -> StoreResult<()> {
-    tx.write(&layout.dispositions, Write::delete(keys)).await
+    let stored = all.into_iter().filter(|it| !it.is_unstored);
+    tx.write(&layout.dispositions, Write::delete(stored.map(|it| &it.key))).await
 }
 
-fn rows(all: &[Disposition]) -> StoreResult<Vec<Document>> {
-    all.iter().map(|it| Ok(bson::serialize_to_document(it)?)).collect()
+fn rows<'a>(all: impl IntoIterator<Item = &'a Disposition>) -> StoreResult<Vec<Document>> {
+    all.into_iter().map(|it| Ok(bson::serialize_to_document(it)?)).collect()
 }

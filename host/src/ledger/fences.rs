@@ -9,8 +9,7 @@ use bson::oid::ObjectId;
 
 use crate::base::Moment;
 use crate::store::{
-    Committed, FORMAT, Query, Read, Retry, Store, StoreError, StoreResult, Test, Transaction, Write,
-    atomically, attempt,
+    Committed, FORMAT, Query, Read, Retry, Store, StoreResult, Test, Transaction, Write, atomically, attempt,
 };
 
 pub const FENCES: &str = "dispono_fences";
@@ -46,7 +45,7 @@ pub async fn ahead_of_all_batches<T>(
     };
     loop {
         match attempt(store, &fenced).await {
-            Err(conflict @ StoreError::Conflict(_)) => {
+            Err(conflict) if conflict.is_a_conflict() => {
                 let row = doc! { "_id": GIVE_WAY, "format": FORMAT, "until": store.now().await?.plus(RIGHT_OF_WAY) };
                 atomically(store, async |tx| tx.write(FENCES, Write::Put(vec![row.clone()])).await).await?;
                 retry.pause(conflict).await?;

@@ -4,18 +4,22 @@ use std::collections::HashSet;
 
 use bson::{Bson, DateTime, Document, doc};
 use futures_util::TryStreamExt;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Actor, Id};
 use crate::policy::{Condition, sha256};
 use crate::store::{
     Collation, FORMAT, Index, Query, Read, Scan, StoreError, StoreResult, Transaction, Write, check_format,
-    from_row,
+    find_unless_empty, from_row,
 };
 
 pub const HOLDS: &str = "dispono_holds";
 /// The `on` of every condition, so that one query finds all that may concern a batch.
 const CONDITION: &str = "condition";
+
+/// With the longest reason, their entries take 16 MiB.
+const ROWS_AT_ONCE: usize = 2000;
 
 /// The field by which holds are looked up.
 pub const ON: &str = "on";
@@ -49,28 +53,30 @@ pub struct Placement {
     pub at: DateTime,
 }
 
-impl Placement {
-    fn key(&self) -> Bson {
-        let covered = match &self.scope {
-            HoldScope::Where(condition) => sha256(condition.text.as_bytes()).into(),
-            other => other.on(),
-        };
-        doc! { "name": &self.name, "covers": covered }.into()
-    }
+/// A placement without its reason, which can be far longer than the rest.
+#[derive(Deserialize)]
+pub struct InForce {
+    pub name: String,
+    pub scope: HoldScope,
+}
 
+impl Placement {
     fn row(&self) -> StoreResult<Document> {
-        let mut row = doc! { "_id": self.key(), "format": FORMAT, "on": self.scope.on() };
+        let mut row = doc! { "_id": self.scope.key(&self.name), "format": FORMAT, "on": self.scope.on() };
         row.extend(bson::serialize_to_document(self)?);
         Ok(row)
-    }
-
-    fn parse(row: Document) -> StoreResult<Self> {
-        check_format(HOLDS, &row)?;
-        Ok(from_row(&row)?)
     }
 }
 
 impl HoldScope {
+    fn key(&self, name: &str) -> Bson {
+        let covered = match self {
+            Self::Where(condition) => sha256(condition.text.as_bytes()).into(),
+            other => other.on(),
+        };
+        doc! { "name": name, "covers": covered }.into()
+    }
+
     fn on(&self) -> Bson {
         match self {
             HoldScope::Record { collection, id } | HoldScope::Dossier { collection, id } => {
@@ -82,12 +88,9 @@ impl HoldScope {
 }
 
 /// The conditions, and the holds that name one of `ids` in its collection.
-pub async fn concerning<'a>(
-    reader: &dyn Read,
-    ids: impl Iterator<Item = (&'a str, Id)>,
-) -> StoreResult<Vec<Placement>> {
-    let places = ids.map(|(collection, id)| id.key_in(collection));
-    read_in_force(reader, Query::by("on", places.chain([CONDITION.into()]))).await
+pub async fn concerning(reader: &dyn Read, ids: &[(&str, Id)]) -> StoreResult<Vec<InForce>> {
+    let places = ids.iter().map(|(collection, id)| id.key_in(collection));
+    in_force(reader, || Query::by(ON, places.chain([CONDITION.into()]))).await
 }
 
 /// The holds that name one of `ids`, or what `collation` takes for the same.
@@ -96,50 +99,62 @@ pub async fn naming_equal(
     collection: &str,
     ids: &[Id],
     collation: Collation,
-) -> StoreResult<Vec<Placement>> {
-    let query = Query::by("on", ids.iter().map(|id| id.key_in(collection)));
-    read_in_force(reader, query.compared_by(Some(collation))).await
+) -> StoreResult<Vec<InForce>> {
+    in_force(reader, || {
+        Query::by(ON, ids.iter().map(|id| id.key_in(collection))).compared_by(Some(collation))
+    })
+    .await
 }
 
 /// Oldest first.
-pub async fn named(reader: &dyn Read, name: &str) -> StoreResult<Vec<Placement>> {
-    let mut placements = read(reader, Query::by("name", [name])).await?;
-    placements.sort_by_key(|placement| placement.at);
-    Ok(placements)
+pub async fn named(store: &dyn Scan, name: &str) -> StoreResult<Vec<Placement>> {
+    placements(store, Query::by("name", [name])).await
 }
 
 /// By name, then oldest first.
 pub async fn all(store: &dyn Scan) -> StoreResult<Vec<Placement>> {
-    let rows = store.scan(HOLDS, Query::all()).await?;
-    let mut placements: Vec<Placement> =
-        rows.and_then(async |row| Placement::parse(row)).try_collect().await?;
-    placements.sort_by(|a, b| (&a.name, a.at).cmp(&(&b.name, b.at)));
-    Ok(placements)
+    placements(store, Query::all()).await
 }
 
 /// What the hold covers already stays as it was placed.
 pub async fn add(tx: &dyn Transaction, placements: &[Placement]) -> StoreResult<()> {
     // The same condition over other fields is placed anew, which is how it comes to fit the bundle again.
-    let identity = |it: &Placement| {
-        let fields = if let HoldScope::Where(condition) = &it.scope { &condition.fields[..] } else { &[] };
-        Id::new(doc! { "key": it.key(), "fields": fields })
+    let identity = |name: &str, scope: &HoldScope| {
+        let fields = if let HoldScope::Where(condition) = scope { &condition.fields[..] } else { &[] };
+        Id::new(doc! { "key": scope.key(name), "fields": fields })
     };
-    let earlier = read(tx, Query::by_id(placements.iter().map(Placement::key))).await?;
-    let mut known: HashSet<Id> = earlier.iter().map(identity).collect();
-    let new = placements.iter().filter(|it| known.insert(identity(it))).map(Placement::row);
-    tx.write(HOLDS, Write::Put(new.collect::<StoreResult<_>>()?)).await
+    let mut known = HashSet::new();
+    for some in placements.chunks(ROWS_AT_ONCE) {
+        let earlier = in_force(tx, || Query::by_id(some.iter().map(|it| it.scope.key(&it.name)))).await?;
+        known.extend(earlier.iter().map(|it| identity(&it.name, &it.scope)));
+        let new = some.iter().filter(|it| known.insert(identity(&it.name, &it.scope))).map(Placement::row);
+        tx.write(HOLDS, Write::Put(new.collect::<StoreResult<_>>()?)).await?;
+    }
+    Ok(())
 }
 
-pub async fn remove(tx: &dyn Transaction, placements: &[Placement]) -> StoreResult<()> {
-    tx.write(HOLDS, Write::delete(placements.iter().map(Placement::key))).await
+/// Removes as many rows of the hold `name` as suit one transaction, and returns what they covered.
+pub async fn remove_some(tx: &dyn Transaction, name: &str) -> StoreResult<Vec<HoldScope>> {
+    let some = in_force(tx, || Query::by("name", [name]).at_most(ROWS_AT_ONCE)).await?;
+    tx.write(HOLDS, Write::delete(some.iter().map(|it| it.scope.key(name)))).await?;
+    Ok(some.into_iter().map(|it| it.scope).collect())
 }
 
-async fn read(reader: &dyn Read, query: Query) -> StoreResult<Vec<Placement>> {
-    reader.find(HOLDS, &query).await?.into_iter().map(Placement::parse).collect()
+async fn placements(store: &dyn Scan, query: Query) -> StoreResult<Vec<Placement>> {
+    let rows = store.scan(HOLDS, query).await?;
+    let mut placements: Vec<Placement> = rows.and_then(async |row| parse(&row)).try_collect().await?;
+    placements.sort_by(|a, b| (&a.name, a.at).cmp(&(&b.name, b.at)));
+    Ok(placements)
 }
 
-async fn read_in_force(reader: &dyn Read, query: Query) -> StoreResult<Vec<Placement>> {
-    let holds: StoreResult<_> = reader.find(HOLDS, &query).await?.into_iter().map(Placement::parse).collect();
+async fn in_force(reader: &dyn Read, query: impl FnOnce() -> Query) -> StoreResult<Vec<InForce>> {
+    let rows = find_unless_empty(reader, HOLDS, || query().reading(["format", "name", "scope"])).await?;
     // One that cannot be read could cover any record, so it stops the work.
-    holds.map_err(|cause| StoreError::Unsuitable(format!("a hold in `{HOLDS}` cannot be read: {cause}")))
+    let unreadable = |cause| StoreError::Unsuitable(format!("a hold in `{HOLDS}` cannot be read: {cause}"));
+    rows.iter().map(|row| parse(row).map_err(unreadable)).collect()
+}
+
+fn parse<T: DeserializeOwned>(row: &Document) -> StoreResult<T> {
+    check_format(HOLDS, row)?;
+    Ok(from_row(row)?)
 }

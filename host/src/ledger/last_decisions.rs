@@ -6,7 +6,7 @@ use bson::{Document, doc};
 
 use crate::base::Id;
 use crate::record::Layout;
-use crate::store::{FORMAT, Query, Read, StoreResult, Transaction, Write};
+use crate::store::{FORMAT, Query, Read, StoreResult, Transaction, Write, find_unless_empty};
 
 pub const LAST_DECISIONS: &str = "dispono_last_decisions";
 
@@ -15,11 +15,11 @@ pub async fn read(
     layout: &Layout,
     ids: impl Iterator<Item = &Id>,
 ) -> StoreResult<HashMap<Id, String>> {
-    let query = Query::by_id(ids.map(|id| id.key_in(&layout.documents)));
+    let query = || Query::by_id(ids.map(|id| id.key_in(&layout.documents)));
     let parse = |row: &Document| {
         Some((Id::new(row.get_document("_id").ok()?.get("id")), row.get_str("digest").ok()?.to_owned()))
     };
-    Ok(reader.find(LAST_DECISIONS, &query).await?.iter().filter_map(parse).collect())
+    Ok(find_unless_empty(reader, LAST_DECISIONS, query).await?.iter().filter_map(parse).collect())
 }
 
 pub async fn update(

@@ -105,8 +105,12 @@ impl ShareRow {
         reader.find(LEASES, &Query::by_id(ids)).await?.into_iter().map(parse).collect()
     }
 
-    pub async fn by_others_than(reader: &dyn Read, run: &str, task: &str) -> StoreResult<Vec<Self>> {
-        let query = Query::by("task", [task]).and("run", Test::In(vec![run.into()]).negated());
+    pub async fn by_others_than(
+        reader: &dyn Read,
+        run: &str,
+        tasks: impl Iterator<Item = String>,
+    ) -> StoreResult<Vec<Self>> {
+        let query = Query::by("task", tasks).and("run", Test::In(vec![run.into()]).negated());
         reader.find(LEASES, &query).await?.into_iter().map(parse).collect()
     }
 

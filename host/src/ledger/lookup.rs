@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use futures_util::TryStreamExt;
 
+use super::compact;
 use super::dispositions::RECORD_ID;
 use crate::base::{Error, Id, Result, quoted};
 use crate::record::{DOCUMENTS, Layout, field};
@@ -68,7 +69,7 @@ async fn matches_in(store: &dyn Scan, layout: &Layout, texts: &[&str]) -> StoreR
         }
     }
     if layout.goes_at_its_claim() {
-        // A flat document's stub is its disposition record.
+        // A flat document's stub is its disposition record or, with compact evidence, its entries.
         let (open, found): (Vec<&str>, Vec<_>) =
             texts.iter().zip(&mut all).filter(|it| it.1.is_empty()).unzip();
         for (found, groups) in
@@ -80,6 +81,15 @@ async fn matches_in(store: &dyn Scan, layout: &Layout, texts: &[&str]) -> StoreR
                     .is_some_and(|key| key.get_str("collection").is_ok_and(|it| it == layout.documents))
             };
             found.extend(groups.into_iter().filter(|(_, keys)| keys.iter().any(is_own)).map(|(id, _)| id));
+        }
+        let mut open = Vec::from_iter(texts.iter().zip(&mut all).filter(|it| it.1.is_empty()));
+        for open in open.chunks_mut(IDS_AT_ONCE) {
+            let gone =
+                compact::disposals(store, layout, open.iter().flat_map(|it| Id::readings(it.0))).await?;
+            for (text, found) in open {
+                let readings = Id::readings(text).into_iter().filter(|id| gone.contains_key(id));
+                found.extend(readings.take(if Id::is_exact(text) { 1 } else { usize::MAX }));
+            }
         }
     }
     Ok(all)

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use bson::{Bson, Document, doc};
 
-use super::dispositions::{ContentCopy, Disposition, Stage};
+use super::dispositions::{ContentCopy, Disposition, Stage, flat_key};
 use crate::base::{Id, Moment};
 use crate::log::Bag;
 use crate::policy::sha256;
@@ -33,9 +33,10 @@ pub struct Claim<'a> {
 }
 
 impl Disposition {
+    /// Without a `key`, it is never stored.
     pub fn mark(
         layout: &Layout,
-        key: Id,
+        key: Option<Id>,
         document: &Document,
         inventory: &Inventory,
         (schedule_id, action): ScheduleAndAction,
@@ -47,11 +48,12 @@ impl Disposition {
             deleted_at: None,
             shared: false,
         };
+        let (id, is_unstored) = (Id::of(document), key.is_none());
         Self {
-            key,
+            key: key.unwrap_or_else(|| Self::unstored_key(layout, &id)),
             format: FORMAT,
             collection: layout.documents.clone(),
-            id: Id::of(document),
+            id,
             stage: Stage::Marked,
             at: decided_by.at.into(),
             run_id: decided_by.run.to_owned(),
@@ -63,10 +65,16 @@ impl Disposition {
             derived: inventory.derived.clone(),
             bag: None,
             revisions: Vec::new(),
-            before: noted_of(layout, document),
+            before: noted_of(layout, document, is_unstored),
             claimed_at: None,
             disposed_at: None,
+            is_unstored,
         }
+    }
+
+    /// The `_id` for a mark that is never stored. No stored one has it.
+    fn unstored_key(layout: &Layout, id: &Id) -> Id {
+        if id.value().as_document().is_some() { flat_key(layout, id, 0) } else { id.clone() }
     }
 
     /// Makes `document` look as it would had it never been marked. Later edits stay. Returns whether it still
@@ -92,7 +100,31 @@ impl Disposition {
 
     /// False for a flat document that has taken the place of the marked one, as far as its date shows.
     pub fn has_the_date(&self, layout: &Layout, document: &Document) -> bool {
-        !layout.reuses_ids() || self.before.is_empty() || self.before == noted_of(layout, document)
+        !layout.reuses_ids()
+            || self.before.is_empty()
+            || self.before == noted_of(layout, document, self.is_unstored)
+    }
+}
+
+impl Claim<'_> {
+    /// Whether it deletes all that there is of the record, and no disposition record is to stay.
+    pub fn is_the_last_step(&self, layout: &Layout) -> bool {
+        layout.is_compact && self.mark.objects.is_empty() && self.derived.is_empty()
+    }
+
+    /// The mark as [`note_claims`] leaves it.
+    pub fn noted(&self, decided_by: &DecidedBy) -> Disposition {
+        Disposition {
+            stage: Stage::Claimed,
+            claimed_at: Some(decided_by.at.into()),
+            policy_hash: decided_by.policy_hash.to_owned(),
+            schedule_id: self.terms.0.clone(),
+            action: self.terms.1.clone(),
+            derived: self.derived.to_vec(),
+            bag: self.bag.cloned(),
+            revisions: self.revisions.unwrap_or_default().to_vec(),
+            ..self.mark.clone()
+        }
     }
 }
 
@@ -128,7 +160,7 @@ pub async fn note_claims(
     tx.write(&layout.dispositions, Write::Update(updates)).await
 }
 
-fn noted_of(layout: &Layout, document: &Document) -> Document {
+fn noted_of(layout: &Layout, document: &Document, is_unstored: bool) -> Document {
     match &layout.shape {
         Shape::Stubbed(lifecycle) => {
             let mut before = Document::new();
@@ -139,6 +171,7 @@ fn noted_of(layout: &Layout, document: &Document) -> Document {
                 .for_each(|path| field::copy(document, &mut before, path));
             before
         }
+        Shape::Flat if is_unstored => doc! { "date": field::reach(document, &layout.due) },
         // A digest, since the date may be private.
         Shape::Flat => {
             let dates = Id::new(Bson::from_iter(field::reach(document, &layout.due)));

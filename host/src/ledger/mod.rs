@@ -1,6 +1,8 @@
 //! Dispono's own rows, typed, but for the log's.
 
+pub mod bookmarks;
 pub mod brake;
+pub mod compact;
 pub mod dispositions;
 pub mod fences;
 pub mod holds;

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Actor, Id, is_off};
 use crate::record::Layout;
 use crate::store::{
-    Equality, FORMAT, Query, Read, StoreResult, Transaction, Write, check_format, collation_of, from_row,
+    Equality, FORMAT, Query, Read, StoreResult, Transaction, Write, check_format, collation_of,
+    find_unless_empty, from_row,
 };
 
 pub const REVIEWS: &str = "dispono_reviews";
@@ -60,9 +61,10 @@ impl Answers {
         ids: impl IntoIterator<Item = &'a Id>,
     ) -> StoreResult<HashMap<Id, Self>> {
         let (ids, collection) = (Vec::from_iter(ids.into_iter().cloned()), &layout.documents);
-        let query = Query::by_id(ids.iter().map(|id| id.key_in(collection)));
+        let collation = collation_of(reader, collection).await?;
+        let query = || Query::by_id(ids.iter().map(|id| id.key_in(collection))).compared_by(collation);
         let mut stored = HashMap::new();
-        for row in reader.find(REVIEWS, &query.compared_by(collation_of(reader, collection).await?)).await? {
+        for row in find_unless_empty(reader, REVIEWS, query).await? {
             check_format(REVIEWS, &row)?;
             let key = row.get_document("_id")?;
             if key.get_str("collection")? == collection {

@@ -188,12 +188,15 @@ pub struct Destruction {
     pub derived: Vec<DerivedCopy>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bag: Option<Bag>,
+    /// `compact` where no disposition record stays.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<&'static str>,
     /// Why it is unfinished.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct LoggedCopy {
     pub key: String,
     pub outcome: CopyOutcome,

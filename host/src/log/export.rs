@@ -6,12 +6,12 @@ use std::path::Path;
 
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
-use tlog_tiles::stored_hash_index;
 
+use super::hashes::{BLOCK, Hashes};
 use super::notary::LogSettings;
+use super::pages;
 use super::published::{LATEST, PUBLIC_KEY};
-use super::tree::{Hashes, Head};
-use super::{keyring, pages};
+use super::tree::Head;
 use crate::base::{Error, Result};
 use crate::store::{FORMAT, Scan, Test};
 
@@ -19,7 +19,6 @@ pub const ABOUT: &str = "export.json";
 pub const ENTRIES: &str = "entries.jsonl";
 /// Only for saying where the entries differ from what was signed.
 pub const LEAVES: &str = "hashes";
-const LEAVES_AT_ONCE: u64 = 4096;
 
 #[derive(Serialize, Deserialize)]
 pub struct About {
@@ -38,12 +37,12 @@ pub async fn write(
     // The published ones first, so that none is newer than the head.
     let published = settings.published(Head::read(store).await?.as_ref())?.all().await?;
     let head = Head::read(store).await?.ok_or_else(unsealed)?;
-    let size = keyring::claimed_size(&head.checkpoint);
+    let size = head.size();
     let failed = |cause: io::Error| Error::file(folder, cause).midway();
 
     let (mut file, mut count) = (BufWriter::new(File::create_new(folder.join(ENTRIES)).map_err(failed)?), 0);
     let query = pages::sealed().and(pages::POSITION, Test::AtLeast(size as i64).negated());
-    let mut rows = store.scan(pages::COLLECTION, query.reading(["entries"])).await?;
+    let mut rows = store.scan(pages::COLLECTION, query.reading(pages::WITH_LINES)).await?;
     while let Some(page) = rows.try_next().await? {
         for line in pages::lines_as_found(&page) {
             writeln!(file, "{line}").map_err(failed)?;
@@ -52,7 +51,7 @@ pub async fn write(
         progress(count);
     }
     file.flush().map_err(failed)?;
-    copy_leaves(store, size, &File::create_new(folder.join(LEAVES)).map_err(failed)?).await?;
+    copy_leaves(store, &head, &File::create_new(folder.join(LEAVES)).map_err(failed)?).await?;
 
     let about = serde_json::json!(About { format: FORMAT, handovers: head.handovers });
     let own = [(LATEST, head.checkpoint), (PUBLIC_KEY, head.key + "\n"), (ABOUT, format!("{about:#}\n"))];
@@ -63,18 +62,17 @@ pub async fn write(
     Ok(count)
 }
 
-/// The store's leaf hashes, as far as it has them.
-pub async fn copy_leaves(store: &dyn Scan, size: u64, mut file: &File) -> Result<()> {
-    let mut hashes = Hashes::default();
-    for first in (0..size).step_by(LEAVES_AT_ONCE as usize) {
-        let indexes: Vec<u64> =
-            (first..size.min(first + LEAVES_AT_ONCE)).map(|n| stored_hash_index(0, n)).collect();
-        let Some(leaves) =
-            hashes.compute(store, |it| tlog_tiles::HashReader::read_hashes(it, &indexes)).await?
-        else {
+/// Writes the leaf hashes that were signed, as far as the store still shows them. Returns the position of the
+/// first block whose entries are not the ones that were signed, if it ends there.
+pub async fn copy_leaves(store: &dyn Scan, head: &Head, file: &File) -> Result<Option<u64>> {
+    let (mut hashes, mut file, size) = (Hashes::of(head), BufWriter::new(file), head.size());
+    let mut damaged = None;
+    for first in (0..size).step_by(BLOCK as usize) {
+        let Some(leaves) = hashes.leaves_of_block(store, first, size).await? else {
+            damaged = Some(first);
             break;
         };
-        file.write_all(&Vec::from_iter(leaves.iter().flat_map(|leaf| leaf.0))).map_err(Error::unfinished)?;
+        leaves.iter().try_for_each(|leaf| file.write_all(&leaf.0)).map_err(Error::unfinished)?;
     }
-    Ok(())
+    file.flush().map(|()| damaged).map_err(Error::unfinished)
 }

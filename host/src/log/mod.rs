@@ -7,6 +7,7 @@ mod effect;
 mod entry;
 pub mod export;
 mod forecast;
+mod hashes;
 pub mod key;
 pub mod keyring;
 pub mod notary;

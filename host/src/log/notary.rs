@@ -9,16 +9,17 @@ use futures_util::TryStreamExt;
 use tlog_tiles::{EMPTY_HASH, record_hash};
 use tokio::sync::Mutex;
 
+use super::hashes::Hashes;
 use super::key::Key;
-use super::keyring::{Keyring, Seal, claimed_size};
+use super::keyring::{Keyring, Seal};
 use super::pages::{self, PENDING, POSITION};
 use super::published::{Published, broken};
-use super::tree::{self, Hashes, Head};
+use super::tree::{self, Head};
 use crate::base::{Error, Id, Result, is_off};
 use crate::content::Location;
 use crate::store::{self, Change, Query, Read, Store, StoreError, StoreResult, Transaction, Write};
 
-/// 8 MiB of entries.
+/// Usually 8 MiB of entries.
 const PAGES_AT_ONCE: usize = 32;
 
 #[derive(Clone)]
@@ -108,12 +109,12 @@ impl Notary {
         }
         let published = settings.published(head.as_ref())?;
         // In this order, since another worker may publish meanwhile.
-        let had_entries = head.is_some_and(|head| claimed_size(&head.checkpoint) > 0);
+        let had_entries = head.is_some_and(|head| head.size() > 0);
         let note = published.latest().await?;
         let (head, seal) = current(store, &key).await??;
         let latest = note.map(|note| Keyring::new(&key.public, &head.handovers).open(&note)).transpose();
         let latest = latest.map_err(|cause| broken(&format!("the published checkpoint {cause}")))?;
-        extends(store, &mut Hashes::default(), &seal, latest.as_ref()).await??;
+        extends(store, &mut Hashes::of(&head), &seal, latest.as_ref()).await??;
         published.announce(&key.public).await?;
         let found_none_published = latest.is_none() && had_entries;
         // Or a worker that starts between the first seal and its publication would find none.
@@ -147,16 +148,20 @@ impl Notary {
         let pending = store.scan(pages::COLLECTION, pages::pending().ids_only()).await?;
         let mut pending: Vec<Id> = pending.map_ok(|page| Id::of(&page)).try_collect().await?;
         pending.sort_by(|a, b| a.bytes().cmp(b.bytes()));
-        let mut rest = pending.as_slice();
+        let (mut rest, mut at_once) = (pending.as_slice(), PAGES_AT_ONCE);
         // At least once: only a transaction's commit shows that the head will survive a change of primary.
         let seal = loop {
-            let (ids, later) = rest.split_at(rest.len().min(PAGES_AT_ONCE));
+            let (ids, later) = rest.split_at(rest.len().min(at_once));
             let work = async |tx: &dyn Transaction| self.extend(tx, ids, latest.as_ref()).await;
             let seal = if is_patient {
                 store::persistently(store, work).await
             } else {
                 store::attempt(store, work).await
             };
+            if ids.len() > 1 && matches!(seal, Err(StoreError::TooLarge)) {
+                at_once = ids.len() / 2;
+                continue;
+            }
             match (seal?.into_inner()?, later) {
                 (seal, []) => break seal,
                 _ => rest = later,
@@ -177,15 +182,14 @@ impl Notary {
         latest: Option<&Seal>,
     ) -> StoreResult<Result<Seal>> {
         let (mut hashes, (head, seal)) = match current(tx, &self.key).await? {
-            Ok(current) => (Hashes::default(), current),
+            Ok(current) => (Hashes::of(&current.0), current),
             Err(cause) => return Ok(Err(cause)),
         };
         if let Err(cause) = extends(tx, &mut hashes, &seal, latest).await? {
             return Ok(Err(cause));
         }
-        let mut found = tx
-            .find(pages::COLLECTION, &Query::by_id(ids.to_vec()).reading([POSITION, "format", "entries"]))
-            .await?;
+        let mut found =
+            tx.find(pages::COLLECTION, &Query::by_id(ids.to_vec()).reading(pages::WITH_LINES)).await?;
         found.retain(|page| !page.contains_key(POSITION));
         found.sort_by_cached_key(|page| Id::of(page).bytes().to_vec());
         let (mut size, mut updates) = (seal.size, Vec::new());
@@ -205,8 +209,10 @@ impl Notary {
         let root = root.ok_or_else(|| StoreError::Unsuitable("the log's hashes are damaged".into()))?;
         let seal =
             Seal::sign(&self.key, size, root).map_err(|cause| StoreError::Unavailable(cause.message))?;
-        let head = Head { checkpoint: seal.note.clone(), ..head }.row()?;
-        tx.write(tree::COLLECTION, Write::Put([vec![head], hashes.changed_rows()].concat())).await?;
+        let head =
+            Head { checkpoint: seal.note.clone(), whole: head.whole.or(Some(head.size())), ..head }.row()?;
+        tx.write(tree::COLLECTION, Write::Put([vec![head], hashes.changed_rows(tx, size).await?].concat()))
+            .await?;
         tx.write(pages::COLLECTION, Write::Update(updates)).await?;
         Ok(Ok(seal))
     }
@@ -223,8 +229,13 @@ fn new_origin(settings: &LogSettings) -> String {
 
 async fn begin(store: &dyn Store, key: &Key) -> Result<Head> {
     let checkpoint = Seal::sign(key, 0, EMPTY_HASH)?.note;
-    let new =
-        Head { log: ObjectId::new().to_hex(), checkpoint, key: key.public.clone(), handovers: Vec::new() };
+    let new = Head {
+        log: ObjectId::new().to_hex(),
+        checkpoint,
+        key: key.public.clone(),
+        handovers: Vec::new(),
+        whole: Some(0),
+    };
     let head = store::atomically(store, async |tx| match Head::read(tx).await? {
         Some(head) => Ok(head),
         None => tx.write(tree::COLLECTION, Write::Put(vec![new.row()?])).await.map(|()| new.clone()),

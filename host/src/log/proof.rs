@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tlog_tiles::{Hash, check_record, prove_record, record_hash};
 
+use super::hashes::Hashes;
 use super::keyring::{Keyring, Seal};
 use super::notary::{self, LogSettings};
 use super::published::broken;
 use super::search::Logged;
-use super::tree::{Hashes, Head};
+use super::tree::Head;
 use super::verify::Fault;
 use crate::base::{Error, Result};
 use crate::store::{FORMAT, Scan};
@@ -47,9 +48,9 @@ impl<'a, W: Write> Prover<'a, W> {
             settings.trusted_key(first.as_ref()).await?,
             settings.published(first.as_ref())?.latest().await?,
         );
-        let Head { checkpoint, handovers, .. } =
-            Head::read(store).await?.ok_or_else(|| broken("it has no checkpoint"))?;
-        let (keyring, mut hashes) = (Keyring::new(&trusted, &handovers), Hashes::default());
+        let head = Head::read(store).await?.ok_or_else(|| broken("it has no checkpoint"))?;
+        let (mut hashes, Head { checkpoint, handovers, .. }) = (Hashes::of(&head), head);
+        let keyring = Keyring::new(&trusted, &handovers);
         let open = |note: &str| keyring.open(note).map_err(|cause| broken(&format!("a checkpoint {cause}")));
         let seal = open(&checkpoint)?;
         notary::extends(store, &mut hashes, &seal, note.as_deref().map(open).transpose()?.as_ref()).await??;

@@ -93,8 +93,8 @@ impl Search {
         let queries: Vec<StoreResult<Query>> = (found.chunks(PAGES_AT_ONCE))
             .map(|pages| Ok(Query::by_id(pages.iter().map(|page| page.1.clone())).ordered_by(order)))
             .collect();
-        let pages = stream::iter(queries)
-            .and_then(|query| store.scan(COLLECTION, query.reading(["format", "entries", POSITION])));
+        let pages =
+            stream::iter(queries).and_then(|query| store.scan(COLLECTION, query.reading(pages::WITH_LINES)));
         let entries = pages.try_flatten().and_then(move |page| std::future::ready(self.pick(&page)));
         Ok(entries.map_ok(|entries| stream::iter(entries.into_iter().map(Ok))).try_flatten())
     }
@@ -107,8 +107,8 @@ impl Search {
         };
         for (offset, line) in (0..).zip(pages::lines(page)?).filter(|(_, line)| could_match(line)) {
             let (position, entry) =
-                (pages::position(page).map(|first| first + offset), serde_json::from_str(line));
-            let logged = Logged { position, line: line.to_owned(), entry: entry.map_err(pages::garbled)? };
+                (pages::position(page).map(|first| first + offset), serde_json::from_str(&line));
+            let logged = Logged { position, line, entry: entry.map_err(pages::garbled)? };
             let is_about = |(collection, ids): &(String, HashSet<Id>)| {
                 logged.text("collection") == collection && logged.id().is_some_and(|id| ids.contains(&id))
             };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::cedar::{CedarRules, Rule};
+use super::cedar::{CedarRules, Remembered, Rule};
 use super::decision::{Decision, RuleVerdict, Ruling};
 use super::files::{self, BundleFile, Role};
 use super::manifest::Manifest;
@@ -107,24 +107,26 @@ impl Bundle {
 
     /// A pure function of the bundle, the facts and the time. Every command decides through it.
     pub fn decide(&self, readings: &[Reading], now: Moment) -> Vec<Decision> {
-        let decide_one =
-            |reading: &Reading| Decision::of(self.rulings(reading, now), reading.due(), self.hash.clone());
-        self.threads.install(|| readings.par_iter().map(decide_one).collect())
+        let decide_one = |remembered: &mut Remembered, reading: &Reading| {
+            Decision::of(self.rulings(reading, now, remembered), reading.due(), self.hash.clone())
+        };
+        self.threads.install(|| readings.par_iter().map_init(Remembered::default, decide_one).collect())
     }
 
     /// The decision that [`Self::decide`] gives, with every ruling that went into it.
     pub fn decide_with_rulings(&self, reading: &Reading, now: Moment) -> (Decision, Vec<Ruling>) {
-        let rulings = self.threads.install(|| self.rulings(reading, now));
+        let rulings = self.threads.install(|| self.rulings(reading, now, &mut Remembered::default()));
         (Decision::of(rulings.clone(), reading.due(), self.hash.clone()), rulings)
     }
 
-    fn rulings(&self, reading: &Reading, now: Moment) -> Vec<Ruling> {
+    fn rulings(&self, reading: &Reading, now: Moment, remembered: &mut Remembered) -> Vec<Ruling> {
         let mut rulings = floor::rulings(reading, now);
         let Ok(facts) = &reading.facts else { return rulings };
         let permits = |ruling: &Ruling| ruling.verdict == RuleVerdict::Dispose;
         let mut is_permitted = true;
         for facts in facts.under_each_schedule() {
-            let answers = [self.cedar.rulings(&facts, now), self.guests.rulings(&facts, now)];
+            let answers =
+                [self.cedar.rulings_unless_known(&facts, now, remembered), self.guests.rulings(&facts, now)];
             is_permitted &= answers.iter().flatten().any(permits);
             rulings.extend(
                 answers
@@ -137,8 +139,11 @@ impl Bundle {
         rulings.retain(|ruling| is_permitted || !permits(ruling));
         if is_permitted && rulings.iter().all(|ruling| ruling.verdict < RuleVerdict::Retain) {
             for unmapped in reading.unmapped.iter().filter(|_| !is_off("a rule on an unmapped fact")) {
-                let stricter =
-                    self.cedar.rulings(&unmapped.facts, now).into_iter().find(|it| it.adds_to(&rulings));
+                let stricter = self
+                    .cedar
+                    .rulings_unless_known(&unmapped.facts, now, remembered)
+                    .into_iter()
+                    .find(|it| it.adds_to(&rulings));
                 let reason = |it: Ruling| format!("Rule `{}` would keep it, {}", it.rule, unmapped.advice());
                 rulings.extend(stricter.map(|it| Ruling::by_host("unmapped", RuleVerdict::Fail, reason(it))));
             }

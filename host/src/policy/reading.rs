@@ -11,6 +11,9 @@ use crate::record::holds::{DossiersById, Holds};
 use crate::record::{Attribute, Facts, Layout, Unmapped, Unreadable, Value, field};
 use crate::schedule::{Schedules, Terms};
 
+/// Each decision repeats them, and the log is kept for ever.
+const MAX_LOGGED_MIB: usize = 4;
+
 /// The attributes, events and schedules that a bundle needs read from each document.
 #[derive(Clone, Debug)]
 pub struct Vocabulary {
@@ -60,6 +63,7 @@ impl Vocabulary {
                 ..stored
             })
         });
+        let facts = facts.and_then(|facts| self.check_size(&facts).map(|()| facts));
         Reading {
             unmapped: facts.as_ref().map(|facts| self.unmapped(facts, document, layout)).unwrap_or_default(),
             facts,
@@ -121,6 +125,22 @@ impl Vocabulary {
             )),
             Some(path) if terms.action.is_empty() => Err(field::missing(path)),
             _ => Ok((stored, terms)),
+        }
+    }
+
+    fn check_size(&self, facts: &Facts) -> Result<(), Unreadable> {
+        let length = |value: &Value| match value {
+            Value::String(text) => text.len(),
+            Value::Strings(texts) => texts.iter().map(|text| text.len() + 3).sum(),
+            _ => 0,
+        };
+        let logged =
+            facts.attrs.iter().filter(|(name, _)| self.attributes.get(*name).is_some_and(|it| it.log));
+        match logged.map(|(_, value)| length(value)).sum::<usize>() > MAX_LOGGED_MIB << 20 {
+            true => Err(format!(
+                "its logged attributes take more than {MAX_LOGGED_MIB} MiB: set `log = false` for them"
+            )),
+            false => Ok(()),
         }
     }
 

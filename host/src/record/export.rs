@@ -15,6 +15,10 @@ use crate::base::{Error, Id, Result, decoded, extended_json, value};
 /// Four times MongoDB's limit on a document, because JSON is the longer spelling.
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
 
+/// However short, a value takes some 250 bytes of memory while it is read. A field's name counts as one more,
+/// and a list or an object as three.
+const MAX_PARTS: usize = 1_250_000;
+
 pub struct Export {
     path: PathBuf,
     text: BufReader<Box<dyn Read>>,
@@ -80,8 +84,13 @@ impl Export {
 
     fn object(&mut self) -> Result<Exported> {
         let line = self.line;
-        let mut text = CountLines(&mut self.text, &mut self.line).take(MAX_DOCUMENT_BYTES);
+        let counting =
+            Counting { text: &mut self.text, line: &mut self.line, parts: 0, place: Place::Outside };
+        let mut text = counting.take(MAX_DOCUMENT_BYTES);
         let fields = serde_json::Map::deserialize(&mut serde_json::Deserializer::from_reader(&mut text));
+        if text.get_ref().parts > MAX_PARTS {
+            return Err(self.error_at(line, "the document has too many values: 200,000 always fit"));
+        }
         if text.limit() == 0 {
             return Err(self.error_at(line, "the document is longer than 64 MiB"));
         }
@@ -101,12 +110,35 @@ impl Export {
     }
 }
 
-struct CountLines<'a, R>(R, &'a mut usize);
+/// Counts the lines and the parts of the JSON that is read through it, and ends after too many parts.
+struct Counting<'a, R> {
+    text: R,
+    line: &'a mut usize,
+    parts: usize,
+    place: Place,
+}
 
-impl<R: Read> Read for CountLines<'_, R> {
+#[derive(Clone, Copy)]
+enum Place {
+    Outside,
+    InAString,
+    AfterABackslash,
+}
+
+impl<R: Read> Read for Counting<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.0.read(buffer)?;
-        *self.1 += buffer[..length].iter().filter(|byte| **byte == b'\n').count();
+        let length = if self.parts > MAX_PARTS { 0 } else { self.text.read(buffer)? };
+        for byte in &buffer[..length] {
+            *self.line += usize::from(*byte == b'\n');
+            match (self.place, byte) {
+                (Place::Outside, b',' | b':') => self.parts += 1,
+                (Place::Outside, b'[' | b'{') => self.parts += 3,
+                (Place::Outside, b'"') | (Place::AfterABackslash, _) => self.place = Place::InAString,
+                (Place::InAString, b'\\') => self.place = Place::AfterABackslash,
+                (Place::InAString, b'"') => self.place = Place::Outside,
+                _ => {}
+            }
+        }
         Ok(length)
     }
 }

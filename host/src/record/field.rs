@@ -5,12 +5,22 @@ use bson::{Bson, Document};
 use super::Unreadable;
 use crate::base::{Id, Moment, value};
 
+/// Up to so many fields, to compare their names is faster than to hash the one that is wanted.
+const FEW_FIELDS: usize = 12;
+
+fn own<'a>(document: &'a Document, name: &str) -> Option<&'a Bson> {
+    match document.len() {
+        0..=FEW_FIELDS => document.iter().find(|field| field.0 == name).map(|field| field.1),
+        _ => document.get(name),
+    }
+}
+
 /// The value at `path`, with null counted as absent.
 ///
 /// A parent of the wrong type is an error, not an absence: a hold could be hiding in it.
 pub fn get<'a>(document: &'a Document, path: &str) -> Result<Option<&'a Bson>, Unreadable> {
     let Some((parent, name)) = path.rsplit_once('.') else {
-        return Ok(document.get(path).filter(|value| **value != Bson::Null));
+        return Ok(own(document, path).filter(|value| **value != Bson::Null));
     };
     match get(document, parent)? {
         None => Ok(None),
@@ -36,7 +46,7 @@ pub fn list<'a>(document: &'a Document, path: &str) -> Result<&'a [Bson], Unread
 /// Every value that a MongoDB query sees at `path`, which looks through lists.
 pub fn reach<'a>(document: &'a Document, path: &str) -> Vec<&'a Bson> {
     let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
-    let values = match document.get(name) {
+    let values = match own(document, name) {
         Some(Bson::Array(items)) => items.iter().collect(),
         value => Vec::from_iter(value),
     };

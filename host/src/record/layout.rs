@@ -48,6 +48,8 @@ pub struct Layout {
     pub has_archive: bool,
     /// In place of the job's.
     pub grace: Option<Duration>,
+    /// Whether the log alone accounts for a flat document that has gone, with no disposition record.
+    pub is_compact: bool,
     /// Its table in the config, for the log.
     pub mapping: Option<serde_json::Value>,
 }
@@ -291,9 +293,14 @@ impl Layout {
     }
 }
 
+/// Whether the collection is one of those that only Dispono writes to.
+pub fn is_own(collection: &str) -> bool {
+    collection.starts_with("dispono_")
+}
+
 /// Whether Dispono may delete rows from it.
 pub fn is_ordinary(collection: &str) -> bool {
-    let is_reserved = ["dispono_", "system."].iter().any(|start| collection.starts_with(start));
+    let is_reserved = is_own(collection) || collection.starts_with("system.");
     // A GridFS file's row is the only way to its chunks.
     let is_gridfs = [".files", ".chunks"].iter().any(|end| collection.ends_with(end));
     !(is_reserved || is_gridfs || collection.is_empty() || collection.contains(['$', '\0']))

@@ -20,7 +20,7 @@ pub use attribute::{Attribute, AttributeType, Value};
 pub use bson::Document;
 pub use facts::Facts;
 pub use inventory::{Inventory, Version};
-pub use layout::{DOCUMENTS, Dossiers, Layout, Objects, Versions, is_ordinary};
+pub use layout::{DOCUMENTS, Dossiers, Layout, Objects, Versions, is_ordinary, is_own};
 pub use outcome::CopyOutcome;
 pub use shape::{DISPOSED, DISPOSING, Lifecycle, Shape};
 pub use unmapped::Unmapped;

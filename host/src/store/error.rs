@@ -9,6 +9,9 @@ pub enum StoreError {
     /// Nothing was committed: try the same again.
     #[error("the transaction kept being interrupted ({0})")]
     Conflict(String),
+    /// A conflict over one of the user's own rows, in this collection.
+    #[error("someone else keeps writing to it, or to a row that it rests on, in `{0}`")]
+    Busy(String),
     /// Try again with fewer rows.
     #[error("it is too large for one transaction")]
     TooLarge,
@@ -24,6 +27,11 @@ pub enum StoreError {
 }
 
 impl StoreError {
+    /// Whether the same may succeed at the next try.
+    pub fn is_a_conflict(&self) -> bool {
+        matches!(self, Self::Conflict(_) | Self::Busy(_))
+    }
+
     /// For a failure of something else, such as the content store, in the middle of work on the store.
     pub fn outage(cause: Error) -> Self {
         Self::Unavailable(cause.message)

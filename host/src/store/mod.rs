@@ -7,6 +7,7 @@ mod equality;
 mod error;
 mod fill;
 mod format;
+mod meter;
 mod mongo;
 mod query;
 mod reading;
@@ -21,7 +22,8 @@ mod conformance;
 pub mod scratch;
 
 pub use format::{FORMAT, META, check_format, format_up_to, from_row};
-pub use reading::{Ids, by_id, count, each_page, has_any, ids_of, scan_ids};
+pub use meter::{bytes_in_memory, metered, reset_the_meter};
+pub use reading::{Ids, by_id, count, each_page, find_unless_empty, has_any, ids_of, scan_ids};
 pub use retry::Retry;
 pub use server::{Admin, Catalog, Constraints, UniqueIndex, required_fields};
 
@@ -102,8 +104,10 @@ pub trait Store: Scan {
                 Ok(()) => result = tx.commit().await,
                 Err(_) => tx.abort().await,
             }
-            let Err(conflict @ StoreError::Conflict(_)) = result else { return result };
-            retry.pause(conflict).await?;
+            match result {
+                Err(cause) if cause.is_a_conflict() => retry.pause(cause).await?,
+                result => return result,
+            }
         }
     }
 }

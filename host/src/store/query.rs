@@ -23,6 +23,8 @@ pub enum Test {
     UpTo(Bson),
     /// Text that starts with one of these.
     StartsWith(Vec<String>),
+    /// Text that has a question mark.
+    HasAQuery,
     AtLeast(i64),
     /// A number above zero.
     Positive,
@@ -194,7 +196,11 @@ impl Query {
     }
 
     pub fn matches_nothing(&self) -> bool {
-        self.tests.iter().any(|(_, test)| matches!(test, Test::In(values) if values.is_empty()))
+        self.tests.iter().any(|(_, test)| match test {
+            Test::In(values) => values.is_empty(),
+            Test::StartsWith(starts) => starts.is_empty(),
+            _ => false,
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::retry::Retry;
-use super::{Store, StoreError, StoreResult, Transaction};
+use super::{Store, StoreResult, Transaction};
 
 /// What a transaction returned, once it has committed. Only [`attempt`] makes one.
 pub struct Committed<T>(T);
@@ -11,6 +11,12 @@ pub struct Committed<T>(T);
 impl<T> Committed<T> {
     pub fn into_inner(self) -> T {
         self.0
+    }
+}
+
+impl<T, U> Committed<(T, U)> {
+    pub fn split(self) -> (Committed<T>, U) {
+        (Committed(self.0.0), self.0.1)
     }
 }
 
@@ -52,7 +58,7 @@ pub async fn persistently<T>(
     let mut retry = Retry::start();
     loop {
         match attempt(store, &work).await {
-            Err(cause @ StoreError::Conflict(_)) => retry.pause(cause).await?,
+            Err(cause) if cause.is_a_conflict() => retry.pause(cause).await?,
             result => return result,
         }
     }

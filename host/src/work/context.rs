@@ -1,6 +1,6 @@
 //! What any command works with: a job, a clock, and someone to tell. It cannot write to the store.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use tokio::time::Instant;
 
 use super::job::ReadOnlyJob;
 use super::pace::Pace;
+use super::turns::Turns;
 use crate::base::{Id, Moment};
 use crate::log::{Author, Event, Subject, Tally};
 use crate::policy::Conditions;
@@ -33,10 +34,9 @@ pub struct Context<'a> {
     watcher: Watcher<'a>,
     /// The warnings that have been given.
     warned: RefCell<HashSet<&'static str>>,
-    /// Set once a batch has failed, so that no other begins.
-    pub(super) has_failed: Cell<bool>,
+    pub turns: Turns,
     /// Batches run side by side, but one that met a conflict tries again alone.
-    pub(super) turns: RwLock<()>,
+    pub(super) tries: RwLock<()>,
 }
 
 /// One collection, as one transaction or one plain read sees it.
@@ -61,8 +61,8 @@ impl<'a> Context<'a> {
             store_clock,
             watcher,
             warned: RefCell::default(),
-            has_failed: Cell::new(false),
-            turns: RwLock::new(()),
+            turns: Turns::default(),
+            tries: RwLock::new(()),
         })
     }
 

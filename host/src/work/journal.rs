@@ -1,7 +1,8 @@
 //! The events of one transaction: logged inside it, and told once it has committed.
 
 use super::context::Context;
-use crate::log::{Event, pages};
+use crate::base::Id;
+use crate::log::{Event, Step, pages};
 use crate::store::{StoreResult, Transaction};
 
 #[derive(Default)]
@@ -33,6 +34,18 @@ impl Journal {
     pub async fn written(mut self, context: &Context<'_>, tx: &dyn Transaction) -> StoreResult<Self> {
         self.pages = pages::append(tx, &context.author, context.store_time(), &self.logged).await?;
         context.pace.check_lease().map(|()| self)
+    }
+
+    /// The ids of the records about which it logs `step`.
+    pub fn ids_at(&self, step: Step) -> impl Iterator<Item = &Id> {
+        self.logged.iter().filter_map(move |event| match event {
+            Event::Decision(decided) if decided.step == Some(step) => Some(&decided.subject.id),
+            _ => None,
+        })
+    }
+
+    pub fn disposals(&self) -> usize {
+        self.logged.iter().filter(|event| matches!(event, Event::Disposed(_))).count()
     }
 
     pub fn tell(&self, context: &Context) {

@@ -39,7 +39,7 @@ impl Allowance {
 /// `max_disposals` is a person's word.
 pub async fn take(editor: &Editor<'_>, max_disposals: Option<u64>) -> StoreResult<Allowance> {
     let (store, settings) = (&*editor.job.store, &editor.job.settings);
-    end_the_dead(store).await?;
+    end_the_dead(editor).await?;
     let (ends, allowance) = store::atomically(store, async |tx| {
         let (ends, until) = (Instant::now() + settings.lease, store.now().await?.plus(settings.lease));
         let roster = Roster::read(tx).await?;
@@ -68,7 +68,7 @@ pub async fn keep(editor: &Editor<'_>) -> Infallible {
     let store = &*editor.job.store;
     while store.is_shared() && editor.pace.check_lease().is_ok() {
         tokio::time::sleep(LONGEST_BEAT.min(editor.job.settings.lease / BEATS_TO_A_LEASE)).await;
-        if let Err(cause) = renew(editor).await.and(end_the_dead(store).await) {
+        if let Err(cause) = renew(editor).await.and(end_the_dead(editor).await) {
             tracing::warn!(%cause, "the leases could not be kept up");
         }
     }
@@ -91,9 +91,11 @@ async fn renew(editor: &Editor<'_>) -> StoreResult<()> {
 }
 
 /// Aborts their transactions, whose locks would hold up everyone for a minute, and abandons their shares.
-pub async fn end_the_dead(store: &dyn Store) -> StoreResult<()> {
+pub async fn end_the_dead(editor: &Editor<'_>) -> StoreResult<()> {
+    let store = &*editor.job.store;
     let now = store.now().await?;
     for worker in Roster::read(store).await?.workers {
+        editor.pace.has_rivals.update(|has| has || worker.run != editor.author.run);
         if store.is_shared() && worker.is_alive(now) {
             continue;
         }

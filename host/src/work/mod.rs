@@ -4,6 +4,7 @@
 //! a [`Run`] can also mark and destroy. Each dereferences to the one before.
 
 pub mod batch;
+mod batch_size;
 mod context;
 mod editor;
 mod job;
@@ -13,6 +14,7 @@ mod pace;
 mod run;
 mod settings;
 pub mod share;
+mod turns;
 
 pub use batch::Settled;
 pub use context::{Context, View, Watcher};

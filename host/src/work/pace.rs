@@ -7,10 +7,10 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::job::ReadOnlyJob;
-use crate::base::is_off;
+use crate::base::{Result, is_off};
 use crate::store::{StoreError, StoreResult};
 
-/// Large enough that round trips and commits hardly count, and small enough to take a fraction of a second.
+/// Large enough that round trips and commits hardly count. It is where the size of a run's batches starts.
 pub const BATCH_RECORDS: usize = 500;
 /// One batch is decided or deleted while the store works on another.
 const BATCHES_AT_ONCE: usize = 3;
@@ -20,7 +20,11 @@ pub struct Pace<'a> {
     rate: Option<u32>,
     next_batch: Cell<Instant>,
     stop: &'a AtomicBool,
-    budget_ends: Option<Instant>,
+    budget_ends: Cell<Option<Instant>>,
+    /// Set once some of the work has failed, so that no more begins.
+    has_failed: Cell<bool>,
+    /// Whether another worker has been seen, whose locks can last for longer than an application's.
+    pub(super) has_rivals: Cell<bool>,
     /// By this machine's clock, and never later than by the store's. None where there can be no rival.
     pub(super) lease_ends: Cell<Option<Instant>>,
 }
@@ -32,7 +36,9 @@ impl<'a> Pace<'a> {
             rate: None,
             next_batch: Cell::new(Instant::now()),
             stop,
-            budget_ends: None,
+            budget_ends: Cell::new(None),
+            has_failed: Cell::new(false),
+            has_rivals: Cell::new(false),
             lease_ends: Cell::new(None),
         }
     }
@@ -40,16 +46,20 @@ impl<'a> Pace<'a> {
     /// The time budget runs from now.
     pub fn of_a_run(job: &'a ReadOnlyJob) -> Self {
         let budget_ends = job.settings.time_budget.and_then(|budget| Instant::now().checked_add(budget));
-        Self { rate: job.settings.max_rate.map(Into::into), budget_ends, ..Self::free(&job.stop) }
+        Self {
+            rate: job.settings.max_rate.map(Into::into),
+            budget_ends: Cell::new(budget_ends),
+            ..Self::free(&job.stop)
+        }
     }
 
     /// No more than a second's worth, so that the load is even.
-    pub fn batch_records(&self) -> usize {
-        self.rate.map_or(BATCH_RECORDS, |rate| BATCH_RECORDS.min(rate as usize))
+    pub fn at_most(&self, records: usize) -> usize {
+        self.rate.map_or(records, |rate| records.min(rate as usize))
     }
 
     pub fn batches_at_once(&self) -> usize {
-        if self.rate.is_some() { 1 } else { BATCHES_AT_ONCE }
+        if self.rate.is_some() { 1 } else { super::batch_size::tune("T_ONCE", BATCHES_AT_ONCE) }
     }
 
     /// For records that another worker has dealt with. Otherwise this one would trail it for ever.
@@ -68,13 +78,31 @@ impl<'a> Pace<'a> {
 
     /// Whether another batch may begin.
     pub fn may_go_on(&self) -> StoreResult<()> {
+        let cause = self.why_it_is_stopped().or(self.has_failed.get().then_some("stopped by an error"));
+        cause.map_or_else(|| self.check_lease(), |cause| Err(StoreError::Unavailable(cause.into())))
+    }
+
+    pub fn why_it_is_stopped(&self) -> Option<&'static str> {
         if self.stop.load(std::sync::atomic::Ordering::Relaxed) {
-            return Err(StoreError::Unavailable("stopped by a signal".into()));
+            return Some("stopped by a signal");
         }
-        if self.budget_ends.is_some_and(|ends| ends <= Instant::now()) {
-            return Err(StoreError::Unavailable("stopped at the end of its time budget".into()));
-        }
-        self.check_lease()
+        self.time_left()?.is_zero().then_some("stopped at the end of its time budget")
+    }
+
+    pub fn time_left(&self) -> Option<Duration> {
+        self.budget_ends.get().map(|ends| ends.saturating_duration_since(Instant::now()))
+    }
+
+    pub(super) fn note_a_failure(&self) {
+        self.has_failed.set(true);
+    }
+
+    /// Gives `work` half of what is left of the time budget. Returns `None` if that was too little.
+    pub async fn in_half_the_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+        let ends = self.budget_ends.replace(self.time_left().map(|left| Instant::now() + left / 2));
+        let (result, is_over) = (work.await, self.time_left().is_some_and(|left| left.is_zero()));
+        self.budget_ends.set(ends);
+        if is_over { Ok(result.ok()) } else { result.map(Some) }
     }
 
     pub fn check_lease(&self) -> StoreResult<()> {

@@ -1,5 +1,6 @@
 //! A run is the only command that marks and destroys: it alone has a lease, and can seal the log.
 
+use std::cell::RefCell;
 use std::ops::Deref;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use super::job::Job;
 use super::lease::{self, Allowance};
 use super::pace::Pace;
 use crate::base::Result;
+use crate::ledger::bookmarks::Bookmarks;
 use crate::ledger::marks::DecidedBy;
 use crate::ledger::{fences, leases};
 use crate::log::notary::{Notary, Occasion};
@@ -20,6 +22,7 @@ pub struct Run<'a> {
     editor: Editor<'a>,
     pub notary: Notary,
     pub allowance: Allowance,
+    pub bookmarks: RefCell<Bookmarks>,
     /// This worker's batches would only conflict over the row on which all take turns.
     pub(super) turn: Mutex<()>,
 }
@@ -35,8 +38,9 @@ impl<'a> Run<'a> {
         let notary = Notary::open(&*job.store, &job.log, Occasion::Work).await?;
         let mut editor = Editor::start(job, watcher).await?;
         editor.context.pace = pace;
+        let bookmarks = RefCell::new(Bookmarks::read(&*job.store).await?);
         let allowance = lease::take(&editor, max_disposals).await?;
-        Ok(Self { editor, notary, allowance, turn: Mutex::default() })
+        Ok(Self { editor, notary, allowance, bookmarks, turn: Mutex::default() })
     }
 
     /// Renews the lease while `work` goes on, and then gives it up, if that takes no more than `patience`.

@@ -4,20 +4,26 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use futures_util::{StreamExt, TryStreamExt};
+
 use super::run::Run;
 use super::{batch, lease};
 use crate::base::{Id, Moment, Result};
+use crate::ledger::dispositions::id_in_key;
 use crate::ledger::leases::{Roster, ShareId, ShareRow};
 use crate::record::Layout;
-use crate::store::{self, Committed, Ids, StoreResult, Transaction, ids_of};
+use crate::store::{self, Committed, Ids, StoreResult, Transaction};
 
 const POLL: Duration = Duration::from_millis(100);
 /// Larger ids are left out of a share's row. Two workers may then do the same work, which is safe.
 const MAX_ID_BYTES: usize = 1024;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Task {
+    /// What an earlier run has claimed. Its shares are those of [`Task::Destroy`].
+    Resume,
     Stamp,
+    /// With no grace, it goes on to FINALIZE.
     Mark,
     /// From CLAIM to FINALIZE.
     Destroy,
@@ -29,50 +35,93 @@ pub struct Share<'a> {
 }
 
 impl Task {
+    /// Whether its ids are those of disposition records, and not of documents.
+    fn is_on_marks(self) -> bool {
+        matches!(self, Self::Resume | Self::Destroy)
+    }
+
     fn name(self, layout: &Layout) -> String {
         let verb = match self {
             Self::Stamp => "stamp",
             Self::Mark => "mark",
-            Self::Destroy => "destroy",
+            Self::Resume | Self::Destroy => "destroy",
         };
         format!("{verb} {}", layout.documents)
     }
 }
 
-/// Like [`batch::for_each`], without the ids that other workers have taken.
+/// Has `work` done on those of `ids` that no other worker has taken. Even a run that is stopping may do this.
+pub async fn one_batch(
+    run: &Run<'_>,
+    task: Task,
+    layout: &Layout,
+    ids: Vec<Id>,
+    work: impl AsyncFnOnce(Vec<Id>, &Share) -> Result<()>,
+) -> Result<()> {
+    let started = tokio::time::Instant::now();
+    let taken = take(run, task, layout, &ids).await?;
+    run.pace.refund(ids.len() - taken.as_ref().map_or(0, |(_, free)| free.len()));
+    let Some((id, ids)) = taken else { return Ok(()) };
+    let records = ids.len();
+    // After an error it stays, so that another worker takes it over.
+    work(ids, &Share { run, id }).await?;
+    drop_those(run, |roster| roster.shares.iter().filter(|it| it.id == id).collect()).await?;
+    let millis = started.elapsed().as_millis() as u64;
+    tracing::info!(task = task.name(layout), records, millis, "batch done");
+    Ok(())
+}
+
+/// Like [`batch::for_each`], without the ids that other workers have taken. `work` returns how many of its
+/// records have left the scan.
 pub async fn for_each(
     run: &Run<'_>,
     task: Task,
     layout: &Layout,
     ids: Ids<'_>,
-    work: impl AsyncFn(Vec<Id>, &Share) -> Result<()>,
+    work: impl AsyncFn(Vec<Id>, &Share) -> Result<usize>,
 ) -> Result<()> {
-    let one_batch = async |ids: Vec<Id>| {
-        let started = tokio::time::Instant::now();
-        let taken = take(run, task, layout, &ids).await?;
-        run.pace.refund(ids.len() - taken.as_ref().map_or(0, |(_, free)| free.len()));
-        let Some((id, ids)) = taken else { return Ok(()) };
-        let records = ids.len();
-        // After an error it stays, so that another worker takes it over.
-        work(ids, &Share { run, id }).await?;
-        drop_those(run, |roster| roster.shares.iter().filter(|it| it.id == id).collect()).await?;
-        let millis = started.elapsed().as_millis() as u64;
-        tracing::info!(task = task.name(layout), records, millis, "batch done");
-        Ok(())
-    };
-    batch::for_each(run, ids, one_batch).await
+    let work = async |ids: Vec<Id>, share: &Share| work(ids, share).await.map(drop);
+    batch::for_each(run, ids, async |ids| one_batch(run, task, layout, ids, &work).await).await
 }
 
-/// Like [`for_each`], and then takes over what dead workers have left of the same task.
-pub async fn for_all(
+/// Like [`for_each`], but first passes over as many ids as a run that was stopped had dealt with, and has left
+/// in the scan. Returns that number.
+pub async fn from_the_bookmark(
     run: &Run<'_>,
     task: Task,
     layout: &Layout,
-    ids: Ids<'_>,
-    work: impl AsyncFn(Vec<Id>, &Share) -> Result<()>,
+    mut ids: Ids<'_>,
+    work: impl AsyncFn(Vec<Id>, &Share) -> Result<usize>,
+) -> Result<usize> {
+    let name = format!("{task:?} {}", layout.documents);
+    let (wanted, mut skipped) = (*run.bookmarks.borrow_mut().passed(&name), 0);
+    while skipped < wanted && ids.try_next().await?.is_some() {
+        run.pace.may_go_on()?;
+        skipped += 1;
+    }
+    for_each(run, task, layout, ids, async |ids, share| {
+        let (records, gone) = (ids.len(), work(ids, share).await?);
+        *run.bookmarks.borrow_mut().passed(&name) += records.saturating_sub(gone) as u64;
+        Ok(gone)
+    })
+    .await?;
+    *run.bookmarks.borrow_mut().passed(&name) = 0;
+    Ok(skipped as usize)
+}
+
+/// Like [`from_the_bookmark`], and then goes back for the ids that it passed over.
+pub async fn round_from_the_bookmark<'a>(
+    run: &Run<'_>,
+    task: Task,
+    layout: &Layout,
+    scan: impl AsyncFn() -> StoreResult<Ids<'a>>,
+    work: impl AsyncFn(Vec<Id>, &Share) -> Result<usize>,
 ) -> Result<()> {
-    for_each(run, task, layout, ids, &work).await?;
-    for_each(run, task, layout, ids_of(left_by_others(run, task, layout).await?), &work).await
+    let skipped = from_the_bookmark(run, task, layout, scan().await?, &work).await?;
+    if skipped > 0 {
+        from_the_bookmark(run, task, layout, scan().await?.take(skipped).boxed_local(), &work).await?;
+    }
+    Ok(())
 }
 
 /// Waits until each share that others hold is done, or has outlasted its lease. Returns the ids in
@@ -88,7 +137,7 @@ pub async fn left_by_others(run: &Run<'_>, task: Task, layout: &Layout) -> Resul
     while !awaited.is_empty() {
         run.pace.may_go_on()?;
         let now = store.now().await?;
-        lease::end_the_dead(store).await?;
+        lease::end_the_dead(run).await?;
         let roster = Roster::read(store).await?;
         if roster.abandoned().any(|share| share.task == task) {
             let shares = drop_those(run, |roster| roster.abandoned().filter(|it| it.task == task).collect());
@@ -137,6 +186,11 @@ impl Share<'_> {
     }
 }
 
+/// Whether the `ids` of some shares stand for `id`, which is one of `task`.
+pub fn covers(ids: &HashSet<Id>, task: Task, layout: &Layout, id: &Id) -> bool {
+    !ids.is_empty() && (ids.contains(id) || task.is_on_marks() && ids.contains(&id_in_key(layout, id)))
+}
+
 /// Those of `ids` that no other worker holds, as a new share.
 async fn take(
     run: &Run<'_>,
@@ -146,9 +200,10 @@ async fn take(
 ) -> StoreResult<Option<(ShareId, Vec<Id>)>> {
     let _turn = run.turn.lock().await;
     store::atomically(&*run.job.store, async |tx| {
-        let shares = ShareRow::by_others_than(tx, &run.author.run, &task.name(layout)).await?;
+        let rivals = [task].into_iter().chain(task.is_on_marks().then_some(Task::Mark));
+        let shares = ShareRow::by_others_than(tx, &run.author.run, rivals.map(|it| it.name(layout))).await?;
         let held: HashSet<Id> = shares.into_iter().flat_map(|share| share.ids).collect();
-        let free: Vec<Id> = ids.iter().filter(|id| !held.contains(id)).cloned().collect();
+        let free: Vec<Id> = ids.iter().filter(|id| !covers(&held, task, layout, id)).cloned().collect();
         if free.is_empty() {
             return Ok(None);
         }

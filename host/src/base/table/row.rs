@@ -28,6 +28,7 @@ impl Row {
     pub(super) fn trimmed(mut self) -> Option<Self> {
         self.cells.iter_mut().for_each(|cell| *cell = unescaped(cell.trim()).replace("\r\n", "\n"));
         self.cells.truncate(self.cells.iter().rposition(|cell| !cell.is_empty())? + 1);
+        self.cells.shrink_to_fit();
         Some(self)
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use futures_util::TryStreamExt;
+use tempfile::NamedTempFile;
 use tokio::fs::{self, File};
 use tokio::io::AsyncWriteExt;
 
@@ -23,15 +24,17 @@ impl FileWriter for Folder {
     }
 
     async fn put(&self, path: &str, mut chunks: Chunks<'_>) -> Result<()> {
-        let failed =
-            |cause: io::Error| Error::unfinished(format!("cannot write `{}`: {cause}", self.place(path)));
+        let failed = |cause: io::Error| {
+            let error = Error::input(format!("cannot write `{}`: {cause}", self.place(path)));
+            if cause.kind() == ErrorKind::FileTooLarge { error } else { error.midway() }
+        };
         // Not its parents: a root that is missing may be one that is not mounted.
         let drafts = self.root.join(DRAFTS);
         fs::create_dir(&drafts)
             .await
             .or_else(|cause| if drafts.is_dir() { Ok(()) } else { Err(cause) })
             .map_err(failed)?;
-        let (file, draft) = draft_in(&drafts).map_err(failed)?.into_parts();
+        let (file, draft) = locked_draft_in(&drafts).map_err(failed)?.into_parts();
         let mut file = File::from_std(file);
         while let Some(chunk) = chunks.try_next().await? {
             file.write_all(&chunk).await.map_err(failed)?;
@@ -54,6 +57,22 @@ impl FileWriter for Folder {
         settle.await.map_err(failed)
     }
 
+    async fn remove_drafts(&self) -> Result<()> {
+        let drafts = self.root.join(DRAFTS);
+        let remove = || -> io::Result<()> {
+            for entry in std::fs::read_dir(&drafts)? {
+                let path = entry?.path();
+                let removed = std::fs::File::open(&path).and_then(|file| {
+                    if file.try_lock().is_ok() { std::fs::remove_file(&path) } else { Ok(()) }
+                });
+                unless_gone(removed)?;
+            }
+            Ok(())
+        };
+        unless_gone(remove())
+            .map_err(|cause| Error::unfinished(format!("cannot empty `{}`: {cause}", self.place(DRAFTS))))
+    }
+
     async fn list(&self, folder: &str) -> Result<Vec<String>> {
         if !self.root.exists() {
             return Ok(Vec::new());
@@ -68,4 +87,19 @@ impl FileWriter for Folder {
             Err(cause) => Err(Error::unfinished(format!("cannot read `{}`: {cause}", self.place(path)))),
         }
     }
+}
+
+/// The lock ends with its process, and so tells other workers that the draft is in use.
+fn locked_draft_in(folder: &Path) -> io::Result<NamedTempFile> {
+    loop {
+        let draft = draft_in(folder)?;
+        // Where the file system has no locks, no worker can take one to remove the draft either.
+        if draft.as_file().lock().is_err() || draft.path().try_exists()? {
+            return Ok(draft);
+        }
+    }
+}
+
+fn unless_gone(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|cause| if cause.kind() == ErrorKind::NotFound { Ok(()) } else { Err(cause) })
 }

@@ -91,7 +91,7 @@ impl Bucket {
 
     /// Where the key may not be written, or would be locked, it is deleted without having been there.
     pub(super) async fn delete_a_key_of_its_own(&self) -> Result<(), Failure> {
-        if !self.may_lock().await.map_err(Failure::Unsuitable)? {
+        if !self.has_object_lock().await.map_err(Failure::Unsuitable)? {
             let request = self.client().await?.put_object().bucket(&self.address.bucket);
             request.key(self.full(TRIAL_KEY)).send().await.ok();
         }

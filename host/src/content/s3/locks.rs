@@ -16,7 +16,7 @@ impl Bucket {
         keys: &[&str],
         prefixes: &[&str],
     ) -> Result<HashMap<String, String>> {
-        if keys.len() + prefixes.len() == 0 || !self.may_lock().await? {
+        if keys.len() + prefixes.len() == 0 || !self.has_object_lock().await? {
             return Ok(HashMap::new());
         }
         let of_key = async |key: &&str| self.unless_unavailable(self.entries(key).await);
@@ -34,7 +34,7 @@ impl Bucket {
             .collect())
     }
 
-    pub(super) async fn may_lock(&self) -> Result<bool> {
+    pub(super) async fn has_object_lock(&self) -> Result<bool> {
         self.may_lock.get_or_try_init(|| self.ask_whether_it_locks()).await.copied()
     }
 

@@ -151,6 +151,10 @@ impl ContentStore for Bucket {
         self.remove_all(&warrant).await
     }
 
+    async fn may_lock(&self) -> Result<bool> {
+        self.has_object_lock().await
+    }
+
     async fn locks(&self, keys: &[&str], prefixes: &[&str]) -> Result<HashMap<String, String>> {
         self.visible_locks(keys, prefixes).await
     }

@@ -111,11 +111,14 @@ impl Upload<'_> {
     }
 
     fn failed(&self, cause: impl Into<Failure>) -> Error {
-        Error::unfinished(format!(
+        let failure = cause.into();
+        let is_about_the_file = failure.has_code(&["EntityTooLarge"]);
+        let error = Error::input(format!(
             "cannot write `s3://{}/{}`: {}",
             self.bucket.address.bucket,
             self.key,
-            cause.into().words()
-        ))
+            failure.words()
+        ));
+        if is_about_the_file { error } else { error.midway() }
     }
 }

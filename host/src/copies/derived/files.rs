@@ -6,7 +6,6 @@ use super::counts::{DeletedCounts, Foreseen};
 use super::owners;
 use crate::base::{Error, Id, Result, is_off};
 use crate::content::{Deadline, DecidedRevisions, Deletable, Removal, Warrant};
-use crate::copies::keys::{self, KeysSeen};
 use crate::copies::paused::Paused;
 use crate::copies::{pairing, survivors};
 use crate::record::Layout;
@@ -36,16 +35,14 @@ impl Deletable for Unneeded {
 
 /// The claim of a flat document frees its id, so any later file under its prefix may be a new document's.
 /// None where ids are not used again.
-pub async fn as_they_are(
-    view: View<'_>,
-    seen: &KeysSeen,
-    prefixes: &[String],
-) -> Result<Option<DecidedRevisions>> {
+pub async fn as_they_are(view: View<'_>, prefixes: &[String]) -> Result<Option<DecidedRevisions>> {
     if !view.layout.reuses_ids() || prefixes.is_empty() {
         return Ok(None);
     }
     let (listings, mut known) = (view.job.content.under(prefixes).await?, DecidedRevisions::default());
-    known.add([], keys::digests(&keys::look(&view, seen, listings.iter().flatten().flatten()).await?));
+    let keys = Vec::from_iter(listings.iter().flatten().flatten().map(String::as_str));
+    let found = if keys.is_empty() { Vec::new() } else { view.job.content.look(&keys).await? };
+    known.add([], keys.iter().zip(found).flat_map(|(key, presence)| presence.digests(key)));
     Ok(Some(known))
 }
 

@@ -82,7 +82,7 @@ pub async fn destroy(
                 }),
                 Settled::Refused(id, cause) => {
                     let refused = page.iter().filter(|row| row.id == id);
-                    refused.for_each(|row| note(row, &|count| count.refusal = Some(cause.clone())));
+                    refused.for_each(|row| note(row, &|count| count.refusal = Some(cause.to_string())));
                 }
             }
             Ok(())

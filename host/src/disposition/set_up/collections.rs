@@ -39,7 +39,7 @@ pub async fn require_writable(job: &ReadOnlyJob) -> Result<()> {
 async fn unused_references(job: &ReadOnlyJob) -> StoreResult<Vec<String>> {
     let advice = "correct the config or, if it is right, run `dispono init --remap`";
     Ok(Vec::from_iter(
-        LinkFields::survey(job, false).await?.unused().map(|cause| format!("{cause}: {advice}")),
+        LinkFields::survey(job, false).await?.doubts().map(|cause| format!("{cause}: {advice}")),
     ))
 }
 

@@ -1,7 +1,7 @@
-//! A worker's way to the store and to the content. It stops at a gate around each commit and each
-//! deletion, until the scheduler lets it through, and perhaps makes that step fail.
+//! A worker's way to the store. It stops at a gate around each commit, until
+//! the scheduler lets it through, and perhaps makes that step fail.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use async_trait::async_trait;
@@ -9,8 +9,7 @@ use bson::Document;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::base::{Error, Moment, Result};
-use crate::content::{Chunks, ContentStore, Presence, Removal, Revision, Warrant};
+use crate::base::Moment;
 use crate::store::{
     Constraints, Index, Query, Read, Rows, Scan, Store, StoreError, StoreResult, Transaction, Write,
 };
@@ -44,11 +43,11 @@ pub struct Stage {
 #[derive(Default)]
 pub struct State {
     pub waiting: Vec<Waiting>,
-    /// While the set-up runs.
-    pub is_open: bool,
-    pub files: BTreeSet<String>,
+    /// Each with the number of its revision.
+    pub files: BTreeMap<String, u32>,
+    pub archive: BTreeMap<String, Vec<u8>>,
     pub is_unmounted: bool,
-    marker: Option<String>,
+    pub marker: Option<String>,
     /// Since the model last looked.
     pub deleted: Vec<String>,
     pub has_committed: bool,
@@ -57,7 +56,8 @@ pub struct State {
 #[derive(Clone)]
 pub struct Gates {
     pub stage: Arc<Stage>,
-    pub worker: usize,
+    /// None for a person, whom no gate stops.
+    pub worker: Option<usize>,
 }
 
 struct Gated {
@@ -81,12 +81,10 @@ impl Stage {
 }
 
 impl Gates {
-    async fn pass(&self) -> Fault {
-        if self.stage.state().is_open {
-            return Fault::None;
-        }
+    pub async fn pass(&self) -> Fault {
+        let Some(worker) = self.worker else { return Fault::None };
         let (pass, fault) = oneshot::channel();
-        self.stage.state().waiting.push(Waiting { worker: self.worker, pass });
+        self.stage.state().waiting.push(Waiting { worker, pass });
         fault.await.unwrap_or(Fault::Outage)
     }
 }
@@ -166,66 +164,4 @@ impl Transaction for Gated {
     }
 
     async fn abort(self: Box<Self>) {}
-}
-
-#[async_trait]
-impl ContentStore for Gates {
-    fn location(&self) -> String {
-        "the simulated content".into()
-    }
-
-    async fn marker(&self) -> Result<Option<String>> {
-        let state = self.stage.state();
-        Ok(state.marker.clone().filter(|_| !state.is_unmounted))
-    }
-
-    async fn leave_marker(&self, text: &str) -> Result<()> {
-        self.stage.state().marker = Some(text.to_owned());
-        Ok(())
-    }
-
-    async fn contains(&self, key: &str) -> Result<bool> {
-        let state = self.stage.state();
-        Ok(state.files.contains(key) && !state.is_unmounted)
-    }
-
-    async fn look(&self, keys: &[&str]) -> Result<Vec<Presence>> {
-        let is_there = crate::content::presence(self, keys).await?.into_iter();
-        Ok(is_there.map(|is| if is { Presence::There(Vec::new()) } else { Presence::Absent }).collect())
-    }
-
-    async fn revisions(&self, _: &str) -> Result<Vec<Revision>> {
-        Err(Error::unfinished("no record is transferred"))
-    }
-
-    async fn read<'a>(&'a self, _: &str, _: &Revision) -> Result<Chunks<'a>> {
-        Err(Error::unfinished("no record is transferred"))
-    }
-
-    async fn under(&self, prefixes: &[String]) -> Result<Vec<Result<Vec<String>, String>>> {
-        let state = self.stage.state();
-        let under =
-            |prefix: &String| state.files.iter().filter(|key| key.starts_with(prefix)).cloned().collect();
-        Ok(prefixes.iter().map(under).map(Ok).collect())
-    }
-
-    async fn destroy(&self, warrant: Warrant) -> Result<Vec<Removal>> {
-        let mut removals = Vec::new();
-        for key in warrant.keys() {
-            let fault = self.pass().await;
-            let mut state = self.stage.state();
-            removals.push(match fault {
-                _ if !warrant.is_valid() => Removal::TooLate,
-                Fault::Refusal => Removal::Refused("simulated".into()),
-                Fault::Outage => Removal::Failed("simulated".into()),
-                _ if state.is_unmounted || !state.files.remove(key) => Removal::Absent,
-                _ => {
-                    state.deleted.push(key.clone());
-                    if fault == Fault::None { Removal::Deleted } else { Removal::Failed("simulated".into()) }
-                }
-            });
-        }
-        self.pass().await;
-        Ok(removals)
-    }
 }

@@ -1,30 +1,25 @@
 //! One history: the scheduler, and the ill luck that it deals out.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::num::NonZeroU32;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use tempfile::TempDir;
 use tokio::time::sleep;
 
-use super::Counts;
-use super::gates::{Fault, Gates, Stage};
+use super::gates::Fault;
 use super::judge::Judge;
-use super::model::{Model, POLICIES};
+use super::model::{DOCUMENTS, Model, NOTES, POLICIES};
 use super::platform::Platform;
-use super::worker::Worker;
-use crate::base::Actor;
-use crate::content::Location;
+use super::site::Site;
+use super::worker::{Counts, Worker};
 use crate::disposition::set_up;
-use crate::log::notary::LogSettings;
-use crate::log::{Event, Tally};
+use crate::log::{Event, Subject, Tally};
 use crate::policy::Bundle;
-use crate::record::Layout;
-use crate::work::{Job, ReadOnlyJob, ReviewSettings, RunSettings};
+use crate::work::RunSettings;
 
 const LEASE: Duration = Duration::from_secs(4);
 const HOUR: Duration = Duration::from_secs(3600);
@@ -32,16 +27,17 @@ const HOUR: Duration = Duration::from_secs(3600);
 const STEPS_OF_A_RUN: u64 = 64;
 const MOST_STEPS: u64 = 20_000;
 
+/// Each has time for two or three batches of one record.
+const MOST_SHORT_RUNS: usize = 80;
+
 pub struct History<'a> {
     seed: u64,
     random: Rng,
-    stage: Arc<Stage>,
+    site: Site<'a>,
     model: Model,
-    folder: TempDir,
-    bundles: &'a [Arc<Bundle>; 3],
-    policy: usize,
-    settings: RunSettings,
     workers: Vec<Worker>,
+    /// The pages of the log that the judge has read.
+    pages: HashSet<String>,
     /// The model's count, where the workers can see it.
     marks: Rc<Cell<u64>>,
     /// The records that the latest run has spoken of.
@@ -53,36 +49,31 @@ impl<'a> History<'a> {
     pub async fn new(seed: u64, bundles: &'a [Arc<Bundle>; 3], counts: &'a mut Counts) -> Self {
         fastrand::seed(seed);
         let mut random = Rng::with_seed(seed);
+        // Which makes the batches small.
+        let max_rate = NonZeroU32::new([0, 0, 2, 3][random.usize(..4)]);
+        let budget = Duration::from_millis(random.u64(20..200) * if max_rate.is_some() { 20 } else { 1 });
         let settings = RunSettings {
             grace: if random.bool() { HOUR } else { Duration::ZERO },
             quarantine: HOUR,
             max_disposals: if random.u8(..5) == 0 { 2 } else { 100 },
             lease: LEASE,
-            // Which makes the batches small.
-            max_rate: NonZeroU32::new([0, 0, 2, 3][random.usize(..4)]),
+            max_rate,
+            time_budget: (random.u8(..6) == 0).then_some(budget),
             ..RunSettings::default()
         };
-        let (stage, folder) = (Stage::new(crate::store::in_memory().unwrap()), tempfile::tempdir().unwrap());
-        let (model, workers, marks, decided) = Default::default();
-        let mut history = Self {
-            seed,
-            random,
-            stage,
-            model,
-            folder,
-            bundles,
-            policy: 0,
-            settings,
-            workers,
-            marks,
-            decided,
-            counts,
+        let model = Model {
+            collections: [&[DOCUMENTS][..], &[NOTES], &[DOCUMENTS, NOTES], &[NOTES, DOCUMENTS]]
+                [random.usize(..4)],
+            is_compact: random.bool(),
+            has_derived_copies: random.u8(..3) == 0,
+            ..Model::default()
         };
+        let (site, (workers, pages, marks, decided)) =
+            (Site::new(&model, settings, bundles), Default::default());
+        let mut history = Self { seed, random, site, model, workers, pages, marks, decided, counts };
         history.platform().fill().await;
-        history.stage.state().is_open = true;
-        let job = history.job();
+        let job = history.site.job(None);
         set_up::write(&job, &mut set_up::examine(&job).await.unwrap(), false).await.unwrap();
-        history.stage.state().is_open = false;
         history
     }
 
@@ -93,10 +84,10 @@ impl<'a> History<'a> {
                 self.disturb().await;
                 self.step(true).await;
             }
-            self.stage.state().is_unmounted = false;
+            self.site.stage.state().is_unmounted = false;
             // So that the brake also latches while marks are waiting.
             if self.random.u8(..8) == 0 {
-                self.settings.max_disposals = 0;
+                self.site.settings.max_disposals = 0;
                 self.platform().add_record().await;
                 self.model.note_holds();
             }
@@ -109,32 +100,46 @@ impl<'a> History<'a> {
     /// With no more faults, and a person to release the brake, the work must come to an end.
     async fn calm_down(&mut self) {
         self.platform().finish_uploads().await;
-        self.settings = RunSettings { grace: Duration::ZERO, max_rate: None, ..self.settings };
+        self.site.settings.grace = Duration::ZERO;
+        sleep(HOUR).await;
+        if self.site.settings.time_budget.is_some() {
+            self.finish_in_short_runs().await;
+        }
+        self.site.settings = RunSettings { max_rate: None, time_budget: None, ..self.site.settings };
         // The first may only restore a record whose content changed.
         for _ in 0..2 {
-            sleep(HOUR).await;
-            let (restored, started) = (self.counts.restored, self.stage.now().millis());
-            self.start(Some(100));
-            while !self.workers.last().unwrap().task.is_finished() {
-                self.step(false).await;
-            }
-            assert!(
-                (&mut self.workers.last_mut().unwrap().task).await.unwrap(),
-                "an undisturbed run has failed"
-            );
+            let (restored, started) = (self.counts.restored, self.now());
+            assert!(self.run_undisturbed(100).await, "an undisturbed run has failed");
             if self.counts.restored == restored {
-                let (policy, decided, checkpoints) =
-                    (self.policy, self.decided.take(), self.folder.path().join("checkpoints"));
-                let judge = Judge {
-                    stage: &self.stage,
-                    model: &mut self.model,
-                    checkpoints: &checkpoints,
-                    counts: self.counts,
-                };
-                return judge.end(policy, &decided, started).await;
+                let decided = self.decided.take();
+                return self.judge().end(&decided, started).await;
             }
+            sleep(HOUR).await;
         }
         panic!("records are restored again and again");
+    }
+
+    /// Runs that never have time for all the records must still get to each, under a brake that they must count for.
+    async fn finish_in_short_runs(&mut self) {
+        let (max_rate, time_budget) = (NonZeroU32::new(1), Some(Duration::from_millis(2500)));
+        self.site.settings = RunSettings { max_rate, time_budget, ..self.site.settings };
+        for _ in 0..MOST_SHORT_RUNS {
+            let left = self.model.may_go(self.site.policy, self.now());
+            if left == 0 {
+                return;
+            }
+            self.counts.stops += u64::from(!self.run_undisturbed(left as u64).await);
+        }
+        panic!("progress: short runs never get to some records\n{:#?}", self.model);
+    }
+
+    /// Returns whether it finished.
+    async fn run_undisturbed(&mut self, max_disposals: u64) -> bool {
+        self.start(Some(max_disposals));
+        while !self.workers.last().unwrap().task.is_finished() {
+            self.step(false).await;
+        }
+        (&mut self.workers.last_mut().unwrap().task).await.unwrap()
     }
 
     async fn disturb(&mut self) {
@@ -155,18 +160,22 @@ impl<'a> History<'a> {
                 let length = [2 * LEASE, 3 * HOUR][self.random.usize(..2)];
                 self.stall(chosen, length);
             }
-            17..=20 => self.policy = self.random.usize(..POLICIES.len()),
-            21 => self.stage.state().is_unmounted = true,
-            22..=70 if self.model.records.len() < 10 => self.platform().act().await,
+            17..=20 => self.site.policy = self.random.usize(..POLICIES.len()),
+            21 => self.site.stage.state().is_unmounted = true,
+            22..=80 if self.model.records.len() < 10 => {
+                self.platform().act().await;
+                let now = self.now();
+                self.judge().step(None, now).await;
+            }
             _ => {}
         }
     }
 
     fn stall(&mut self, worker: usize, length: Duration) {
         let worker = &mut self.workers[worker];
-        worker.stalled_until = worker.stalled_until.max(self.stage.now().plus(length).millis());
+        worker.stalled_until = worker.stalled_until.max(self.site.stage.now().plus(length).millis());
         worker.is_late |= worker.marks_before.get().is_some();
-        worker.is_stale |= worker.is_late && length > self.settings.quarantine;
+        worker.is_stale |= worker.is_late && length > self.site.settings.quarantine;
         self.counts.stalls += 1;
     }
 
@@ -176,9 +185,9 @@ impl<'a> History<'a> {
         sleep(Duration::from_millis(1)).await;
         self.model.steps += 1;
         assert!(self.model.steps < MOST_STEPS, "the workers never finish");
-        let now = self.stage.now().millis();
+        let now = self.now();
         let next = {
-            let waiting = &mut self.stage.state().waiting;
+            let waiting = &mut self.site.stage.state().waiting;
             waiting.retain(|gate| !gate.pass.is_closed());
             let ready = (0..waiting.len()).filter(|n| self.workers[waiting[*n].worker].stalled_until <= now);
             self.random.choice(Vec::from_iter(ready)).map(|n| waiting.remove(n))
@@ -190,15 +199,9 @@ impl<'a> History<'a> {
         self.counts.steps += 1;
         gate.pass.send(fault.copied().unwrap_or(Fault::None)).ok();
         sleep(Duration::from_millis(1)).await;
-        let has_deleted = !self.stage.state().deleted.is_empty();
-        let checkpoints = self.folder.path().join("checkpoints");
-        let mut judge = Judge {
-            stage: &self.stage,
-            model: &mut self.model,
-            checkpoints: &checkpoints,
-            counts: self.counts,
-        };
-        judge.step(&self.workers[gate.worker], now).await;
+        let has_deleted = !self.site.stage.state().deleted.is_empty();
+        let (site, model, pages, counts) = (&self.site, &mut self.model, &mut self.pages, &mut *self.counts);
+        Judge { site, model, pages, counts }.step(Some(&self.workers[gate.worker]), now).await;
         self.marks.set(self.model.marks);
         // Between two deletions is the worst place to freeze, and chance alone seldom hits it.
         if may_fail && has_deleted && self.random.u8(..12) == 0 {
@@ -217,12 +220,15 @@ impl<'a> History<'a> {
     }
 
     fn start(&mut self, max_disposals: Option<u64>) {
-        let (job, marks_before) = (self.job(), Rc::new(Cell::new(None)));
+        let (job, marks_before) = (self.site.job(Some(self.workers.len())), Rc::new(Cell::new(None)));
         let (noted, marks, decided) = (marks_before.clone(), self.marks.clone(), self.decided.clone());
         decided.take();
         let watcher = move |event: &Event, _: &Tally| match event {
             Event::RunStarted { .. } => noted.set(Some(marks.get())),
-            Event::Decision(about) => drop(decided.borrow_mut().insert(about.subject.id.to_string())),
+            Event::Decision(about) => {
+                let Subject { collection, id } = &about.subject;
+                decided.borrow_mut().insert(format!("{collection}/{id}"));
+            }
             _ => {}
         };
         self.counts.runs += 1;
@@ -230,9 +236,9 @@ impl<'a> History<'a> {
             task: tokio::task::spawn_local(async move {
                 crate::disposition::run(&job, max_disposals, &watcher).await.is_ok()
             }),
-            policy: self.policy,
-            grace: self.settings.grace.as_millis() as i64,
-            limit: max_disposals.unwrap_or(self.settings.max_disposals),
+            policy: self.site.policy,
+            grace: self.site.settings.grace.as_millis() as i64,
+            limit: max_disposals.unwrap_or(self.site.settings.max_disposals),
             first_step: self.model.steps,
             marks_before,
             stalled_until: 0,
@@ -241,36 +247,15 @@ impl<'a> History<'a> {
         });
     }
 
-    fn job(&self) -> Job {
-        let (gates, folder) =
-            (Gates { stage: self.stage.clone(), worker: self.workers.len() }, self.folder.path());
-        let store = Arc::new(gates.clone());
-        Job {
-            read_only: ReadOnlyJob {
-                actor: Actor::of_the_system(),
-                store: store.clone(),
+    fn now(&self) -> i64 {
+        self.site.stage.now().millis()
+    }
 
-                store_name: "simulation".into(),
-                content: Box::new(gates),
-                bundle: self.bundles[self.policy].clone(),
-                layouts: vec![Layout::standard(Some("acme".into()), &[])],
-                settings: self.settings,
-                review: ReviewSettings::default(),
-                stop: Arc::default(),
-            },
-            store,
-            archive: None,
-            log: LogSettings {
-                key: folder.join("key"),
-                key_is_named: false,
-                checkpoints: Some(Location::Folder(folder.join("checkpoints"))),
-                folder: folder.into(),
-                database: None,
-            },
-        }
+    fn judge(&mut self) -> Judge<'_> {
+        Judge { site: &self.site, model: &mut self.model, pages: &mut self.pages, counts: self.counts }
     }
 
     fn platform(&mut self) -> Platform<'_> {
-        Platform { stage: &self.stage, model: &mut self.model, random: &mut self.random }
+        Platform { site: &self.site, model: &mut self.model, random: &mut self.random }
     }
 }

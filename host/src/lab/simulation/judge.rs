@@ -1,23 +1,22 @@
-//! Holds what the workers did against the model. It reads the store's rows and the published checkpoints
-//! as an outsider would.
+//! Holds what the workers do against the model, step by step. It reads the log, the store's rows and the
+//! published checkpoints as an outsider would.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::HashSet;
 
 use bson::Document;
 use serde_json::Value;
 
-use super::Counts;
-use super::gates::Stage;
-use super::model::{Due, Model, Seen};
-use super::platform::object_id;
-use super::worker::Worker;
+use super::content::bytes_of;
+use super::model::{Model, Record, Seen};
+use super::site::Site;
+use super::worker::{Counts, Worker};
 use crate::store::Query;
 
 pub struct Judge<'a> {
-    pub stage: &'a Stage,
+    pub site: &'a Site<'a>,
     pub model: &'a mut Model,
-    pub checkpoints: &'a Path,
+    /// The ids of the log's pages that it has read.
+    pub pages: &'a mut HashSet<String>,
     pub counts: &'a mut Counts,
 }
 
@@ -27,75 +26,180 @@ macro_rules! promise {
         assert!($holds, "{}\n{:#?}", format!($($words)*), $judge.model)
     };
 }
+pub(super) use promise;
 
 impl Judge<'_> {
-    /// After a step of `worker`, which began at `now`.
-    pub async fn step(&mut self, worker: &Worker, now: i64) {
-        let deleted = std::mem::take(&mut self.stage.state().deleted);
+    /// After a step of `worker`, or else of a person, which began at `now`.
+    pub async fn step(&mut self, worker: Option<&Worker>, now: i64) {
+        let deleted = std::mem::take(&mut self.site.stage.state().deleted);
         for key in deleted {
-            self.deletion(worker, &key).await;
+            self.deletion(worker.unwrap(), &key).await;
         }
-        if !std::mem::take(&mut self.stage.state().has_committed) {
+        if !std::mem::take(&mut self.site.stage.state().has_committed) {
             return;
         }
-        let rows = self.rows("dispositions").await;
-        for n in 0..self.model.records.len() {
-            let row = rows.iter().find(|row| row.get_str("_id").is_ok_and(|id| id == Model::id(n)));
-            self.transition(worker, n, row.map(|row| row.get_str("stage").unwrap()), now);
+        let (dispositions, mut has_news) = (self.rows("dispositions").await, false);
+        for (page, entry) in self.new_entries().await {
+            let step = entry.get("step").unwrap_or(&entry["kind"]).as_str().unwrap();
+            if ["mark", "restore", "claim", "disposed"].contains(&step) {
+                promise!(self, worker.is_some() || step == "restore", "only a run disposes: {entry}");
+                promise!(
+                    self,
+                    !worker.is_some_and(|it| it.is_late),
+                    "a late worker commits nothing: {entry}"
+                );
+                self.transition(worker, step, (page, &entry), &dispositions, now).await;
+                has_news = true;
+            }
         }
-        let latch = self.stage.store.find("dispono_meta", &Query::by_id(["brake"])).await.unwrap();
+        self.compare_rows(&dispositions);
+        if has_news {
+            self.model.note_holds();
+            self.compare_documents().await;
+        }
+        if self.model.has_derived_copies {
+            self.compare_derived_rows().await;
+        }
+        let latch = self.site.stage.store.find("dispono_meta", &Query::by_id(["brake"])).await.unwrap();
         self.counts.brakes += u64::from(!self.model.brake_is_latched && !latch.is_empty());
         self.model.brake_is_latched = !latch.is_empty();
     }
 
-    fn transition(&mut self, worker: &Worker, n: usize, stage: Option<&str>, now: i64) {
-        let record = &self.model.records[n];
-        let objection = self.model.objection(record, worker.policy, now);
-        let seen = match (record.seen, stage) {
-            (Seen::Kept, None)
-            | (Seen::Marked { .. }, Some("marked"))
-            | (Seen::Claimed, Some("claimed"))
-            | (Seen::Disposed, Some("disposed")) => return,
-            (Seen::Kept, Some("marked")) => {
-                promise!(self, objection.is_none(), "{objection:?}: r{n} is marked");
+    async fn transition(
+        &mut self,
+        worker: Option<&Worker>,
+        step: &str,
+        (page, entry): (String, &Value),
+        dispositions: &[Document],
+        now: i64,
+    ) {
+        let (n, run) = (self.meant_by(entry, step, dispositions), entry["run"].as_str().unwrap());
+        let (record, name) = (&self.model.records[n], self.model.records[n].name());
+        let may_lack_a_row = record.is_flat() && self.model.is_compact;
+        let Some(worker) = worker.filter(|_| step != "restore") else {
+            let is_marked = matches!(record.seen, Seen::Marked { .. });
+            promise!(self, is_marked || may_lack_a_row, "no step counts twice: {name} is restored");
+            self.counts.restored += 1;
+            if is_marked && !has_a_row(dispositions, record, "marked") {
+                self.model.records[n].seen = Seen::Kept;
+            }
+            return;
+        };
+        if step != "disposed" {
+            let objection = self.model.objection(record, worker.policy, now);
+            promise!(self, objection.is_none(), "{objection:?}: the {step} of {name}");
+            promise!(self, !self.model.brake_is_latched, "the brake: the {step} of {name}");
+        }
+        let seen = match (record.seen, step) {
+            (Seen::Kept, "mark") => {
                 let marks = self.model.marks + 1 - worker.marks_before.get().unwrap();
-                promise!(
-                    self,
-                    marks <= worker.limit && !self.model.brake_is_latched,
-                    "the brake: r{n} is marked"
-                );
+                promise!(self, marks <= worker.limit, "the brake: {name} is marked");
+                let lacks_a_row =
+                    may_lack_a_row && worker.grace == 0 && !has_a_row(dispositions, record, "marked");
+                let seen =
+                    if lacks_a_row { Seen::Kept } else { Seen::Marked { at: now, state: record.state() } };
                 self.model.marks += 1;
-                Seen::Marked { at: now, versions: record.versions.len() }
+                self.model.records[n].marked_on.push((run.to_owned(), page));
+                seen
             }
-            (Seen::Marked { .. }, None) => {
-                self.counts.restored += 1;
-                Seen::Kept
-            }
-            (Seen::Marked { at, versions }, Some("claimed")) => {
-                promise!(self, objection.is_none(), "{objection:?}: r{n} is claimed");
-                let had_its_grace = at + worker.grace <= now && versions == record.versions.len();
-                promise!(self, had_its_grace, "never early: r{n} is claimed in its grace");
-                promise!(self, !self.model.brake_is_latched, "the brake: r{n} is claimed");
+            (Seen::Kept | Seen::Marked { .. }, "claim") => {
+                self.claim(worker, n, entry, now).await;
+                let is_new = |row: &&Document| {
+                    self.model
+                        .records
+                        .iter()
+                        .all(|it| it.seen != Seen::Claimed || it.claimed_row.as_ref() != row.get("_id"))
+                };
+                let own = dispositions
+                    .iter()
+                    .filter(|row| {
+                        is_about(row, &self.model.records[n]) && row.get_str("stage").unwrap() == "claimed"
+                    })
+                    .find(is_new);
+                self.model.records[n].claimed_row = own.and_then(|row| row.get("_id").cloned());
+                self.model.records[n].claimed_on = Some(page);
                 Seen::Claimed
             }
-            (Seen::Claimed, Some("disposed")) => {
-                promise!(self, !self.model.is_held(record), "a hold wins: r{n} is finalized");
-                Seen::Disposed
-            }
-            (seen, stage) => panic!("no step counts twice: r{n} went from {seen:?} to {stage:?}"),
-        };
-        promise!(self, !worker.is_late, "a late worker commits nothing: r{n} is now {seen:?}");
-        self.model.records[n].seen = seen;
-        if seen == Seen::Disposed {
-            self.counts.disposed += 1;
-            let files = self.stage.state().files.clone();
-            for key in self.model.records[n].keys().filter(|key| files.contains(*key)) {
+            (Seen::Claimed, "disposed") => {
                 promise!(
                     self,
-                    self.has_an_owner(key, Some(n)),
-                    "destroyed means gone: r{n} has left `{key}`"
+                    record.is_flat() || !self.model.is_held(record),
+                    "a hold wins: {name} is finalized"
                 );
+                self.disposal(n).await;
+                Seen::Disposed
             }
+            (seen, _) => {
+                panic!("no step counts twice: the {step} of {name}, which is {seen:?}\n{:#?}", self.model)
+            }
+        };
+        self.model.records[n].seen = seen;
+    }
+
+    /// Of the flat documents that have had an id, only the last can be marked, but any can be unfinished.
+    fn meant_by(&self, entry: &Value, step: &str, dispositions: &[Document]) -> usize {
+        let records = || self.model.records.iter().enumerate();
+        let is_named =
+            |it: &(usize, &Record)| entry["collection"] == it.1.collection && entry["id"] == it.1.id;
+        let is_unfinished = |record: &Record| {
+            let is_claimed = |row: &&Document| row.get_str("stage").unwrap() == "claimed";
+            dispositions.iter().filter(is_claimed).any(|row| row.get("_id") == record.claimed_row.as_ref())
+        };
+        let finished =
+            records().filter(is_named).find(|it| it.1.seen == Seen::Claimed && !is_unfinished(it.1));
+        finished.filter(|_| step == "disposed").or(records().rfind(is_named)).unwrap().0
+    }
+
+    async fn claim(&mut self, worker: &Worker, n: usize, entry: &Value, now: i64) {
+        let (record, name) = (&self.model.records[n], self.model.records[n].name());
+        let has_had_its_grace = match record.seen {
+            Seen::Marked { at, state } => at + worker.grace <= now && state == record.state(),
+            _ => record.is_flat() && self.model.is_compact && worker.grace == 0,
+        };
+        promise!(self, has_had_its_grace, "never early: {name} is claimed in its grace");
+        if record.is_flat() {
+            let mark = record.marked_on.iter().rfind(|(run, _)| entry["mark"]["run"] == *run);
+            promise!(self, mark.is_some(), "proof first: {name} has no mark");
+            promise!(self, self.is_published(&mark.unwrap().1).await, "proof first: {name} is deleted");
+        }
+        promise!(
+            self,
+            record.action != "transfer" || self.is_in_the_archive(record),
+            "doubt keeps: {name} has no bag"
+        );
+        self.counts.transferred += u64::from(record.action == "transfer");
+        self.counts.approved += u64::from(record.action == "review");
+        self.counts.reused += u64::from(self.model.records[..n].iter().any(|it| it.name() == name));
+    }
+
+    fn is_in_the_archive(&self, record: &Record) -> bool {
+        let state = self.site.stage.state();
+        state.archive.keys().filter_map(|path| path.strip_suffix("bagit.txt")).any(|bag| {
+            let files =
+                Vec::from_iter(state.archive.iter().filter(|it| it.0.starts_with(bag)).map(|it| it.1));
+            let has_the_title =
+                |bytes: &&Vec<u8>| String::from_utf8_lossy(bytes).contains(&format!("\"{}\"", record.title));
+            files.iter().any(has_the_title)
+                && record.keys().all(|key| files.contains(&&bytes_of(key, state.files[key])))
+        })
+    }
+
+    async fn disposal(&mut self, n: usize) {
+        self.counts.disposed += 1;
+        let (record, name) = (&self.model.records[n], self.model.records[n].name());
+        let is_left = |key: &str| self.site.stage.state().files.contains_key(key);
+        for key in record.keys().filter(|key| is_left(key)) {
+            promise!(self, self.has_an_owner(key, Some(n)), "destroyed means gone: {name} has left `{key}`");
+        }
+        if record.has_derived_copies && !self.has_a_namesake(n) {
+            let (rows, row, key) = self.model.derived_from(n);
+            let rows = self.site.stage.store.find(&rows, &Query::by_id([row])).await.unwrap();
+            promise!(
+                self,
+                rows.is_empty() && !is_left(&key),
+                "destroyed means gone: {name} has derived copies"
+            );
+            self.counts.derived += 1;
         }
     }
 
@@ -106,116 +210,105 @@ impl Judge<'_> {
             "never someone else's: `{key}` is being uploaded"
         );
         promise!(self, !worker.is_stale, "never someone else's: `{key}` went on a check that is hours old");
-        let published = self.published();
-        let log = self.log().await;
-        let owners = self.model.records.iter().enumerate().filter(|(_, record)| record.names(key));
-        promise!(self, owners.clone().next().is_some(), "never someone else's: `{key}` is nobody's");
-        for (n, record) in owners.filter(|(_, record)| record.seen != Seen::Disposed) {
-            promise!(self, !record.survives(), "never someone else's: r{n} needs `{key}`");
+        let is_owner = |n: &usize| self.model.records[*n].names(key) || self.model.derived_from(*n).2 == key;
+        let owners =
+            Vec::from_iter((0..self.model.records.len()).filter(is_owner).map(|n| &self.model.records[n]));
+        promise!(self, !owners.is_empty(), "never someone else's: `{key}` is nobody's");
+        for record in owners.into_iter().filter(|record| record.seen != Seen::Disposed) {
+            let name = record.name();
+            promise!(self, !record.survives(), "never someone else's: {name} needs `{key}`");
             let was_held = record.held_since.is_some_and(|since| since < worker.first_step);
-            promise!(self, !was_held, "a hold wins: r{n} should keep `{key}`");
-            let is_proven = |(position, entry): &(Option<i64>, Value)| {
-                entry["id"] == Model::id(n)
-                    && entry["step"] == "claim"
-                    && position.is_some_and(|it| it < published)
-            };
-            promise!(
-                self,
-                log.iter().any(is_proven),
-                "proof first: `{key}` went before the claim of r{n} was published"
-            );
+            promise!(self, !was_held, "a hold wins: {name} should keep `{key}`");
+            // What is derived from a flat document goes by its id, and its mark was published before its claim.
+            let is_proven = record.is_flat() && !record.names(key)
+                || self.is_published(record.claimed_on.as_ref().unwrap()).await;
+            promise!(self, is_proven, "proof first: `{key}` went before the claim of {name} was published");
         }
         self.counts.deleted += 1;
     }
 
-    /// After runs that nothing disturbed. `decided` has the records that the last one spoke of.
-    pub async fn end(&self, policy: usize, decided: &BTreeSet<String>, now: i64) {
-        let (model, log, files) = (&*self.model, self.log().await, self.stage.state().files.clone());
-        let (documents, versions) = (self.rows("documents").await, self.rows("versions").await);
-        let mut claimed = model.records.iter().filter(|record| record.seen == Seen::Claimed);
-        let some_are_paused =
-            claimed.any(|record| model.is_held(record) || (policy == 2 && record.class == "memo"));
-        for (n, record) in model.records.iter().enumerate() {
-            let id = Model::id(n);
-            let document = documents.iter().find(|row| row.get_str("_id").unwrap() == id).unwrap();
-            let state = document.get_document("lifecycle").unwrap().get_str("state").unwrap();
-            let rows = versions.iter().filter(|row| row.get_str("documentId").unwrap() == id).count();
-            let count = |field: &str, value: &str| {
-                log.iter().filter(|(_, it)| it["id"] == id && it[field] == value).count()
-            };
-            let logged = [count("step", "claim"), count("kind", "disposed")];
-            let expected = [!record.survives(), record.seen == Seen::Disposed].map(usize::from);
-            promise!(self, logged == expected, "no step counts twice: {id} has {logged:?} entries");
-            match record.seen {
-                Seen::Disposed => {
-                    let is_a_stub = state == "disposed" && rows == 0 && !document.contains_key("title");
-                    promise!(self, is_a_stub, "destroyed means gone: {document}");
-                }
-                Seen::Claimed => promise!(self, some_are_paused, "any crash is safe: {id} is unfinished"),
-                Seen::Marked { .. } => panic!("any crash is safe: {id} is still marked\n{model:#?}"),
-                Seen::Kept => {
-                    promise!(
-                        self,
-                        model.objection(record, policy, now).is_some(),
-                        "any crash is safe: {id} is left"
-                    );
-                    let is_due = !matches!(record.due, Due::At(due) if due > now);
-                    promise!(self, !is_due || decided.contains(&id), "nothing is skipped silently: {id}");
-                    let pointer = || {
-                        document
-                            .get_document("current")
-                            .ok()?
-                            .get_document("object")
-                            .ok()?
-                            .get_str("key")
-                            .ok()
-                    };
-                    let is_whole = (state, rows, pointer())
-                        == ("closed", record.versions.len(), record.versions.last().map(|it| it.0))
-                        && document.get_i32("title").ok() == Some(record.title)
-                        && record.keys().all(|key| files.contains(key));
-                    promise!(self, is_whole, "a kept record is whole: {document}");
-                }
-            }
+    /// The disposition records say what the log does.
+    fn compare_rows(&self, dispositions: &[Document]) {
+        let stage = |record: &Record| match record.seen {
+            Seen::Kept => None,
+            Seen::Marked { .. } => Some("marked"),
+            Seen::Claimed => Some("claimed"),
+            Seen::Disposed => Some("disposed").filter(|_| !(record.is_flat() && self.model.is_compact)),
+        };
+        let mut logged = Vec::from_iter(
+            self.model.records.iter().filter_map(|it| Some([it.collection, &it.id, stage(it)?])),
+        );
+        let row =
+            |row| ["collection", "recordId", "stage"].map(|field| Document::get_str(row, field).unwrap());
+        let mut stored = Vec::from_iter(dispositions.iter().map(row));
+        logged.sort();
+        stored.sort();
+        promise!(self, logged == stored, "proof first: the log has {logged:?}, and the store {stored:?}");
+    }
+
+    async fn compare_documents(&self) {
+        for collection in self.model.collections {
+            let records =
+                self.model.records.iter().filter(|it| it.collection == *collection && it.has_a_document());
+            let stored = self.site.stage.store.find(collection, &Query::all().ids_only()).await.unwrap();
+            promise!(self, records.count() == stored.len(), "proof first: `{collection}` has {stored:?}");
         }
-        for key in &files {
-            promise!(self, self.has_an_owner(key, None), "destroyed means gone: `{key}` is left");
+    }
+
+    async fn compare_derived_rows(&self) {
+        for (n, _) in
+            self.model.records.iter().enumerate().filter(|it| it.1.survives() && it.1.has_derived_copies)
+        {
+            let (rows, row, _) = self.model.derived_from(n);
+            let found = self.site.stage.store.find(&rows, &Query::by_id([row])).await.unwrap();
+            promise!(self, !found.is_empty(), "never someone else's: the row {row} of `{rows}` is gone");
         }
-        let references =
-            || model.records.iter().filter(|it| it.survives()).flat_map(|it| &it.versions).map(|it| it.0);
-        for key in references().filter(|key| !model.drifted.contains(key)) {
-            let row =
-                self.stage.store.find("objects", &Query::by_id([object_id(key)])).await.unwrap().remove(0);
-            let expected = references().filter(|other| *other == key).count();
-            promise!(self, row.get_i32("refs").unwrap() as usize == expected, "no step counts twice: {row}");
-        }
-        promise!(self, log.len() as i64 == self.published(), "proof first: the log is not all published");
     }
 
     /// A record that was disposed of in the same step as `beside` may be yet to be seen so.
-    fn has_an_owner(&self, key: &str, beside: Option<usize>) -> bool {
+    pub fn has_an_owner(&self, key: &str, beside: Option<usize>) -> bool {
         let mut others = self.model.records.iter().enumerate().filter(|(n, _)| Some(*n) != beside);
         self.model.uploading.contains(&key)
             || others.any(|(_, it)| it.seen != Seen::Disposed && it.names(key))
     }
 
-    fn published(&self) -> i64 {
-        let sizes = std::fs::read_dir(self.checkpoints.join("history")).unwrap();
-        sizes.map(|file| file.unwrap().file_name().to_str().unwrap().parse().unwrap()).max().unwrap()
+    /// Whether another record that is not yet disposed of has the id of record `n`, and so its derived copies.
+    pub fn has_a_namesake(&self, n: usize) -> bool {
+        let mut others = self.model.records.iter().enumerate().filter(|it| it.0 != n);
+        others.any(|(_, it)| it.seen != Seen::Disposed && it.name() == self.model.records[n].name())
     }
 
-    async fn log(&self) -> Vec<(Option<i64>, Value)> {
+    pub async fn is_published(&self, page: &str) -> bool {
+        let sizes = std::fs::read_dir(self.site.checkpoints().join("history")).unwrap();
+        let size: Option<i64> =
+            sizes.map(|file| file.unwrap().file_name().to_str().unwrap().parse().unwrap()).max();
+        let row = self.site.stage.store.find("dispono_log", &Query::by_id([page])).await.unwrap().remove(0);
+        row.get_i64("position").is_ok_and(|position| Some(position) < size)
+    }
+
+    /// Each with the id of its page.
+    async fn new_entries(&mut self) -> Vec<(String, Value)> {
         let mut entries = Vec::new();
-        for page in self.rows("dispono_log").await {
-            for (offset, line) in (0..).zip(page.get_array("entries").unwrap()) {
-                let position = page.get_i64("position").ok().map(|first| first + offset);
-                entries.push((position, serde_json::from_str(line.as_str().unwrap()).unwrap()));
+        for page in self.site.stage.store.find("dispono_log", &Query::by("pending", [true])).await.unwrap() {
+            let id = page.get_str("_id").unwrap();
+            if self.pages.insert(id.to_owned()) {
+                let text = zstd::decode_all(&page.get_binary_generic("zstd").unwrap()[..]).unwrap();
+                let lines = serde_json::Deserializer::from_slice(&text).into_iter();
+                entries.extend(lines.map(|entry| (id.to_owned(), entry.unwrap())));
             }
         }
         entries
     }
 
-    async fn rows(&self, collection: &str) -> Vec<Document> {
-        self.stage.store.find(collection, &Query::all()).await.unwrap()
+    pub async fn rows(&self, collection: &str) -> Vec<Document> {
+        self.site.stage.store.find(collection, &Query::all()).await.unwrap()
     }
+}
+
+fn is_about(row: &Document, record: &Record) -> bool {
+    row.get_str("collection").unwrap() == record.collection && row.get_str("recordId").unwrap() == record.id
+}
+
+fn has_a_row(dispositions: &[Document], record: &Record, stage: &str) -> bool {
+    dispositions.iter().any(|row| is_about(row, record) && row.get_str("stage").unwrap() == stage)
 }

@@ -1,11 +1,15 @@
 //! Seeded histories of the real phases on the embedded store, in simulated time. One worker moves at a time,
 //! from gate to gate. Between any two steps the platform may act, and a worker may start, stall or die.
 
+mod content;
+mod ending;
 mod gates;
 mod history;
 mod judge;
 mod model;
+mod people;
 mod platform;
+mod site;
 mod worker;
 
 pub use worker::Counts;
@@ -40,8 +44,10 @@ fn the_promises_hold_in_random_histories() {
     let seeds = std::env::var("SEEDS").map_or(160, |count| count.parse().unwrap());
     let counts = run(0..seeds).expect("this seed fails");
     let Counts { rivals, crashes, stalls, faults, brakes, restored, disposed, deleted, .. } = counts;
+    let Counts { approved, transferred, reused, derived, stops, .. } = counts;
+    let reached = [rivals, crashes, stalls, faults, brakes, restored, disposed, deleted];
     assert!(
-        [rivals, crashes, stalls, faults, brakes, restored, disposed, deleted].iter().all(|it| *it >= 10),
+        reached.iter().chain(&[approved, transferred, reused, derived, stops]).all(|it| *it >= 10),
         "{counts:?}"
     );
 }

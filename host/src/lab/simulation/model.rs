@@ -17,11 +17,21 @@ pub const POLICIES: [(&str, &[&str]); 3] = [
     ),
 ];
 
+/// The collection in the default layout.
+pub const DOCUMENTS: &str = "documents";
+/// The flat one. It has the same ids as the other, and uses them again.
+pub const NOTES: &str = "notes";
+
 #[derive(Debug, Default)]
 pub struct Model {
+    pub collections: &'static [&'static str],
+    pub is_compact: bool,
+    pub has_derived_copies: bool,
     pub records: Vec<Record>,
     pub held_dossiers: [bool; 2],
     pub memos_are_held: bool,
+    /// The names of the records on which counsel has placed a hold.
+    pub registered_holds: BTreeSet<String>,
     /// Keys with a reference whose version is still to come.
     pub uploading: Vec<&'static str>,
     /// Keys whose count has been too low.
@@ -33,6 +43,8 @@ pub struct Model {
 
 #[derive(Debug, Default)]
 pub struct Record {
+    pub collection: &'static str,
+    pub id: String,
     pub class: &'static str,
     pub action: &'static str,
     pub title: i32,
@@ -40,11 +52,21 @@ pub struct Record {
     pub dossier: usize,
     /// Each with its object's key, and its rendition's.
     pub versions: Vec<(&'static str, Option<String>)>,
+    /// Those of a flat document.
+    pub files: Vec<String>,
+    pub has_derived_copies: bool,
     pub has_own_hold: bool,
-    pub has_registered_hold: bool,
+    /// As it is now.
+    pub is_approved: bool,
+    pub is_rejected: bool,
     /// The step since which it has been held without a break.
     pub held_since: Option<u64>,
     pub seen: Seen,
+    /// The runs that have marked it, each with the page of the log that says so.
+    pub marked_on: Vec<(String, String)>,
+    pub claimed_on: Option<String>,
+    /// The `_id` of its disposition record, which tells it from other flat documents that have had its id.
+    pub claimed_row: Option<bson::Bson>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -54,43 +76,67 @@ pub enum Due {
     At(i64),
 }
 
-/// How far the store says that a record has come.
+/// How far the log says that a record has come. A mark that has no row leaves it `Kept`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Seen {
     #[default]
     Kept,
     Marked {
         at: i64,
-        versions: usize,
+        state: State,
     },
     Claimed,
     Disposed,
 }
 
+/// What must not change during a grace: the number of its files, and a flat document's date.
+pub type State = (usize, Option<Due>);
+
 impl Record {
+    pub fn is_flat(&self) -> bool {
+        self.collection == NOTES
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.collection, self.id)
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.versions.iter().flat_map(|(key, rendition)| [Some(*key), rendition.as_deref()]).flatten()
+        let of_versions =
+            self.versions.iter().flat_map(|(key, rendition)| [Some(*key), rendition.as_deref()]);
+        of_versions.flatten().chain(self.files.iter().map(String::as_str))
     }
 
     pub fn names(&self, key: &str) -> bool {
         self.keys().any(|own| own == key)
     }
 
+    pub fn state(&self) -> State {
+        (self.versions.len() + self.files.len(), self.is_flat().then_some(self.due))
+    }
+
     pub fn survives(&self) -> bool {
         matches!(self.seen, Seen::Kept | Seen::Marked { .. })
+    }
+
+    pub fn has_a_document(&self) -> bool {
+        self.survives() || !self.is_flat()
     }
 }
 
 impl Model {
-    pub fn id(n: usize) -> String {
-        format!("r{n}")
+    /// The collection and the id of the row that is derived from record `n`, and the key of its file.
+    pub fn derived_from(&self, n: usize) -> (String, i32, String) {
+        let record = &self.records[n];
+        (format!("{}_text", record.collection), n as i32, format!("thumbnails/{}/{n}", record.name()))
     }
 
+    /// Once a flat document is gone, only a hold on its id covers what is left of it.
     pub fn is_held(&self, record: &Record) -> bool {
-        record.has_own_hold
-            || record.has_registered_hold
+        let by_its_fields = record.has_own_hold
             || self.held_dossiers[record.dossier]
-            || (self.memos_are_held && record.class == "memo")
+            || (self.memos_are_held && record.class == "memo");
+        self.registered_holds.contains(&record.name()) || by_its_fields && record.has_a_document()
     }
 
     pub fn note_holds(&mut self) {
@@ -102,16 +148,26 @@ impl Model {
 
     /// The promise that destroying it would break, if any.
     pub fn objection(&self, record: &Record, policy: usize, now: i64) -> Option<&'static str> {
+        let is_allowed = ["destroy", "transfer"].contains(&record.action)
+            || record.action == "review" && record.is_approved;
         match record.due {
             _ if self.is_held(record) => Some("a hold wins"),
             Due::At(due) if due > now => Some("never early"),
-            Due::At(_) if record.action == "destroy" && POLICIES[policy].1.contains(&record.class) => None,
+            Due::At(_) if is_allowed && !record.is_rejected && POLICIES[policy].1.contains(&record.class) => {
+                None
+            }
             _ => Some("doubt keeps"),
         }
     }
 
-    pub fn living_renditions(&self) -> Vec<String> {
-        let survivors = self.records.iter().filter(|record| record.survives());
-        survivors.flat_map(|record| &record.versions).filter_map(|(_, rendition)| rendition.clone()).collect()
+    /// How many are not yet claimed, and may be.
+    pub fn may_go(&self, policy: usize, now: i64) -> usize {
+        self.records.iter().filter(|it| it.survives() && self.objection(it, policy, now).is_none()).count()
+    }
+
+    /// The keys that have no row to guard them, and that a record may come to share because they are needed.
+    pub fn living_previews(&self) -> Vec<String> {
+        let keys = self.records.iter().filter(|record| record.survives()).flat_map(Record::keys);
+        keys.filter(|key| key.starts_with("preview")).map(String::from).collect()
     }
 }

@@ -1,16 +1,11 @@
-//! The records platform, and counsel. They keep the platform's side of the promises, and tell the model
-//! what they do.
+//! The records platform. It keeps its side of the promises, and tells the model what it does.
 
 use bson::{Bson, DateTime, Document, doc};
 use fastrand::Rng;
 
-use super::gates::Stage;
-use super::model::{CLASSES, Due, Model, Record, Seen};
-use crate::base::{Actor, Id};
-use crate::governance::holds;
-use crate::ledger::holds::HoldScope;
-use crate::log::Author;
-use crate::policy::Condition;
+use super::model::{CLASSES, DOCUMENTS, Due, Model, NOTES, Record, Seen};
+use super::people;
+use super::site::Site;
 use crate::store::{Change, Query, Write};
 
 const DOSSIERS: usize = 2;
@@ -19,7 +14,7 @@ const KEYS: [&str; 5] = ["k0", "k1", "k2", "k3", "k4"];
 const HOUR: i64 = 3_600_000;
 
 pub struct Platform<'a> {
-    pub stage: &'a Stage,
+    pub site: &'a Site<'a>,
     pub model: &'a mut Model,
     pub random: &'a mut Rng,
 }
@@ -28,34 +23,46 @@ impl Platform<'_> {
     pub async fn fill(&mut self) {
         let dossiers = (0..DOSSIERS).map(|n| doc! { "_id": format!("D{n}"), "holds": [] });
         self.write("dossiers", Write::Put(dossiers.collect())).await;
-        for _ in 0..self.random.usize(2..=5) {
+        for collection in self.model.collections {
+            self.write(&format!("{collection}_text"), Write::Put(Vec::new())).await;
+            // The pairing needs a file.
+            let n = self.add_empty_record(collection, None).await;
+            self.upload(n).await;
+        }
+        for _ in 0..self.random.usize(1..=4) {
             self.add_record().await;
         }
-        // The pairing needs some.
-        self.upload(0).await;
     }
 
     pub async fn act(&mut self) {
         let n = self.random.usize(..self.model.records.len());
-        let is_open = matches!(self.model.records[n].seen, Seen::Kept | Seen::Marked { .. });
-        let key = self.random.choice(KEYS).unwrap();
-        match self.random.u8(..14) {
-            0 | 1 if self.model.records[n].seen != Seen::Disposed => self.toggle_hold(n).await,
-            2 => self.toggle_dossier_hold(self.model.records[n].dossier).await,
-            3 => self.toggle_registered_hold(n).await,
-            4 => self.toggle_condition().await,
-            5 | 6 if is_open => self.upload(n).await,
-            7 | 8 if is_open => self.edit(n).await,
+        let (record, key) = (&self.model.records[n], self.random.choice(KEYS).unwrap());
+        let has_objects = self.model.collections.contains(&DOCUMENTS);
+        let is_free =
+            |id: &str| !self.model.records.iter().any(|it| it.is_flat() && it.id == id && it.survives());
+        match self.random.u8(..18) {
+            0 | 1 if record.has_a_document() && record.seen != Seen::Disposed => self.toggle_hold(n).await,
+            2 => self.toggle_dossier_hold(record.dossier).await,
+            3 => people::toggle_hold(self.site, self.model, n).await,
+            4 => people::toggle_condition(self.site, self.model).await,
+            5 | 6 if record.survives() => self.upload(n).await,
+            7 | 8 if record.survives() => self.edit(n).await,
             9 | 10 => self.add_record().await,
-            11 if !self.model.drifted.contains(key) && self.add_reference(key).await => {
-                self.model.uploading.push(key)
+            11 if has_objects && !self.model.drifted.contains(key) => {
+                let is_taken = self.add_reference(key).await;
+                self.model.uploading.extend(is_taken.then_some(key));
             }
             12 => self.finish_uploads().await,
-            13 if !self.model.uploading.contains(&key) => {
+            13 if has_objects && !self.model.uploading.contains(&key) => {
                 self.model.drifted.insert(key);
                 if self.object(key).await.is_some() {
                     self.set("objects", object_id(key), doc! { "refs": 0 }).await;
                 }
+            }
+            14..=17 if record.survives() && record.action == "review" => self.review(n).await,
+            _ if record.is_flat() && is_free(&record.id) => {
+                let n = self.add_empty_record(NOTES, Some(record.id.clone())).await;
+                self.upload(n).await;
             }
             _ => {}
         }
@@ -65,36 +72,67 @@ impl Platform<'_> {
     /// They have had their reference since some steps ago, and wrote no bytes if those were there.
     pub async fn finish_uploads(&mut self) {
         for key in std::mem::take(&mut self.model.uploading) {
-            let n = self.add_empty_record().await;
+            let n = self.add_empty_record(DOCUMENTS, None).await;
             self.add_version(n, key).await;
         }
     }
 
     pub async fn add_record(&mut self) {
-        let n = self.add_empty_record().await;
+        let collection = self.random.choice(self.model.collections).unwrap();
+        let n = self.add_empty_record(collection, None).await;
         for _ in 0..self.random.usize(..3) {
             self.upload(n).await;
         }
+        if self.model.records[n].action == "review" && self.model.steps > 0 {
+            self.review(n).await;
+        }
     }
 
-    async fn add_empty_record(&mut self) -> usize {
+    async fn add_empty_record(&mut self, collection: &'static str, id: Option<String>) -> usize {
         let (n, dossier) = (self.model.records.len(), self.random.usize(..DOSSIERS));
+        let id = id.unwrap_or(format!(
+            "r{}",
+            self.model.records.iter().filter(|it| it.collection == collection).count()
+        ));
         let document = doc! {
-            "_id": Model::id(n), "recordVersion": 1, "dossier": { "id": format!("D{dossier}") },
+            "_id": &id, "recordVersion": 1, "dossier": { "id": format!("D{dossier}") },
             "lifecycle": { "state": "closed", "holds": [] },
         };
-        self.write("documents", Write::Insert(vec![document])).await;
-        self.model.records.push(Record { dossier, ..Record::default() });
+        self.write(collection, Write::Insert(vec![document])).await;
+        let has_derived_copies = self.model.has_derived_copies && self.random.bool();
+        self.model.records.push(Record {
+            collection,
+            id: id.clone(),
+            dossier,
+            has_derived_copies,
+            ..Record::default()
+        });
+        if has_derived_copies {
+            let (rows, row, key) = self.model.derived_from(n);
+            self.write(&rows, Write::Insert(vec![doc! { "_id": row, "of": id }])).await;
+            self.site.stage.state().files.insert(key, 0);
+        }
         self.edit(n).await;
         n
     }
 
     async fn edit(&mut self, n: usize) {
-        let now = self.stage.now().millis();
+        let now = self.site.stage.now().millis();
         let record = &mut self.model.records[n];
+        let rare = [
+            "permanent",
+            "shred",
+            "review",
+            "review",
+            "review",
+            "review",
+            "transfer",
+            "transfer",
+            "transfer",
+        ];
         record.class = CLASSES[[0, 0, 0, 0, 1, 1, 2][self.random.usize(..7)]];
-        record.action = ["permanent", "review", "shred"].get(self.random.usize(..30)).unwrap_or(&"destroy");
-        record.title = self.random.i32(..);
+        record.action = rare.get(self.random.usize(..30)).unwrap_or(&"destroy");
+        (record.title, record.is_approved) = (self.random.i32(..), false);
         record.due = match self.random.u8(..14) {
             0 => Due::Unreadable,
             1 | 2 => Due::At(now + self.random.i64(1..50 * HOUR)),
@@ -106,18 +144,39 @@ impl Platform<'_> {
             "class": record.class, "title": record.title,
             "lifecycle.retention": { "dispositionDue": due, "scheduleId": "S", "action": record.action },
         };
-        self.set("documents", Model::id(n), fields).await;
+        self.change(n, fields).await;
     }
 
     async fn upload(&mut self, n: usize) {
-        let key = self.random.choice(KEYS).unwrap();
-        if self.add_reference(key).await {
-            self.add_version(n, key).await;
+        let (record, key) = (&self.model.records[n], self.random.choice(KEYS).unwrap());
+        if !record.is_flat() {
+            if self.add_reference(key).await {
+                self.add_version(n, key).await;
+            }
+            return;
+        }
+        // The first file is named after the id, so whoever uses that again writes it again.
+        let key = if record.files.is_empty() { format!("own-{}", record.id) } else { self.preview(n) };
+        if !self.model.records[n].names(&key) {
+            if key.starts_with("own") {
+                self.site.stage.state().files.insert(key.clone(), n as u32);
+            }
+            self.model.records[n].files.push(key);
+            self.model.records[n].is_approved = false;
+            self.change(n, doc! { "files": &self.model.records[n].files }).await;
         }
     }
 
+    /// It has no row to guard, so it is a new one, or one that is known to be alive.
+    fn preview(&mut self, n: usize) -> String {
+        let shared = self.random.choice(self.model.living_previews()).filter(|_| self.random.bool());
+        let key = shared.unwrap_or(format!("preview-{n}-{}", self.model.records[n].state().0));
+        self.site.stage.state().files.entry(key.clone()).or_default();
+        key
+    }
+
     async fn object(&self, key: &str) -> Option<Document> {
-        self.stage.store.find("objects", &Query::by_id([object_id(key)])).await.unwrap().pop()
+        self.site.stage.store.find("objects", &Query::by_id([object_id(key)])).await.unwrap().pop()
     }
 
     /// Never to an object that has a tombstone. The bytes follow.
@@ -129,32 +188,31 @@ impl Platform<'_> {
         let refs = row.map_or(0, |row| row.get_i32("refs").unwrap()) + 1;
         self.write("objects", Write::Put(vec![doc! { "_id": object_id(key), "key": key, "refs": refs }]))
             .await;
-        self.stage.state().files.insert(key.to_owned());
+        self.site.stage.state().files.entry(key.to_owned()).or_default();
         true
     }
 
     async fn add_version(&mut self, n: usize, key: &'static str) {
         let id = format!("v{n}-{}", self.model.records[n].versions.len());
-        // A rendition has no row to guard, so it is a new one, or one that is known to be alive.
-        let rendition = match self.random.u8(..4) {
-            0 => Some(format!("preview-{id}")),
-            1 => self.random.choice(self.model.living_renditions()),
-            _ => None,
-        };
-        self.stage.state().files.extend(rendition.clone());
+        let rendition = self.random.bool().then(|| self.preview(n));
         let renditions = Vec::from_iter(rendition.iter().map(|key| doc! { "key": key }));
         let pointers = doc! { "object": { "key": key, "sha256": key }, "renditions": renditions };
-        let mut row = doc! { "_id": id, "documentId": Model::id(n) };
+        let mut row = doc! { "_id": id, "documentId": &self.model.records[n].id };
         row.extend(pointers.clone());
         self.write("versions", Write::Insert(vec![row])).await;
-        self.set("documents", Model::id(n), doc! { "current": pointers }).await;
+        self.change(n, doc! { "current": pointers }).await;
+        self.model.records[n].is_approved = false;
         self.model.records[n].versions.push((key, rendition));
+    }
+
+    async fn review(&mut self, n: usize) {
+        people::review(self.site, &mut self.model.records[n], self.random.u8(..5) > 0).await;
     }
 
     async fn toggle_hold(&mut self, n: usize) {
         self.model.records[n].has_own_hold ^= true;
         let holds = Vec::from_iter(self.model.records[n].has_own_hold.then_some("lawsuit"));
-        self.set("documents", Model::id(n), doc! { "lifecycle.holds": holds }).await;
+        self.change(n, doc! { "lifecycle.holds": holds }).await;
     }
 
     async fn toggle_dossier_hold(&mut self, dossier: usize) {
@@ -163,26 +221,8 @@ impl Platform<'_> {
         self.set("dossiers", format!("D{dossier}"), doc! { "holds": holds }).await;
     }
 
-    async fn toggle_registered_hold(&mut self, n: usize) {
-        self.model.records[n].has_registered_hold ^= true;
-        let scope = HoldScope::Record { collection: "documents".into(), id: Id::new(Model::id(n)) };
-        self.register(&Model::id(n), self.model.records[n].has_registered_hold.then_some(scope)).await;
-    }
-
-    async fn toggle_condition(&mut self) {
-        self.model.memos_are_held ^= true;
-        let condition = Condition { text: r#"resource.class == "memo""#.into(), fields: Vec::new() };
-        self.register("memos", self.model.memos_are_held.then_some(HoldScope::Where(condition))).await;
-    }
-
-    /// Restores nothing, like a `hold place` that was killed once its hold was in force.
-    async fn register(&self, name: &str, scope: Option<HoldScope>) {
-        let actor = Actor { name: "counsel".into(), source: None, authenticated: false };
-        let (store, author) = (&*self.stage.store, Author { run: "counsel".into(), actor });
-        match scope {
-            Some(scope) => holds::place(store, &author, name, &[scope], "simulated").await.unwrap(),
-            None => drop(holds::release(store, &author, name, "simulated").await.unwrap()),
-        }
+    async fn change(&self, n: usize, set: Document) {
+        self.set(self.model.records[n].collection, &self.model.records[n].id, set).await;
     }
 
     async fn set(&self, collection: &str, id: impl Into<Bson>, set: Document) {
@@ -191,7 +231,7 @@ impl Platform<'_> {
     }
 
     async fn write(&self, collection: &str, write: Write) {
-        self.stage.store.write_alone(vec![(collection.to_owned(), write)]).await.unwrap();
+        self.site.stage.store.write_alone(vec![(collection.to_owned(), write)]).await.unwrap();
     }
 }
 

@@ -18,6 +18,13 @@ pub struct Counts {
     pub restored: u64,
     pub disposed: u64,
     pub deleted: u64,
+    /// Records that went with an approval, with a bag, under an id that was used before, and with derived copies.
+    pub approved: u64,
+    pub transferred: u64,
+    pub reused: u64,
+    pub derived: u64,
+    /// Undisturbed runs that their time budget cut short.
+    pub stops: u64,
 }
 
 pub struct Worker {

@@ -65,5 +65,5 @@ pub async fn verify(
             progress(check.entries());
         }
     }
-    check.finish(async |_| Ok(File::open(folder.join(LEAVES)).ok())).await
+    check.finish(async || Ok(File::open(folder.join(LEAVES)).ok())).await
 }

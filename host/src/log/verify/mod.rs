@@ -91,7 +91,7 @@ impl Check {
     /// `signed_leaves` gives a file of the leaf hashes that were signed, if they are needed to say more.
     pub async fn finish(
         mut self,
-        signed_leaves: impl AsyncFnOnce(u64) -> Result<Option<File>>,
+        signed_leaves: impl AsyncFnOnce() -> Result<Option<File>>,
     ) -> Result<Verification> {
         let judged = || self.seals.iter().zip(&self.matches);
         let vouched = judged().filter(|it| *it.1).map(|it| it.0.0.size).next_back().unwrap_or(0);
@@ -115,7 +115,7 @@ impl Check {
             faults.push(Fault::new("fork", Some(agreed), reason));
         }
         if let Some(own) = self.own.as_ref().filter(|_| !is_signed)
-            && let Some(signed) = signed_leaves(own.size).await?
+            && let Some(signed) = signed_leaves().await?
         {
             self.leaves.flush().map_err(Error::unfinished)?;
             faults

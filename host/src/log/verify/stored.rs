@@ -11,10 +11,12 @@ use serde_json::Value;
 use super::fault::MOST_FAULTS;
 use super::{Check, Fault, Verification, folder};
 use crate::base::{Error, Id, Moment, Result, extended_json};
-use crate::log::keyring::{self, Keyring};
+use crate::log::hashes::BLOCK;
+use crate::log::keyring::Keyring;
 use crate::log::notary::LogSettings;
 use crate::log::tree::Head;
 use crate::log::{export, pages};
+use crate::record::field;
 use crate::store::{Scan, Test};
 
 /// No transaction commits this long after it has dated its entries.
@@ -57,21 +59,24 @@ pub async fn verify(
         faults.push(Fault::new("unpublished", None, reason));
     }
     let head = Head::read(store).await?;
-    let size = head.as_ref().map_or(i64::MAX, |head| keyring::claimed_size(&head.checkpoint) as i64);
+    let size = head.as_ref().map_or(i64::MAX, |head| head.size() as i64);
     let keyring = Keyring::new(key, head.as_ref().map_or(&[], |head| &head.handovers));
-    let mut check =
-        Check::start(&keyring, head.map(|head| ("in the store".to_owned(), head.checkpoint)), others)?;
+    let mut check = Check::start(
+        &keyring,
+        head.clone().map(|head| ("in the store".to_owned(), head.checkpoint)),
+        others,
+    )?;
 
     let (mut misfiled, mut newest) = (Vec::new(), None);
     let mut rows = store
         .scan(pages::COLLECTION, pages::sealed().and(pages::POSITION, Test::AtLeast(size).negated()))
         .await?;
     while let Some(page) = rows.try_next().await? {
-        let (first, lines) = (check.entries(), Vec::from_iter(pages::lines_as_found(&page)));
+        let (first, lines) = (check.entries(), pages::lines_as_found(&page));
         lines.iter().try_for_each(|line| check.add(line.as_bytes()))?;
         let outlines: Vec<Option<Outline>> =
             lines.iter().map(|line| serde_json::from_str(line).ok()).collect();
-        if misfiled.len() < MOST_FAULTS && !is_filed_rightly(&page, first, &outlines) {
+        if misfiled.len() < MOST_FAULTS && !is_filed_rightly(&page, first, &lines, &outlines) {
             let reason = format!(
                 "The page `{}` is not filed under its entries, so searches would miss them",
                 Id::of(&page)
@@ -81,13 +86,26 @@ pub async fn verify(
         newest = newest.max(time_of(&page));
         let disposed =
             lines.iter().zip(&outlines).filter(|(_, it)| it.as_ref().is_some_and(|it| it.kind == "disposed"));
-        disposals(check.entries(), disposed.map(|(line, _)| *line).collect()).await?;
+        disposals(check.entries(), disposed.map(|(line, _)| line.as_str()).collect()).await?;
     }
-    let signed_leaves = async |size| {
+    let mut damaged_block = None;
+    let signed_leaves = async || {
+        let Some(head) = &head else { return Ok(None) };
         let file = tempfile::tempfile().map_err(Error::unfinished)?;
-        export::copy_leaves(store, size, &file).await.map(|()| Some(file))
+        damaged_block = export::copy_leaves(store, head, &file).await?;
+        Ok(Some(file))
     };
     let mut verdict = check.finish(signed_leaves).await?;
+    // Without its leaves, a block is as near as a fault can be placed. Entries after it show that it is no cut.
+    let (entries, first_fault) =
+        (verdict.entries, verdict.faults.iter_mut().find(|it| it.position.is_some()));
+    if let Some((first, fault)) = damaged_block.zip(first_fault)
+        && (fault.finding == "changed" || fault.finding == "cut_off" && first + BLOCK <= entries)
+    {
+        let reason =
+            format!("Something among entries {first} to {} was changed, removed or moved", first + BLOCK - 1);
+        *fault = Fault::new("changed", Some(first), reason);
+    }
     // Any other fault puts the pages after it out of place.
     if verdict.faults.is_empty() {
         verdict.faults = misfiled;
@@ -101,20 +119,23 @@ fn time_of(page: &Document) -> Option<Moment> {
     page.get_datetime("at").ok().map(|at| (*at).into())
 }
 
-fn is_filed_rightly(page: &Document, position: u64, outlines: &[Option<Outline>]) -> bool {
+fn is_filed_rightly(page: &Document, position: u64, lines: &[String], outlines: &[Option<Outline>]) -> bool {
     let (run, at) =
         (page.get_str("run").unwrap_or_default(), time_of(page).map(|at| at.to_string()).unwrap_or_default());
     let records = page.get_array(pages::RECORDS).map_or(&[][..], Vec::as_slice);
     let logged = Vec::from_iter(outlines.iter().filter_map(|it| it.as_ref()?.id.as_ref()));
-    // Entries can have an id that is a date after 9999 as the last moment of that year.
-    let is_it = |(id, logged): (&Bson, &&serde_json::Value)| {
-        extended_json::relaxed(id) == **logged || id.clone().into_relaxed_extjson() == **logged
+    let is_filed_under = |spell: fn(&Bson) -> Value| {
+        // A page need not repeat an id for entries that follow each other.
+        let (mut records, mut logged) = (Vec::from_iter(records.iter().map(spell)), logged.clone());
+        records.dedup();
+        logged.dedup();
+        records.iter().eq(logged)
     };
     pages::position(page) == Some(position)
-        && pages::lines(page).is_ok()
+        && pages::check_lines(page, lines).is_ok()
         && outlines.iter().all(|it| it.as_ref().is_some_and(|it| it.run == run && it.at == at))
-        && records.len() == logged.len()
-        && records.iter().zip(&logged).all(is_it)
+        // Older entries have an id that is a date after 9999 as the last moment of that year.
+        && (is_filed_under(extended_json::relaxed) || is_filed_under(|id| id.clone().into_relaxed_extjson()))
 }
 
 /// Returns the number of entries that rightly await a seal.
@@ -127,17 +148,16 @@ async fn outside_the_tree(
     let later = pages::sealed().and(pages::POSITION, Test::AtLeast(size)).reading([pages::POSITION]);
     let mut strays: Vec<Document> = store.scan(pages::COLLECTION, later).await?.try_collect().await?;
     // A run may have sealed them since.
-    let size_now = Head::read(store).await?.map_or(0, |head| keyring::claimed_size(&head.checkpoint));
+    let size_now = Head::read(store).await?.map_or(0, |head| head.size());
     strays.retain(|page| pages::position(page).is_none_or(|position| position >= size_now));
     strays.extend(store.find(pages::COLLECTION, &pages::adrift().ids_only().at_most(MOST_FAULTS)).await?);
 
     let (mut rows, mut pending) = (store.scan(pages::COLLECTION, pages::pending()).await?, 0);
-    while let Some(mut page) = rows.try_next().await? {
+    while let Some(page) = rows.try_next().await? {
         if page.contains_key(pages::POSITION) || time_of(&page).map(|at| at.plus(LONGEST_DELAY)) < newest {
-            page.remove("entries");
-            strays.push(page);
+            strays.push(field::project(&page, &["_id", pages::POSITION]));
         } else {
-            pending += pages::lines_as_found(&page).count() as u64;
+            pending += pages::lines_as_found(&page).len() as u64;
         }
     }
     let fault = |page: &Document| {

@@ -1,5 +1,7 @@
 //! Asks the rules about one record.
 
+use std::collections::VecDeque;
+
 use cedar_policy::{AuthorizationError, Authorizer, EvaluationError};
 
 use super::CedarRules;
@@ -9,7 +11,33 @@ use crate::policy::decision::{RuleVerdict, Ruling};
 use crate::policy::floor;
 use crate::record::Facts;
 
+/// Records that are read together mostly fall into a few kinds.
+const MOST_REMEMBERED: usize = 8;
+
+/// The latest facts that were put to the rules, all at one time, each with the answer.
+#[derive(Default)]
+pub struct Remembered(VecDeque<(Facts, Vec<Ruling>)>);
+
 impl CedarRules {
+    /// Like [`Self::rulings`], but asks Cedar only about facts that the rules could tell from the `remembered` ones.
+    pub fn rulings_unless_known(
+        &self,
+        facts: &Facts,
+        now: Moment,
+        remembered: &mut Remembered,
+    ) -> Vec<Ruling> {
+        if self.names.tells_records_apart() {
+            return self.rulings(facts, now);
+        }
+        if let Some((_, rulings)) = remembered.0.iter().find(|it| self.names.sees_the_same(&it.0, facts)) {
+            return rulings.clone();
+        }
+        let rulings = self.rulings(facts, now);
+        remembered.0.truncate(MOST_REMEMBERED - 1);
+        remembered.0.push_front((facts.clone(), rulings.clone()));
+        rulings
+    }
+
     pub fn rulings(&self, facts: &Facts, now: Moment) -> Vec<Ruling> {
         let mut rulings = self.exact_rulings(facts, now);
         let misses = self.near_misses.on(facts, now, &self.names);

@@ -25,6 +25,8 @@ pub struct Names {
     events: Vec<String>,
     /// Cedar is slow to make a date, so it is given only the facts that some rule reads.
     pub used: BTreeSet<String>,
+    /// Whether a rule names a record as an entity, and so reads its id by no name.
+    pub has_a_record_literal: bool,
 }
 
 impl Names {
@@ -36,6 +38,49 @@ impl Names {
             record_type: type_name(schema::RECORD_TYPE)?,
             events: vocabulary.events.clone(),
             used: BTreeSet::new(),
+            has_a_record_literal: false,
+        })
+    }
+
+    pub fn tells_records_apart(&self) -> bool {
+        self.has_a_record_literal || self.used.contains("id")
+    }
+
+    /// Whether [`Self::request`] gives the same fields for both.
+    pub fn sees_the_same(&self, one: &Facts, other: &Facts) -> bool {
+        // Every field is named, so that a new one cannot be forgotten.
+        let Facts {
+            id,
+            collection,
+            class,
+            state,
+            action,
+            holds,
+            attrs,
+            events,
+            tenant,
+            created,
+            schedule,
+            due,
+            dossier,
+            schedules: _,
+            never_due: _,
+        } = one;
+        self.used.iter().all(|name| match name.as_str() {
+            "id" => *id == other.id,
+            "collection" => *collection == other.collection,
+            "class" => *class == other.class,
+            "state" => *state == other.state,
+            "action" => *action == other.action,
+            "holds" => *holds == other.holds,
+            "attrs" => *attrs == other.attrs,
+            "events" => *events == other.events,
+            "tenant" => *tenant == other.tenant,
+            "created" => *created == other.created,
+            "schedule" => *schedule == other.schedule,
+            "due" => *due == other.due,
+            "dossier" => *dossier == other.dossier,
+            _ => true,
         })
     }
 

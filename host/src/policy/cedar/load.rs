@@ -13,12 +13,9 @@ use super::facts::Names;
 use super::index::Index;
 use super::near_misses::NearMisses;
 use super::schema::Shapes;
-use super::{CedarRules, Rule, annotations, has_check, lint, names_used};
+use super::{CedarRules, Rule, annotations, has_check, lint, names_used, size};
 use crate::base::{Error, Result, Source, did_you_mean};
 use crate::policy::{BundleFile, Vocabulary, sha256};
-
-/// Each `||` or `&&` of a chain is one level. The stack of the policy threads is sized for this.
-const MAX_DEPTH: usize = 1000;
 
 const MAX_WARNINGS: usize = 100;
 
@@ -67,6 +64,7 @@ impl CedarRules {
                 rules.rules.push(Rule { id: id.clone(), file: file.name.clone(), is_permit, condition });
                 rules.add(&policy, &id, &text)?;
                 rules.names.used.extend(names);
+                rules.names.has_a_record_literal |= names_used::has_a_record_literal(&json);
                 rules.index.add(&policy, indexed_by(&json))?;
                 rules.near_misses.add(&policy, json, vocabulary);
             }
@@ -86,7 +84,8 @@ impl CedarRules {
 }
 
 pub fn parse(source: &Source, hint: &str) -> Result<PolicySet> {
-    let parsed = PolicySet::from_str_with_depth_limit(&source.text, MAX_DEPTH)
+    size::check(source)?;
+    let parsed = PolicySet::from_str_with_depth_limit(&source.text, size::MAX_DEPTH)
         .map_err(|cause| explained(source, &cause, hint))?;
     if let Some(template) = parsed.templates().next() {
         let error = Error::input("a template is never applied")

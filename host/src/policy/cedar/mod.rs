@@ -14,12 +14,14 @@ mod load;
 mod names_used;
 mod near_misses;
 mod schema;
+mod size;
 
 use std::collections::HashMap;
 
 use cedar_policy::PolicyId;
 
 pub use conditions::{Condition, Conditions};
+pub use evaluate::Remembered;
 
 use super::decision::Ruling;
 use crate::base::Error;

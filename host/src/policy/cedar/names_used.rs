@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::schema::RECORD_TYPE;
 use crate::policy::Vocabulary;
 
 /// Every variable, and every name that follows a `.` or a `has`.
@@ -31,4 +32,13 @@ pub fn fields(names: &BTreeSet<String>, vocabulary: &Vocabulary) -> Vec<String> 
         Some(format!("{name} = {}{place}", attribute.path))
     };
     names.iter().filter(|_| names.contains("attrs")).filter_map(field).collect()
+}
+
+/// Whether `rule` names one record as an entity, in its scope or in a condition.
+pub fn has_a_record_literal(rule: &Value) -> bool {
+    match rule {
+        Value::Array(items) => items.iter().any(has_a_record_literal),
+        Value::Object(fields) => rule["type"] == RECORD_TYPE || fields.values().any(has_a_record_literal),
+        _ => false,
+    }
 }

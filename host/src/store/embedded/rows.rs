@@ -8,7 +8,7 @@ use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, Table, TableDefinition
 use super::select::Selection;
 use crate::base::{Id, value};
 use crate::record::field;
-use crate::store::{MAX_READ_BYTES, Query, StoreError, StoreResult, Test};
+use crate::store::{MAX_READ_BYTES, Query, StoreError, StoreResult, Test, meter};
 
 /// Collection and id.
 type RowKey = (&'static str, &'static [u8]);
@@ -70,7 +70,10 @@ where
             if let Some((row, size)) = self.get(collection, &id)?
                 && let Some(row) = selection.pick(row)
             {
-                bytes += size;
+                let in_memory = meter::bytes_in_memory(&row);
+                meter::count(in_memory)?;
+                // Only some of its fields may have been asked for.
+                bytes += size.min(in_memory);
                 if bytes > MAX_READ_BYTES {
                     return Err(StoreError::TooLarge);
                 }

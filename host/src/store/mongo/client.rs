@@ -12,10 +12,10 @@ use tokio::sync::{Mutex, OnceCell};
 
 use super::{catalog, translate};
 use crate::base::Id;
-use crate::store::MAX_READ_BYTES;
 use crate::store::error::{StoreError, StoreResult};
 use crate::store::query::{Collation, Query};
 use crate::store::server::Catalog;
+use crate::store::{MAX_READ_BYTES, meter};
 
 /// The server's default first page of 101 rows would cost every batch another round trip.
 const FIND_PAGE: u32 = 100_000;
@@ -62,7 +62,9 @@ pub(super) fn find<'a>(
     query: &Query,
 ) -> StoreResult<Find<'a, RawDocumentBuf>> {
     let filter = translate::filter(query);
-    translate::encoded(&filter)?;
+    if meter::bytes_in_memory(&filter) > translate::MAX_COMMAND_BYTES {
+        translate::encoded(&filter)?;
+    }
     Ok(rows.find(filter).with_options(translate::options(query)?).batch_size(FIND_PAGE))
 }
 
@@ -76,7 +78,9 @@ pub(super) async fn collect(
         if bytes > MAX_READ_BYTES {
             return Err(StoreError::TooLarge);
         }
-        documents.push(translate::row(row)?);
+        let row = translate::row(row)?;
+        meter::count(meter::bytes_in_memory(&row))?;
+        documents.push(row);
     }
     Ok(documents)
 }
@@ -108,6 +112,10 @@ impl Catalog for Mongo {
             Some((it.get_str("name").ok()?.to_owned(), catalog::unfit(it.get_document("options").ok()?)?))
         };
         Ok(catalog::list(&self.database, command).await?.iter().filter_map(kind).collect())
+    }
+
+    async fn estimated_rows(&self, collection: &str) -> StoreResult<u64> {
+        Ok(self.rows(collection).estimated_document_count().await?)
     }
 
     async fn check_deleting(&self, collection: &str) -> StoreResult<()> {

@@ -11,9 +11,10 @@ use mongodb::options::{ReadConcern, WriteConcern};
 use tokio::sync::Mutex;
 
 use super::client::{Mongo, collect, find};
-use super::error::{code, from_code};
+use super::error::{code, code_of, from_code};
 use super::translate::{self, MAX_COMMAND_BYTES};
 use crate::base::{quoted, value};
+use crate::record::is_own;
 use crate::store::query::check_count;
 use crate::store::server::Catalog;
 use crate::store::{Change, Query, Read, Retry, StoreError, StoreResult, Transaction, Write};
@@ -68,7 +69,12 @@ impl MongoTransaction {
                 command.append(cstr!("bypassDocumentValidation"), true);
             }
             let mut session = self.session.lock().await;
-            let reply = self.store.database.run_raw_command(command).session(&mut *session).await?;
+            let reply = match self.store.database.run_raw_command(command).session(&mut *session).await {
+                Err(cause) if code_of(&cause) == Some(code::WRITE_CONFLICT) && !is_own(collection) => {
+                    return Err(StoreError::Busy(collection.to_owned()));
+                }
+                reply => reply?,
+            };
             let refusals = reply.get_array("writeErrors").ok();
             if let Some(first) = refusals.and_then(|all| all.first()?.as_document()) {
                 let message = first.get_str("errmsg").unwrap_or_default().to_owned();

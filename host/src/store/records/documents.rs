@@ -58,14 +58,14 @@ pub fn not_in(layout: &Layout, states: &[&str]) -> Query {
     layout.state().map_or_else(Query::all, |state| Query::all().and(state, others))
 }
 
-/// Sets the documents to `disposing`, and takes their pointers off.
-pub async fn mark(tx: &dyn Transaction, layout: &Layout, ids: &[Id]) -> StoreResult<()> {
+/// Sets the documents to `disposing`, and takes their pointers off. With `claims_too`, it stands for [`claim`] too.
+pub async fn mark(tx: &dyn Transaction, layout: &Layout, ids: &[Id], claims_too: bool) -> StoreResult<()> {
     // A flat document needs no fence here: its mark takes nothing from it, and its claim decides afresh.
     let Shape::Stubbed(lifecycle) = &layout.shape else { return Ok(()) };
     let change = Change {
         set: doc! { &lifecycle.state: DISPOSING },
         unset: lifecycle.pointers.clone(),
-        ..next_version(lifecycle)
+        add: Some((lifecycle.record_version.clone(), 1 + i32::from(claims_too))),
     };
     tx.write(&layout.documents, Write::update(ids, change)).await
 }

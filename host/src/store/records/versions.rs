@@ -9,6 +9,7 @@ use crate::record::{Layout, Versions, field};
 use crate::store::Read;
 use crate::store::error::{StoreError, StoreResult};
 use crate::store::query::Query;
+use crate::store::reading::each_row_by_id;
 
 pub type RowsByDocument = HashMap<Id, Vec<Document>>;
 
@@ -32,6 +33,20 @@ pub async fn read(
         own.push(row);
     }
     Ok(versions)
+}
+
+/// Gives `visit` each whole version row of the documents `ids`, with its document's id. One record's rows can be
+/// more than one read holds.
+pub async fn each_whole(
+    reader: &dyn Read,
+    layout: &Layout,
+    ids: &[Id],
+    mut visit: impl FnMut(Id, Document) -> StoreResult<()>,
+) -> StoreResult<()> {
+    let Some(place) = &layout.versions else { return Ok(()) };
+    let named = read(reader, layout, ids, |query, place| query.reading([&place.document])).await?;
+    let rows = Vec::from_iter(named.into_values().flatten().map(|row| Id::of(&row)));
+    each_row_by_id(reader, &place.collection, &rows, |row| visit(owner(place, &row), row)).await
 }
 
 /// With only the fields that name content.

@@ -59,8 +59,7 @@ impl Adopted {
             .unwrap_or((1, "s"));
         let (date, after) = (self.setting.field.as_str(), format!("{}{unit}", self.seconds / length));
         let holds = self.survey.hold_fields.clone();
-        let mut mapping =
-            toml! { date = date after = after absent = "never" lists = "earliest" holds = holds };
+        let mut mapping = toml! { date = date after = after absent = "never" lists = "earliest" holds = holds evidence = "compact" };
         mapping.extend(
             (!self.conditions.only.is_empty()).then(|| ("only".into(), self.conditions.only.clone().into())),
         );

@@ -1,0 +1,92 @@
+//! One history's installation: its config, its bundles and its folder.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tempfile::TempDir;
+
+use super::gates::{Gates, Stage};
+use super::model::{DOCUMENTS, Model, NOTES};
+use crate::base::{Actor, Source};
+use crate::config;
+use crate::content::Location;
+use crate::log::notary::LogSettings;
+use crate::policy::Bundle;
+use crate::record::Layout;
+use crate::schedule::REVIEWER;
+use crate::work::{Job, ReadOnlyJob, ReviewSettings, RunSettings};
+
+/// The flat documents have their fields where the others do, so that the platform can edit both alike.
+const FLAT: &str = r#"
+date = "lifecycle.retention.dispositionDue"
+action = "lifecycle.retention.action"
+holds = "lifecycle.holds"
+class = "class"
+keys = "files"
+dossiers = {}
+"#;
+
+pub struct Site<'a> {
+    pub stage: Arc<Stage>,
+    pub settings: RunSettings,
+    /// The position of the bundle that is in force.
+    pub policy: usize,
+    bundles: &'a [Arc<Bundle>; 3],
+    layouts: Vec<Layout>,
+    folder: TempDir,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(model: &Model, settings: RunSettings, bundles: &'a [Arc<Bundle>; 3]) -> Self {
+        let mut config = String::from("[store]\ntenant = 'acme'\n[archive]\nurl = 'archive'\n");
+        for name in model.collections {
+            config += &format!(
+                "[collections.{name}]\n{}\n",
+                if *name == DOCUMENTS { "layout = 'default'" } else { FLAT }
+            );
+            config += if *name == NOTES && model.is_compact { "evidence = 'compact'\n" } else { "" };
+            if model.has_derived_copies {
+                config += &format!("[[derived]]\nof = '{name}'\ncollection = '{name}_text'\nfield = 'of'\n");
+                config += &format!("[[derived]]\nof = '{name}'\nprefix = 'thumbnails/{name}/{{id}}/'\n");
+            }
+        }
+        let layouts =
+            config::parse_layouts(&Source::new(Path::new("simulated"), config.as_bytes()).unwrap()).unwrap();
+        let (stage, folder) = (Stage::new(crate::store::in_memory().unwrap()), tempfile::tempdir().unwrap());
+        Self { stage, settings, policy: 0, bundles, layouts, folder }
+    }
+
+    pub fn checkpoints(&self) -> PathBuf {
+        self.folder.path().join("checkpoints")
+    }
+
+    /// For a `worker`, or else for a person, whom no gate stops.
+    pub fn job(&self, worker: Option<usize>) -> Job {
+        let (gates, folder) = (Gates { stage: self.stage.clone(), worker }, self.folder.path());
+        let (store, actor) =
+            (Arc::new(gates.clone()), Actor { name: "clerk".into(), source: None, authenticated: false });
+        let roles = [(REVIEWER.to_owned(), vec![actor.name.clone()])].into();
+        Job {
+            read_only: ReadOnlyJob {
+                actor,
+                store: store.clone(),
+                store_name: "simulation".into(),
+                content: Box::new(gates.clone()),
+                bundle: self.bundles[self.policy].clone(),
+                layouts: self.layouts.clone(),
+                settings: self.settings,
+                review: ReviewSettings { roles, ..ReviewSettings::default() },
+                stop: Arc::default(),
+            },
+            store,
+            archive: Some(Box::new(gates)),
+            log: LogSettings {
+                key: folder.join("key"),
+                key_is_named: false,
+                checkpoints: Some(Location::Folder(self.checkpoints())),
+                folder: folder.into(),
+                database: None,
+            },
+        }
+    }
+}
