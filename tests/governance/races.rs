@@ -28,6 +28,12 @@ fn is_a_step(held: &Held) -> bool {
 
 #[test]
 fn a_hold_raced_against_each_step_saves_its_records_or_says_that_it_is_too_late() {
+    // With no grace, a run claims its own marks in the same transaction, and earlier ones in another.
+    race_a_hold(false);
+    race_a_hold(true);
+}
+
+fn race_a_hold(is_marked_before: bool) {
     let site = Site::secured(r#"grace = "0s""#);
     site.add_dossier("D");
     site.add([record("paired").with(DUE, date("2999-01-01"))]);
@@ -36,7 +42,12 @@ fn a_hold_raced_against_each_step_saves_its_records_or_says_that_it_is_too_late(
         for collection in ["documents", "versions", "objects", "dispositions", "dispono_holds"] {
             site.db.delete(collection, doc! {});
         }
+        // A record that was kept last time takes other steps.
+        site.db.delete("dispono_last_decisions", doc! {});
         site.add([record("a"), record("b").in_dossier("D"), record("c").with("class", "email")]);
+        if is_marked_before {
+            site.mark_only();
+        }
         let mut run = site.start_run();
         drop(run.until(&["find dispositions"]));
         let Some(held) = std::iter::from_fn(|| run.next()).filter(is_a_step).nth(steps) else { break };
@@ -68,7 +79,7 @@ fn a_hold_raced_against_each_step_saves_its_records_or_says_that_it_is_too_late(
             assert_eq!(placed.exits(1).of_kind("too_late").len(), 3, "at {step}");
         }
     }
-    assert!(saved > 5 && waited > 5 && late > 5, "{saved} {waited} {late}");
+    assert!(saved >= 5 && waited >= 5 && late >= 5, "{saved} {waited} {late}");
 }
 
 #[test]

@@ -154,17 +154,6 @@ fn a_row_that_names_its_record_as_another_framework_does_keeps_the_record() {
 }
 
 #[test]
-fn a_key_with_a_query_is_found_among_many_due_records_too() {
-    let site = Site::mapped("[collections.notes]\ndate = \"at\"\nkeys = \"file\"");
-    let keys = Vec::from_iter((0..500).map(|n| format!("{n}.png")));
-    site.db.insert("notes", keys.iter().map(|key| doc! { "_id": key, "at": days_ago(1), "file": key }));
-    site.db.insert("notes", [doc! { "_id": "living", "at": days_ago(-9), "file": "7.png?v=2" }]);
-    site.add_files(&Vec::from_iter(keys.iter().map(String::as_str)));
-    let ran = site.dispono("plan --json").exits(1).decides("7.png", "error", "as `7.png?v=2`");
-    ran.decides("8.png", "dispose", "");
-}
-
-#[test]
 fn more_spellings_of_a_key_field_than_a_run_can_look_in_stop_it() {
     let site = Site::mapped("[collections.notes]\ndate = \"at\"\nkeys = \"files\"");
     let living = |n: i32| doc! { "_id": n, "at": days_ago(-9), "files": { format!("size{n:02}"): format!("{n}.png") } };

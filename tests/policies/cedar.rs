@@ -132,9 +132,10 @@ fn a_long_chain_gives_the_same_answer_on_every_thread_or_is_refused() {
         let ran = chain(terms).eval((0..terms).step_by(10).map(|n| record(&n.to_string()))).exits(0);
         assert_eq!(ran.lines().iter().filter(|line| line["decision"] == "retain").count(), terms / 10);
     }
-    for terms in [1001, 100_000] {
+    for terms in [1001, 30_000] {
         chain(terms).is_refused("exceeds the configured limit of 1000", "");
     }
+    chain(100_000).is_refused("at most 400000 words and signs", "");
 }
 
 #[test]

@@ -90,6 +90,16 @@ fn the_brakes_count_goes_on_across_runs_and_nothing_is_marked_before_it_is_compl
 }
 
 #[test]
+fn the_brake_counts_again_once_a_hold_is_released() {
+    let site = Site::mapped(&format!("{RATE}\nmax_disposals = 60\n{NOTES}"));
+    add_notes(&site, "notes", 0..100, false);
+    site.dispono("hold place audit --where true --reason Letter").exits(0);
+    assert!(!night(&site, 1).1);
+    site.dispono("hold release audit --reason Mistake").exits(0);
+    assert_eq!(site.run().exits(1).says("The brake holds").tally()["marked"], 0);
+}
+
+#[test]
 fn collections_take_turns_under_a_time_budget() {
     let site =
         Site::mapped(&format!("{RATE}\ntime_budget = \"4s\"\n{NOTES}\n[collections.others]\ndate = \"at\""));

@@ -110,6 +110,19 @@ fn a_record_that_the_platform_moves_to_a_shorter_schedule_is_found_by_the_next_r
 }
 
 #[test]
+fn a_recheck_that_was_stopped_goes_back_for_the_records_that_it_passes_over() {
+    let site = site_with([unscheduled("long")]);
+    site.run().exits(0);
+    site.edit("long", doc! { "class": "short" });
+    site.configure("grace = \"0s\"\nrecheck = \"0s\"");
+    // The record that the stopped run had checked has gone since, and this one has moved up.
+    let passed = bson::bson!([["Stamp documents", 1]]);
+    site.db.insert("dispono_meta", [doc! { "_id": "bookmarks", "format": 1, "stops": 1, "passed": passed }]);
+    site.run().exits(0);
+    site.assert_destroyed("long");
+}
+
+#[test]
 fn a_changed_schedule_is_reported_until_it_is_previewed_and_applied() {
     let site = site_with([
         unscheduled("long"),

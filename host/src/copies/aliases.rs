@@ -1,7 +1,6 @@
 //! Records that name a file by another form of its key. Sharing compares keys byte for byte, so it would
 //! not keep the file for them.
 
-use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
@@ -13,85 +12,48 @@ use super::looks::Looks;
 use crate::base::Id;
 use crate::content::forms;
 use crate::decide::Case;
-use crate::record::{Layout, field};
+use crate::record::field;
 use crate::store::{Query, StoreResult, Test};
 use crate::work::Context;
 
-/// To ask the store for one key with a query takes as long as to pass over this many keys in an index.
-const ROWS_FOR_A_KEY: u64 = 20;
-/// Fewer are quick to ask for in any store.
-const MANY_KEYS: u64 = 500;
-
-/// What a run has read once of the keys that are in another form. Most stores have none.
-#[derive(Default)]
-pub struct OtherForms {
-    /// URLs and absolute paths.
-    rooted: OnceCell<Meant>,
-    /// Read only once that is quicker than to go on asking for each key.
-    with_a_query: OnceCell<Meant>,
-    keys_asked_for: Cell<u64>,
+/// Hashes of the plain keys that the store's URLs and absolute paths could stand for. A run reads those once,
+/// and most stores have none.
+pub struct RootedKeys {
+    hasher: RandomState,
+    meant: HashSet<u64>,
 }
 
-/// Hashes of the plain keys that some keys could stand for.
-struct Meant(RandomState, HashSet<u64>);
-
-impl Meant {
-    async fn read(context: &Context<'_>, test: &Test) -> StoreResult<Self> {
-        let (location, hasher, mut hashes) =
-            (context.job.content.location(), RandomState::new(), HashSet::new());
+/// Together they find the rows that could name one of `keys` in another form.
+async fn tests(
+    context: &Context<'_>,
+    rooted_keys: &OnceCell<RootedKeys>,
+    keys: &BTreeSet<&String>,
+) -> StoreResult<Vec<Test>> {
+    let location = context.job.content.location();
+    let is_rooted = Test::StartsWith(forms::rooted_starts(&location));
+    let read = async || {
+        let (hasher, mut meant) = (RandomState::new(), HashSet::new());
         let note = |key: &str, _: &str, _| {
-            hashes.extend(forms::plain_forms(key, &location).iter().map(|it| hasher.hash_one(it)))
+            meant.extend(forms::plain_forms(key, &location).iter().map(|form| hasher.hash_one(form)))
         };
-        each_key(context, test, note).await?;
-        Ok(Self(hasher, hashes))
-    }
-
-    fn may_have(&self, key: &String) -> bool {
-        !self.1.is_empty() && self.1.contains(&self.0.hash_one(key))
-    }
-}
-
-impl OtherForms {
-    /// Together they find every row that could name one of `keys` in another form.
-    async fn tests(&self, context: &Context<'_>, keys: &BTreeSet<&String>) -> StoreResult<Vec<Test>> {
-        let is_rooted = Test::StartsWith(forms::rooted_starts(&context.job.content.location()));
-        let rooted = self.rooted.get_or_try_init(|| Meant::read(context, &is_rooted)).await?;
-        self.keys_asked_for.update(|count| count + keys.len() as u64);
-        if !self.with_a_query.initialized() && self.is_quicker_to_read_all(context).await? {
-            self.with_a_query.get_or_try_init(|| Meant::read(context, &Test::HasAQuery)).await?;
-        }
-        let may_have_a_query =
-            keys.iter().filter(|key| self.with_a_query.get().is_none_or(|it| it.may_have(key)));
-        let tests = [
-            Test::In(keys.iter().flat_map(|key| forms::other_forms(key)).map(Into::into).collect()),
-            Test::StartsWith(may_have_a_query.map(|key| format!("{key}?")).collect()),
-        ];
-        Ok(tests
-            .into_iter()
-            .chain(keys.iter().any(|key| rooted.may_have(key)).then_some(is_rooted))
-            .collect())
-    }
-
-    async fn is_quicker_to_read_all(&self, context: &Context<'_>) -> StoreResult<bool> {
-        let Some(catalog) = context.job.store.catalog().filter(|_| self.keys_asked_for.get() >= MANY_KEYS)
-        else {
-            return Ok(false);
-        };
-        let mut rows = 0;
-        for (collection, _) in
-            context.job.layouts.iter().map(Layout::key_holders).filter(|it| !it.1.is_empty())
-        {
-            rows += catalog.estimated_rows(collection).await?;
-        }
-        Ok(rows <= self.keys_asked_for.get() * ROWS_FOR_A_KEY)
-    }
+        each_key(context, &is_rooted, note).await.map(|()| RootedKeys { hasher, meant })
+    };
+    let rooted = rooted_keys.get_or_try_init(read).await?;
+    let mut tests = vec![
+        Test::In(keys.iter().flat_map(|key| forms::other_forms(key)).map(Into::into).collect()),
+        Test::StartsWith(keys.iter().map(|key| format!("{key}?")).collect()),
+    ];
+    tests.extend(
+        keys.iter().any(|key| rooted.meant.contains(&rooted.hasher.hash_one(key))).then_some(is_rooted),
+    );
+    Ok(tests)
 }
 
 /// Turns `dispose` into `error` for each record whose file another record may need under another form of its key.
 pub async fn check(
     context: &Context<'_>,
     looks: &Looks<'_>,
-    known: &OtherForms,
+    rooted_keys: &OnceCell<RootedKeys>,
     fields: &LinkFields,
     cases: &mut [Case],
 ) -> StoreResult<()> {
@@ -101,7 +63,7 @@ pub async fn check(
     if own.is_empty() {
         return Ok(());
     }
-    let (location, tests) = (context.job.content.location(), known.tests(context, &own).await?);
+    let (location, tests) = (context.job.content.location(), tests(context, rooted_keys, &own).await?);
 
     // By alias: the key that it stands for, and the row that has it.
     let mut aliases: HashMap<String, (String, String)> = HashMap::new();

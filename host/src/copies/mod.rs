@@ -26,7 +26,7 @@ pub use sharing::{Sharing, Thoroughness};
 
 use tokio::sync::OnceCell;
 
-use self::aliases::OtherForms;
+use self::aliases::RootedKeys;
 use self::keys::KeysSeen;
 use self::looks::Reach;
 use self::paused::Paused;
@@ -44,7 +44,7 @@ pub struct Copies {
     reach: Reach,
     paused: Paused,
     keys: KeysSeen,
-    other_forms: OtherForms,
+    rooted_keys: OnceCell<RootedKeys>,
     link_fields: OnceCell<LinkFields>,
 }
 
@@ -96,7 +96,7 @@ impl Copies {
         }
         keys::check(view, &self.keys, looks, cases).await?;
         if !is_off("a key in another record's form") {
-            aliases::check(&view, looks, &self.other_forms, fields, cases).await?;
+            aliases::check(&view, looks, &self.rooted_keys, fields, cases).await?;
         }
         locks::check(view, looks, &self.paused, cases).await?;
         Sharing::check(view, cases, thoroughness).await

@@ -9,9 +9,10 @@ use crate::base::{Id, Result, is_off};
 use crate::copies::{Copies, Thoroughness};
 use crate::ledger::bookmarks::{BrakeCount, Counted};
 use crate::ledger::brake::{self as row, is_latched};
-use crate::ledger::fences;
 use crate::ledger::leases::Roster;
+use crate::ledger::{fences, holds};
 use crate::log::Event;
+use crate::policy::sha256;
 use crate::record::Layout;
 use crate::store::{self, Ids, StoreResult, Transaction};
 use crate::work::{Context, Journal, Run, Settled, Share, batch};
@@ -21,11 +22,11 @@ pub async fn set(run: &Run<'_>, copies: &Copies, is_given: bool) -> Result<()> {
     if !is_given && is_latched(&*run.job.store).await? {
         return Ok(());
     }
-    let earlier = run.bookmarks.borrow_mut().count.take().filter(|it| it.policy_hash == *run.job.bundle.hash);
+    let earlier = earlier_count(run).await?;
     let was_complete = earlier.as_ref().is_some_and(|it| it.is_complete);
     let count = RefCell::new(earlier.unwrap_or_default());
     let result = would_exceed(run, copies, run.allowance.limit, true, &count).await;
-    let count = BrakeCount { policy_hash: run.job.bundle.hash.to_string(), ..count.into_inner() };
+    let count = BrakeCount { basis: basis(run), ..count.into_inner() };
     // A complete count serves one more run, so that at least that one has its whole time budget for the records.
     run.bookmarks.borrow_mut().count = match result {
         Ok(false) if !(was_complete && count.is_complete) => Some(BrakeCount { is_complete: true, ..count }),
@@ -42,6 +43,22 @@ pub async fn set(run: &Run<'_>, copies: &Copies, is_given: bool) -> Result<()> {
         _ => Ok(()),
     });
     Ok(setting.await?)
+}
+
+/// The count that a stopped run has left, unless records that it found to stay could now go.
+async fn earlier_count(run: &Run<'_>) -> StoreResult<Option<BrakeCount>> {
+    let Some(count) = run.bookmarks.borrow_mut().count.take() else { return Ok(None) };
+    // Only a run that is stopped in good order hands it on, so that runs which fail cannot go by it for ever.
+    let without = run.bookmarks.borrow().clone();
+    without.put(&*run.job.store).await?;
+    let holds = holds::sizes(&*run.job.store).await?;
+    let are_in_force = count.holds.iter().all(|(name, size)| holds.get(name) >= Some(size));
+    Ok((are_in_force && count.basis == basis(run)).then_some(count))
+}
+
+fn basis(context: &Context) -> String {
+    let mappings = Vec::from_iter(context.job.layouts.iter().map(|it| (&it.documents, &it.mapping)));
+    sha256(format!("{} {}", context.job.bundle.hash, serde_json::json!(mappings)).as_bytes())
 }
 
 /// Whether the brake lets `share` mark so many records. This catches those that came due after [`set`] had counted.
@@ -98,6 +115,8 @@ async fn count_those_going(
     if count.borrow().is_complete {
         count.take();
     }
+    let holds = holds::sizes(&*context.job.store).await?;
+    count.borrow_mut().holds = Vec::from_iter(holds);
     for layout in &context.job.layouts {
         let mut due = find::due(context, layout, trusts_stamps).await?;
         if !pass_over_the_counted(context, layout, &mut due, count).await? {

@@ -159,18 +159,23 @@ async fn restamp(stamper: Stamper<'_>, all: bool) -> Result<(Effect, Vec<Event>)
             // With its new stamp a record waits, unless all are being read.
             Ok(if all { 0 } else { stamped })
         };
-        let ids = find::due(context, layout, !all)
-            .await?
-            .take_while(|_| std::future::ready(goes_on()))
-            .boxed_local();
+        let scan = async || {
+            Ok(find::due(context, layout, !all)
+                .await?
+                .take_while(|_| std::future::ready(goes_on()))
+                .boxed_local())
+        };
         match stamper {
             Stamper::Run(run) => {
                 let work = async |ids, share: &Share| one_batch(ids, Some(share)).await;
-                share::from_the_bookmark(run, Task::Stamp, layout, ids, &work).await?;
+                share::round_from_the_bookmark(run, Task::Stamp, layout, scan, &work).await?;
                 let left = share::left_by_others(run, Task::Stamp, layout).await?;
                 share::for_each(run, Task::Stamp, layout, store::ids_of(left), &work).await?
             }
-            _ => batch::for_each(context, ids, async |ids| one_batch(ids, None).await.map(drop)).await?,
+            _ => {
+                batch::for_each(context, scan().await?, async |ids| one_batch(ids, None).await.map(drop))
+                    .await?
+            }
         }
         if let Some((id, cause)) = refusals.borrow().first() {
             let reason = format!(

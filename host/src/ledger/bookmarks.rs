@@ -8,7 +8,7 @@ use crate::store::{FORMAT, META, Query, Read, Store, StoreResult, Write, check_f
 
 const ROW: &str = "bookmarks";
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Bookmarks {
     /// How many runs in a row have been stopped.
     pub stops: u32,
@@ -21,7 +21,10 @@ pub struct Bookmarks {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct BrakeCount {
-    pub policy_hash: String,
+    /// A digest of the bundle and the mappings.
+    pub basis: String,
+    /// How many things each hold covered.
+    pub holds: Vec<(String, u64)>,
     pub going: u64,
     pub staying: u64,
     pub is_complete: bool,

@@ -1,6 +1,6 @@
 //! The hold register: the holds that are placed through Dispono, a row for each thing that one covers.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use bson::{Bson, DateTime, Document, doc};
 use futures_util::TryStreamExt;
@@ -114,6 +114,15 @@ pub async fn named(store: &dyn Scan, name: &str) -> StoreResult<Vec<Placement>> 
 /// By name, then oldest first.
 pub async fn all(store: &dyn Scan) -> StoreResult<Vec<Placement>> {
     placements(store, Query::all()).await
+}
+
+/// How many things each hold covers, by its name.
+pub async fn sizes(store: &dyn Scan) -> StoreResult<HashMap<String, u64>> {
+    let (mut rows, mut sizes) = (store.scan(HOLDS, Query::all().reading(["name"])).await?, HashMap::new());
+    while let Some(row) = rows.try_next().await? {
+        *sizes.entry(row.get_str("name").unwrap_or_default().to_owned()).or_default() += 1;
+    }
+    Ok(sizes)
 }
 
 /// What the hold covers already stays as it was placed.

@@ -17,7 +17,7 @@ const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
 
 /// However short, a value takes some 250 bytes of memory while it is read. A field's name counts as one more,
 /// and a list or an object as three.
-const MAX_PARTS: usize = 1_250_000;
+const MAX_PARTS: usize = 1_050_000;
 
 pub struct Export {
     path: PathBuf,

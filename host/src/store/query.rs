@@ -23,8 +23,6 @@ pub enum Test {
     UpTo(Bson),
     /// Text that starts with one of these.
     StartsWith(Vec<String>),
-    /// Text that has a question mark.
-    HasAQuery,
     AtLeast(i64),
     /// A number above zero.
     Positive,

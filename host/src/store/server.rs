@@ -47,9 +47,6 @@ pub trait Catalog: Sync {
     /// Those of `collections` from which no transaction can delete, each with what it is.
     async fn unfit_among(&self, collections: &[String]) -> StoreResult<BTreeMap<String, &'static str>>;
 
-    /// Reads no row, and so can be wrong.
-    async fn estimated_rows(&self, collection: &str) -> StoreResult<u64>;
-
     /// Fails where this user may not delete from the collection.
     async fn check_deleting(&self, collection: &str) -> StoreResult<()>;
 

@@ -10,13 +10,10 @@ const TIME: Duration = Duration::from_secs(2);
 /// For all the reads of all its steps. The batches that are under way together then stay within 256 MiB.
 const BYTES: usize = 24 << 20;
 /// Each record takes some kilobytes of decisions and entries, however small it is.
-const MOST_RECORDS: usize = 4000;
+const MOST_RECORDS: usize = 3000;
 /// Below this, a batch's time is that of its round trips, which no smaller one saves.
 const FEWEST_FOR_TIME: usize = 50;
 
-pub fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap_or(default))
-}
 pub struct BatchSize(Cell<usize>);
 
 impl BatchSize {
@@ -31,13 +28,8 @@ impl BatchSize {
     pub fn note(&self, records: usize, time: Duration, bytes: usize) {
         let by_time = (records as f64 * TIME.div_duration_f64(time)) as usize;
         let by_bytes = records.saturating_mul(BYTES) / bytes.max(1);
-        let by_bytes = by_bytes * tune("T_BYTES", 24) / 24;
-        let next = by_time
-            .max(FEWEST_FOR_TIME)
-            .min(by_bytes)
-            .min(2 * records)
-            .clamp(1, tune("T_MOST", MOST_RECORDS));
-        self.0.set(if next > 500 { next - next % 100 } else { next });
+        let next = by_time.max(FEWEST_FOR_TIME).min(by_bytes).min(2 * records).clamp(1, MOST_RECORDS);
+        self.0.set(next);
     }
 }
 
@@ -49,7 +41,8 @@ mod tests {
     fn it_follows_the_time_and_the_bytes_that_a_batch_took() {
         for (records, millis, mib, next) in [
             (500, 0, 0, 1000),
-            (3000, 100, 1, 4000),
+            (2000, 100, 1, 3000),
+            (1000, 3000, 1, 666),
             (500, 4000, 1, 250),
             (500, 600_000, 1, 50),
             (500, 100, 48, 250),

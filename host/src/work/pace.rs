@@ -59,7 +59,7 @@ impl<'a> Pace<'a> {
     }
 
     pub fn batches_at_once(&self) -> usize {
-        if self.rate.is_some() { 1 } else { super::batch_size::tune("T_ONCE", BATCHES_AT_ONCE) }
+        if self.rate.is_some() { 1 } else { BATCHES_AT_ONCE }
     }
 
     /// For records that another worker has dealt with. Otherwise this one would trail it for ever.

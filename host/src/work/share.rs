@@ -86,7 +86,7 @@ pub async fn for_each(
 
 /// Like [`for_each`], but first passes over as many ids as a run that was stopped had dealt with, and has left
 /// in the scan. Returns that number.
-pub async fn from_the_bookmark(
+async fn from_the_bookmark(
     run: &Run<'_>,
     task: Task,
     layout: &Layout,
@@ -109,7 +109,8 @@ pub async fn from_the_bookmark(
     Ok(skipped as usize)
 }
 
-/// Like [`from_the_bookmark`], and then goes back for the ids that it passed over.
+/// Like [`for_each`], but begins where a run was stopped. The scan may have changed since, so it then goes back
+/// for the ids that it passed over.
 pub async fn round_from_the_bookmark<'a>(
     run: &Run<'_>,
     task: Task,

@@ -68,7 +68,6 @@ fn predicate(path: String, test: &Test) -> Predicate {
                 value.as_str().is_some_and(|text| starts.iter().any(|it| text.starts_with(it)))
             })
         }
-        Test::HasAQuery => any(path, |value| value.as_str().is_some_and(|text| text.contains('?'))),
         &Test::AtLeast(least) => {
             any(path, move |value| value::whole(value).is_some_and(|number| number >= least))
         }

@@ -114,10 +114,6 @@ impl Catalog for Mongo {
         Ok(catalog::list(&self.database, command).await?.iter().filter_map(kind).collect())
     }
 
-    async fn estimated_rows(&self, collection: &str) -> StoreResult<u64> {
-        Ok(self.rows(collection).estimated_document_count().await?)
-    }
-
     async fn check_deleting(&self, collection: &str) -> StoreResult<()> {
         // To explain a deletion takes the same privilege as to make it.
         let delete = doc! { "delete": collection, "deletes": [translate::delete_many(Vec::new())] };

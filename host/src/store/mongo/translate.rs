@@ -44,7 +44,6 @@ fn operator(test: &Test) -> Document {
         Test::StartsWith(starts) => {
             doc! { "$in": Vec::from_iter(starts.iter().filter_map(|it| pattern_of_start(it))) }
         }
-        Test::HasAQuery => doc! { "$regex": "[?]" },
         Test::AtLeast(least) => doc! { "$gte": least },
         Test::Positive => doc! { "$gt": 0 },
         Test::Not(test) => doc! { "$not": operator(test) },
