@@ -7,12 +7,21 @@ fn main() -> ExitCode {
     let (count, first) = (numbers.first().map_or(100_000, |it| *it), numbers.get(1).map_or(0, |it| *it));
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let simulate = |core: usize| {
-        let result = dispono::lab::simulation::run((first..first + count).skip(core).step_by(cores));
-        result.inspect(|counts| println!("{counts:?}")).inspect_err(|seed| println!("Seed {seed} fails."))
+        let (mut seeds, mut all_pass) = ((first..first + count).skip(core).step_by(cores), true);
+        loop {
+            match dispono::lab::simulation::run(&mut seeds) {
+                Ok(counts) => {
+                    println!("{counts:?}");
+                    return all_pass;
+                }
+                Err(seed) => println!("Seed {seed} fails."),
+            }
+            all_pass = false;
+        }
     };
     let all_pass = std::thread::scope(|scope| {
         let threads = Vec::from_iter((0..cores).map(|core| scope.spawn(move || simulate(core))));
-        threads.into_iter().all(|thread| thread.join().is_ok_and(|result| result.is_ok()))
+        threads.into_iter().all(|thread| thread.join().is_ok_and(|all_pass| all_pass))
     });
     if all_pass { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -47,8 +47,8 @@ async fn steps(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
     let copies = Copies::for_a_run();
     let mut collections = Vec::from_iter(run.job.layouts.iter().map(|it| Collection::new(run, &copies, it)));
     // So that a time budget which is too short for one turn each does not always leave out the same ones.
-    let stops = run.bookmarks.borrow().stops as usize;
-    collections.rotate_left(stops % run.job.layouts.len().max(1));
+    let Bookmarks { stops, rounds, .. } = *run.bookmarks.borrow();
+    collections.rotate_left(rounds as usize % run.job.layouts.len().max(1));
     for collection in &collections {
         resume::pause_the_held(collection).await?;
     }
@@ -70,6 +70,7 @@ async fn steps(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
     }
     let pieces = collections.iter().map(|it| dispose(it).boxed_local());
     let pieces = pieces.chain(collections.iter().map(|it| look_after_the_marked(it).boxed_local()));
+    let pieces = pieces.chain([sweep(run).boxed_local()]);
     // Bags take no turns, since one can take hours. They come last, unless the last run ran out of time.
     let transfers = async {
         if stops == 0 {
@@ -80,8 +81,11 @@ async fn steps(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
         }
         transfer::all_noted(&collections, &mut outage).await
     };
+    let before = run.tally.borrow().clone();
     let (disposed, transferred) =
         tokio::join!(biased; run.turns.share(&run.pace, pieces.collect()), transfers);
+    // A run whose time went on the brake's count must not cost the first collection its place.
+    run.bookmarks.borrow_mut().rounds += u32::from(*run.tally.borrow() != before);
     disposed.and(transferred)?;
     transfer::all_noted(&collections, &mut outage).await?;
     if !is_resumed {
@@ -98,8 +102,6 @@ async fn steps(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
 
 /// What earlier runs began comes first, so that a run with too little time begins no more than can be finished.
 async fn dispose(collection: &Collection<'_>) -> Result<()> {
-    tombstones::sweep(collection, collection.layout).await?;
-    tombstones::sweep_kept_keys(collection).await?;
     claim::all_past_their_grace(collection).await?;
     mark::all_due(collection).await?;
     takeover::of(collection, Task::Mark).await?;
@@ -110,6 +112,14 @@ async fn look_after_the_marked(collection: &Collection<'_>) -> Result<()> {
     claim::all_in_their_grace(collection).await?;
     takeover::of(collection, Task::Destroy).await?;
     find::report_the_unmarked(collection, collection.layout).await
+}
+
+/// It has turns of its own, since the tombstones of a held record are read again by every run.
+async fn sweep(run: &Run<'_>) -> Result<()> {
+    for layout in &run.job.layouts {
+        tombstones::sweep(run, layout).await?;
+    }
+    tombstones::sweep_kept_keys(run).await
 }
 
 async fn begin(run: &Run<'_>, is_limit_given: bool) -> Result<()> {

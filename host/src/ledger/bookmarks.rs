@@ -12,6 +12,9 @@ const ROW: &str = "bookmarks";
 pub struct Bookmarks {
     /// How many runs in a row have been stopped.
     pub stops: u32,
+    /// How many of those got as far as the collections' turns.
+    #[serde(default)]
+    pub rounds: u32,
     /// For each task that was under way, how many of the first ids of its scan it has dealt with.
     passed: Vec<(String, u64)>,
     pub count: Option<BrakeCount>,

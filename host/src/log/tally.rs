@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Forecast;
 use crate::base::Moment;
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Tally {
     pub marked: u64,
     /// Marked, and still in grace or behind the brake.
@@ -48,7 +48,7 @@ pub struct Tally {
     pub oldest_due: BTreeMap<&'static str, Moment>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct CopyCounts {
     pub deleted: u64,
     pub absent: u64,

@@ -86,6 +86,8 @@ pub async fn destroy(
             unneeded(run.view_in(tx, layout), paused, files, known).await
         })
         .await?;
+        // The warrant is new, but the holds were read at the claim, which may be long ago for a stalled worker.
+        run.pace.check_lease()?;
         let removals = run.job.content.destroy(Warrant::of(&deletable)).await?;
         let removals: HashMap<&String, Removal> = deletable.0.iter().zip(removals).collect();
         for File { key, record } in files {

@@ -61,6 +61,8 @@ pub async fn destroy(
             };
             let going = rows.iter().filter(|row| !is_shared(row) && row.holds.are_ruled_out());
             tx.write(search.collection, Write::delete(going.map(|row| &row.id))).await?;
+            // The records' holds were read at the claim, which may be long ago for a stalled worker.
+            run.pace.check_lease()?;
             Ok(Vec::from_iter(rows.into_iter().map(|row| (is_shared(&row), row))))
         });
         deleting.await
