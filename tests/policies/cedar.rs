@@ -162,7 +162,8 @@ fn an_attribute_that_is_null_absent_or_mistyped_is_an_error_unless_optional() {
 #[test]
 fn records_that_differ_in_one_fact_alone_are_each_decided_on_their_own() {
     let records = || (0..40).map(|n| record(&n.to_string()));
-    let changes: [(&str, fn(platform::Record) -> platform::Record); 8] = [
+    type Change = fn(platform::Record) -> platform::Record;
+    let changes: [(&str, Change); 8] = [
         (r#"resource == Record::"30""#, |it| it),
         (r#"resource.id == "30""#, |it| it),
         (r#"resource.class == "deed""#, |it| it.with("class", "deed")),

@@ -107,6 +107,10 @@ impl Copies {
         forecast::add(view, looks, self.reach, &self.paused, cases).await
     }
 
+    pub fn is_paused(&self, layout: &Layout, id: &Id) -> bool {
+        self.paused.has(layout, id)
+    }
+
     /// Keeps what is left of a claimed record that is under a hold, whichever other record has it too.
     pub fn pause(&self, held: &Disposition) {
         self.paused.add(held);

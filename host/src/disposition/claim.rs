@@ -169,10 +169,11 @@ async fn refused(
     let id = dispositions::id_in_key(collection.layout, &key);
     collection.note_restored(&id);
     // A busy record keeps its mark, or it would wait out its grace again and again.
-    Ok(match cause.is_a_conflict() || unstored.contains_key(&key) {
+    match cause.is_a_conflict() || unstored.contains_key(&key) {
         true => decide::logging::failure(collection, collection.layout, id, cause).await?,
         false => restore::after_a_refusal(collection, collection.layout, key, &cause.to_string()).await?,
-    })
+    }
+    Ok(())
 }
 
 /// Writes nothing. Without `receipts`, it takes for granted that transfers will succeed.

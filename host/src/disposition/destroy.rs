@@ -38,11 +38,16 @@ pub async fn carry_out(
 async fn unless_held_meanwhile(view: View<'_>, copies: &Copies, keys: &[Id]) -> Result<Vec<Id>> {
     let id_of = |key: &Id| dispositions::id_in_key(view.layout, key);
     let holds = derived_rows::holds_on(&*view.job.store, view.layout, keys.iter().map(id_of)).await?;
-    let (held, free): (Vec<Id>, _) = keys.iter().cloned().partition(|key| holds.contains_key(&id_of(key)));
+    let (held, mut free): (Vec<Id>, Vec<Id>) =
+        keys.iter().cloned().partition(|key| holds.contains_key(&id_of(key)));
     for disposition in dispositions::read(view.reader, view.layout, &held, Stage::Claimed).await? {
         copies.pause(&disposition);
         let holds = holds.get(&disposition.id).cloned().unwrap_or_default();
         Case::held(&view, disposition, holds).paused(view.layout).inspect(|event| view.tell(event));
+    }
+    // Its copies are spared for the whole run, and would pass for another record's.
+    for key in free.extract_if(.., |key| copies.is_paused(view.layout, &id_of(key))) {
+        view.tell(&finalize::stuck(view.layout, &key, "it was under a hold when this run began"));
     }
     Ok(free)
 }

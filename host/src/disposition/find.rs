@@ -27,6 +27,8 @@ pub async fn report_the_unmarked(context: &Context<'_>, layout: &Layout) -> Resu
     let (store, Some(state)) = (&*context.job.store, layout.state()) else { return Ok(()) };
     let disposing = Query::by(state, [DISPOSING]);
     let unmarked = async |ids: &[Id]| {
+        // The rate is for records that are decided.
+        context.pace.refund(ids.len());
         let histories = dispositions::histories(store, layout, ids).await?;
         let has_a_mark =
             |id: &Id| histories.get(id).is_some_and(|it| it.has(Stage::Marked) || it.has(Stage::Claimed));

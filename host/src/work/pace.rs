@@ -72,6 +72,10 @@ impl<'a> Pace<'a> {
     pub async fn wait_for(&self, records: usize) {
         let Some(rate) = self.rate else { return };
         let turn = self.next_batch.get().max(Instant::now());
+        // A batch that will not begin must not take the turn of what follows.
+        if let Some(ends) = self.budget_ends.get().filter(|ends| *ends <= turn) {
+            return tokio::time::sleep_until(ends).await;
+        }
         self.next_batch.set(turn + Duration::from_secs(records as u64) / rate);
         tokio::time::sleep_until(turn).await;
     }

@@ -41,8 +41,8 @@ pub fn run(seeds: impl Iterator<Item = u64>) -> Result<Counts, u64> {
 
 #[test]
 fn the_promises_hold_in_random_histories() {
-    // Rare histories: short runs that starve a collection, and a stall before derived files are deleted.
-    const RARE: [u64; 2] = [1685, 2060];
+    // Rare histories: short runs that starve a collection, and a stall or a hold's end before derived copies go.
+    const RARE: [u64; 4] = [1685, 1705, 2060, 3172];
     let seeds = std::env::var("SEEDS").map_or(160, |count| count.parse().unwrap());
     let counts = run(RARE.into_iter().chain(0..seeds)).expect("this seed fails");
     let Counts { rivals, crashes, stalls, faults, brakes, restored, disposed, deleted, .. } = counts;
