@@ -7,8 +7,8 @@ use super::pace::BATCH_RECORDS;
 
 /// A batch holds locks for a part of this, and a stop waits for all of it.
 const TIME: Duration = Duration::from_secs(2);
-/// For all the reads of all its steps. The batches that are under way together then stay within 256 MiB.
-const BYTES: usize = 24 << 20;
+/// For all the reads of all its steps. Parsed, and with several batches under way, they take some 200 MiB.
+const BYTES: usize = 16 << 20;
 /// Each record takes some kilobytes of decisions and entries, however small it is.
 const MOST_RECORDS: usize = 3000;
 /// Below this, a batch's time is that of its round trips, which no smaller one saves.
@@ -45,7 +45,7 @@ mod tests {
             (1000, 3000, 1, 666),
             (500, 4000, 1, 250),
             (500, 600_000, 1, 50),
-            (500, 100, 48, 250),
+            (500, 100, 32, 250),
             (2, 100, 100, 1),
         ] {
             let size = BatchSize::new();
