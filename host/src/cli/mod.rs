@@ -31,11 +31,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::output::Output;
 use crate::api::{ActingAs, Exit, Session};
 use crate::base::{Error, Result};
+
+/// One for each batch under way, and one to spare. They take work in turns, and each keeps the memory of a batch,
+/// so with no limit a long run would grow by every thread that a busy moment had added.
+const BLOCKING_THREADS: usize = 4;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -107,9 +112,10 @@ pub fn main() -> ExitCode {
         stop: Arc::default(),
         observer: output.clone(),
     };
-    let runtime = tokio::runtime::Runtime::new().map_err(Error::unfinished);
+    let runtime = Builder::new_multi_thread().enable_all().max_blocking_threads(BLOCKING_THREADS).build();
     // Never shut down: the driver closes its sessions in a task, which panics if its runtime goes first.
     let result = runtime
+        .map_err(Error::unfinished)
         .map(ManuallyDrop::new)
         .and_then(|runtime| runtime.block_on(command.execute(&session, &output)));
     let exit = result.and_then(|exit| output.finish().map(|()| exit)).unwrap_or_else(|error| {
