@@ -2,6 +2,10 @@
 
 use std::process::ExitCode;
 
+// The one that the command has.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let numbers: Vec<u64> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
     let (count, first) = (numbers.first().map_or(100_000, |it| *it), numbers.get(1).map_or(0, |it| *it));

@@ -25,7 +25,7 @@ LAYERS = [
     "decide",
     "copies",
     "disposition",
-    "governance evidence doctor authoring ttl",
+    "governance evidence doctor authoring ttl discover",
     "config",
     "api",
     "cli lab",

@@ -20,7 +20,7 @@ mod copies {
     mod doctor;
     pub mod gridfs;
     mod s3;
-    mod transfer;
+    pub mod transfer;
 }
 
 mod evidence {
@@ -38,6 +38,20 @@ mod mapping {
     mod examples;
     mod flat;
     mod renamed;
+}
+
+mod families {
+    mod chats;
+    mod commands;
+    mod config;
+    mod dates;
+    mod discover;
+    mod large;
+    mod parents;
+    mod parts;
+    mod races;
+    mod recipes;
+    mod stores;
 }
 
 mod misfits {

@@ -8,6 +8,7 @@
 )]
 
 mod data;
+mod families;
 mod flat;
 mod log;
 mod memory;
@@ -32,6 +33,8 @@ const PARTS: &[Part] = &[
     ("ttl", ["compact evidence", "the TTL monitor"], flat::against_the_ttl_monitor),
     ("evidence", ["full evidence", "compact evidence"], flat::full_against_compact),
     ("flat-scale", ["ten times as many", "compact evidence"], flat::tenfold),
+    ("parts", ["rows, in families", "deleteMany"], families::many),
+    ("family", ["rows, in one family", "deleteMany"], families::one_large),
     ("phases", ["both phases", "the floor"], phases::against_the_floor),
     ("grace", ["both runs", "the floor"], phases::with_a_grace),
     ("each", ["both phases", "one by one"], one_by_one::against_batches),

@@ -11,6 +11,7 @@ mod config;
 mod content;
 mod copies;
 mod decide;
+mod discover;
 mod disposition;
 mod doctor;
 mod evidence;

@@ -28,7 +28,7 @@ fn with_archive(site: &Site, config: &str) {
 
 /// Each folder that calls itself a bag, which must be a valid one.
 #[track_caller]
-fn bags(site: &Site) -> Vec<PathBuf> {
+pub fn bags(site: &Site) -> Vec<PathBuf> {
     let files = walkdir::WalkDir::new(site.folder.path("archive")).sort_by_file_name().into_iter().flatten();
     let bags = Vec::from_iter(
         files.filter(|it| it.file_name() == "bagit.txt").map(|it| it.path().parent().unwrap().to_owned()),
@@ -42,12 +42,12 @@ fn bags(site: &Site) -> Vec<PathBuf> {
     bags
 }
 
-fn json_in(bag: &Path, name: &str) -> Value {
+pub fn json_in(bag: &Path, name: &str) -> Value {
     serde_json::from_slice(&std::fs::read(bag.join("data/metadata").join(name)).unwrap()).unwrap()
 }
 
 /// Each file's key and text.
-fn content_of(bag: &Path) -> Vec<String> {
+pub fn content_of(bag: &Path) -> Vec<String> {
     let text = |it: &Value| std::fs::read_to_string(bag.join(it["path"].as_str().unwrap())).unwrap();
     let files = json_in(bag, "files.json")["files"].take();
     files

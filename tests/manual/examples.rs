@@ -8,11 +8,12 @@ use super::reader::Reader;
 use crate::support::*;
 
 /// Each has a test below.
-const TESTED_APART: [&str; 12] = [
+const TESTED_APART: [&str; 13] = [
     "README.md",
     "docs/collections.md",
     "docs/content.md",
     "docs/evidence.md",
+    "docs/families.md",
     "docs/findings.md",
     "docs/formats.md",
     "docs/holds.md",
@@ -93,6 +94,22 @@ fn the_mapping_deletes_only_the_idle_session() {
     site.db.insert("sessions", [("idle", 31), ("active", 1)].map(session));
     Reader::at("docs/collections.md", &site).follow_to_the_end();
     assert_eq!(site.ids("sessions"), ["active"]);
+}
+
+#[test]
+fn a_conversation_goes_with_its_parts_unless_its_team_is_held() {
+    let (site, at) = (Site::before_init(), days_ago(900));
+    for id in ["a", "b"] {
+        site.db.insert("teams", [doc! { "_id": format!("team-{id}") }]);
+        site.db
+            .insert("conversations", [doc! { "_id": id, "updatedAt": at, "teamId": format!("team-{id}") }]);
+        let message = doc! { "_id": id, "conversationId": id, "createdAt": at, "files": [{ "path": id }] };
+        site.db.insert("messages", [message]);
+        site.db.insert("reactions", [doc! { "_id": id, "messageId": id }]);
+        site.add_files(&[id]);
+    }
+    Reader::at("docs/families.md", &site).follow_to_the_end();
+    assert!(site.ids("reactions") == ["b"] && site.has_file("b") && !site.has_file("a"));
 }
 
 #[test]

@@ -89,10 +89,17 @@ impl Site {
 
     /// `change` is `grantPrivilegesToRole` or `revokePrivilegesFromRole`.
     pub fn change_the_jobs_role(&self, change: &str, collection: &str, actions: &[&str]) {
+        self.change_role("disponoJob", change, collection, actions);
+    }
+
+    pub fn change_role(&self, role: &str, change: &str, collection: &str, actions: &[&str]) {
         let resource = doc! { "db": self.db.0.name(), "collection": collection };
-        self.db.command(
-            doc! { change: "disponoJob", "privileges": [{ "resource": resource, "actions": actions }] },
-        );
+        self.db.command(doc! { change: role, "privileges": [{ "resource": resource, "actions": actions }] });
+    }
+
+    /// For a config that no longer governs the default layout.
+    pub fn init_as_the_administrator(&self) {
+        self.folder.dispono_at(&url(&self.url, "root", "admin"), "init --remap").exits(0);
     }
 
     pub fn url_of(&self, user: &str) -> String {

@@ -82,6 +82,7 @@ fn remedy(finding: &str) -> &'static str {
         "missing_index" | "count_drift" => "`dispono doctor --fix`",
         "unreadable_date" | "text_date" => "store the due date as a date",
         "dangling_dossier" => "bring the dossier back, or correct the record",
+        "dangling_parent" => "bring the parent back, or correct the record",
         "missing_content" => "restore the file, or correct its key",
         "missing_object" => "add the row, with the record's tenant and the version's digest",
         "orphaned_version" => {

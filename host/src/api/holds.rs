@@ -25,6 +25,7 @@ pub struct Place {
     pub name: String,
     pub records: Vec<String>,
     pub dossiers: Vec<String>,
+    pub parents: Vec<String>,
     /// In Cedar.
     pub condition: Option<String>,
     pub reason: String,
@@ -61,7 +62,7 @@ pub struct Coverage {
 /// What [`show`] finds, in this order.
 pub enum Detail<'a> {
     Placement(&'a PlacementEntry),
-    /// On how many records and dossiers the platform wrote the hold.
+    /// On how many records and parents the platform wrote the hold.
     ByThePlatform {
         hold: &'a str,
         count: usize,
@@ -127,9 +128,10 @@ impl Place {
             let collection = config.layouts[position].documents.clone();
             scopes.push(HoldScope::Record { collection, id });
         }
-        for text in &self.dossiers {
-            let (collection, id) = lookup::dossier(store, &config.layouts, text).await?;
-            scopes.push(HoldScope::Dossier { collection, id });
+        for (texts, are_dossiers) in [(&self.dossiers, true), (&self.parents, false)] {
+            for text in texts {
+                scopes.push(lookup::parent(store, &config.layouts, text, are_dossiers).await?);
+            }
         }
         Ok(scopes)
     }

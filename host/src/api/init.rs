@@ -11,16 +11,14 @@ use super::{bundle, files};
 use crate::authoring::templates::{self, Language};
 use crate::base::{Error, Result};
 use crate::config::{self, Config, Environment};
-use crate::content::Location;
+use crate::content::{ContentStore, Location};
 use crate::copies::LinkFields;
 use crate::disposition::set_up::{self, remap};
 use crate::doctor::fit::{self, Depth};
 use crate::log::Event;
 use crate::log::key::Key;
 use crate::policy::Bundle;
-use crate::record::Layout;
 use crate::store::{Access, Address, Store};
-use crate::work::Job;
 
 pub struct Request {
     /// Also have MongoDB refuse a new reference to content that is being destroyed.
@@ -41,6 +39,8 @@ pub struct SetUp {
     /// Whether a pairing with another location was given up.
     pub content_has_moved: bool,
     pub pairing: Pairing,
+    /// For each store under `[contents]`, its location and its pairing.
+    pub other_stores: Vec<(String, Pairing)>,
     /// The look at the store that follows the set-up.
     pub checks: Result<Checks>,
 }
@@ -93,7 +93,9 @@ pub async fn set_up(session: &Session, request: Request) -> Result<SetUp> {
     let checks = async {
         let findings = set_up::findings(&job).await?;
         let mut warnings = fit.examine(&job, Depth::Fields).await.map_err(Error::midway)?;
-        warnings.extend(warning_unless_it_may_delete(&job).await.map_err(Error::midway)?);
+        for place in job.content.places() {
+            warnings.extend(warning_unless_it_may_delete(&*place.store).await.map_err(Error::midway)?);
+        }
         Ok(Checks { findings, warnings })
     };
     Ok(SetUp {
@@ -102,10 +104,17 @@ pub async fn set_up(session: &Session, request: Request) -> Result<SetUp> {
         policy_hash: job.bundle.hash.clone(),
         key_file: job.log.key.clone(),
         public_key: Key::load(&job.log.key)?.public,
-        has_content: job.layouts.iter().any(Layout::has_content),
-        content_location: job.content.location().to_string(),
+        has_content: job.layouts.iter().any(|layout| layout.uses_store(None)),
+        content_location: job.content.main().store.location(),
         content_has_moved: examined.has_moved,
         pairing: examined.pairing,
+        other_stores: job
+            .content
+            .places()
+            .skip(1)
+            .map(|it| it.store.location())
+            .zip(examined.other_pairings)
+            .collect(),
         checks: checks.await,
     })
 }
@@ -117,22 +126,26 @@ async fn open_or_create(config: &Config, guard: bool) -> Result<Box<dyn Store>> 
             Err(Error::input("`--guard` is for MongoDB: the embedded store takes no uploads"))
         }
         Address::Embedded(_) => {
-            config.content.folder().map_or(Ok(()), |folder| files::create_folder(folder))?;
+            config
+                .contents
+                .iter()
+                .filter_map(|it| it.location.folder())
+                .try_for_each(|folder| files::create_folder(folder))?;
             config.store.open(Access::Create).await
         }
     }
 }
 
 /// Only a warning, since whoever sets up need not have the job's rights.
-async fn warning_unless_it_may_delete(job: &Job) -> Result<Option<Event>> {
+async fn warning_unless_it_may_delete(store: &dyn ContentStore) -> Result<Option<Event>> {
     let warning = |cause| {
         Event::warning(
             "may_not_delete",
-            format!("These credentials may not delete in `{}`: {cause}", job.content.location()),
+            format!("These credentials may not delete in `{}`: {cause}", store.location()),
             "if they are the job's, allow it, or claimed records will stay unfinished",
         )
     };
-    Ok(job.content.try_deleting().await?.map(warning))
+    Ok(store.try_deleting().await?.map(warning))
 }
 
 /// Loaded from a scratch folder, so that nothing is written until the store has been checked.

@@ -1,11 +1,11 @@
 //! Filling the embedded store from `mongoexport` output.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::session::Session;
 use crate::base::{Error, Result, did_you_mean};
 use crate::ledger::schema;
-use crate::record::Layout;
 use crate::record::export::Export;
 use crate::store::{Access, Address, fill};
 
@@ -18,8 +18,9 @@ pub async fn load(session: &Session, collection: &str, file: &Path) -> Result<u6
     }
     let derived =
         config.layouts.iter().flat_map(|layout| &layout.derived).filter_map(|it| Some(it.rows()?.0));
-    let known: Vec<&str> =
-        config.layouts.iter().flat_map(Layout::collections).chain(derived).map(String::as_str).collect();
+    let own =
+        config.layouts.iter().flat_map(|layout| layout.collections().chain(layout.family_collections()));
+    let known: Vec<&str> = BTreeSet::from_iter(own.chain(derived).map(String::as_str)).into_iter().collect();
     if !known.contains(&collection) {
         return Err(Error::input(format!("no run reads a collection `{collection}`"))
             .hint(did_you_mean(collection, &known)));

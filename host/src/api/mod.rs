@@ -7,6 +7,7 @@
 mod bundle;
 pub mod certificate;
 pub mod demo;
+pub mod discover;
 pub mod doctor;
 pub mod events;
 mod exit;

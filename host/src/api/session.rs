@@ -7,7 +7,8 @@ use std::sync::atomic::AtomicBool;
 
 use super::bundle;
 use crate::base::{Actor, Error, Result};
-use crate::config::{Config, Environment};
+use crate::config::{Config, ContentTable, Environment};
+use crate::content::{Contents, Place};
 use crate::disposition::set_up::{self, remap};
 use crate::doctor::fit::{self, Fit};
 use crate::log::key::Key;
@@ -103,11 +104,13 @@ impl Session {
 
     pub(super) fn job(&self, actor: Actor, config: Config, bundle: Bundle, store: Box<dyn Store>) -> Job {
         let store: Arc<dyn Store> = Arc::from(store);
+        let open =
+            |table: ContentTable| Place::new(table.name, table.location.content(&store), table.expected);
         let read_only = ReadOnlyJob {
             actor,
             store: store.clone(),
             store_name: config.store.name().to_owned(),
-            content: config.content.content(&store),
+            content: Contents::new(config.contents.into_iter().map(open).collect()),
             bundle: Arc::new(bundle),
             layouts: config.layouts,
             settings: config.run,

@@ -48,11 +48,11 @@ pub async fn adopt(
     if adoption.adopted.is_empty() {
         return Err(Error::input(format!("`{}` has no TTL that can be adopted", adoption.database)));
     }
-    let has_a_secret = ["@", "password", "token"].iter().any(|sign| url.to_lowercase().contains(sign));
-    let written = files::fill_new_folder(out, &adoption.files(Some(url).filter(|_| !has_a_secret)))?;
+    let url = MongoAddress::unless_secret(url);
+    let written = files::fill_new_folder(out, &adoption.files(url))?;
     let policies = out.join("policies");
     let test_run = Bundle::load(&policies).and_then(|bundle| {
         Ok(TestRun::of(&bundle, cases::read(&policies, &bundle.vocabulary, Config::layout_in)?))
     });
-    Ok(Replacement { adoption, written, config_lacks_the_url: has_a_secret, test_run })
+    Ok(Replacement { adoption, written, config_lacks_the_url: url.is_none(), test_run })
 }

@@ -5,22 +5,22 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bson::{Bson, Document, doc};
-use jiff::tz::TimeZone;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 use walkdir::WalkDir;
 
+use super::case_rows::{self, Rows, bson};
 use crate::base::names::same_name;
 use crate::base::{Error, Moment, Result, Source, did_you_mean};
 use crate::policy::{Outcome, Vocabulary};
-use crate::record::{Layout, field};
+use crate::record::{Family, Layout, field};
 
 /// Ten thousand cases fit.
 const MAX_FILE_MIB: u64 = 4;
 const HINT: &str = "a `[[case]]` has `name`, `as_of`, `record` and `expect`, and may have `rule`, `due`, `roles`, `past_deadline` and `archive`. \
     A record has `class`, and may have `created`, `events`, `attrs`, `schedule`, `due`, `action`, `holds`, `state`, \
     `tenant`, `dossier` and `id`. In place of `record`, a case can have a `collection` and a `document`, which the \
-    file's `config` maps";
+    file's `config` maps, with `parents` by their names and `parts` by their collections";
 
 pub struct Case {
     pub file: String,
@@ -28,6 +28,7 @@ pub struct Case {
     pub name: String,
     pub as_of: Moment,
     pub document: Document,
+    pub family: Family,
     pub layout: Rc<Layout>,
     pub expect: Outcome,
     pub rule: Option<String>,
@@ -63,6 +64,10 @@ struct Written {
     record: Option<Record>,
     collection: Option<String>,
     document: Option<toml::Table>,
+    #[serde(default)]
+    parents: Rows,
+    #[serde(default)]
+    parts: Rows,
     expect: Spanned<String>,
     rule: Option<String>,
     due: Option<Spanned<Value>>,
@@ -150,7 +155,7 @@ fn parse(path: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Ve
             Bson::String(time) if time.contains(':') => moment(due).map(ExpectedDue::At),
             _ => moment(due).map(ExpectedDue::On),
         });
-        let (document, layout) = match (
+        let ((document, lent), layout) = match (
             written.record,
             written.collection.zip(written.document),
             &file.config,
@@ -163,10 +168,10 @@ fn parse(path: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Ve
                     let layout = layout_in(&path.with_file_name(config), &collection)?;
                     mapped.insert(collection.clone(), Rc::new(layout));
                 }
-                let mut document = doc! { "_id": "test" };
-                document
-                    .extend(fields.into_iter().map(|(name, value)| (name, stored(value, &vocabulary.zone))));
-                (document, mapped[&collection].clone())
+                (
+                    (case_rows::row("test".into(), fields, &vocabulary.zone), BTreeMap::new()),
+                    mapped[&collection].clone(),
+                )
             }
             _ => {
                 let error =
@@ -175,6 +180,14 @@ fn parse(path: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Ve
                 return Err(source.at(written.name.span(), error.hint(hint)));
             }
         };
+        let mut family = case_rows::family(
+            source,
+            (&layout, &document),
+            written.parents,
+            written.parts,
+            &vocabulary.zone,
+        )?;
+        lent.into_iter().for_each(|(name, row)| family.set_parent(&name, vec![row]));
         let start = written.name.span().start.max(counted);
         line += crate::base::line_breaks(&source.text[std::mem::replace(&mut counted, start)..start]);
         Ok(Case {
@@ -183,6 +196,7 @@ fn parse(path: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Ve
             name: written.name.into_inner(),
             as_of: moment(as_of)?,
             document,
+            family,
             layout,
             expect,
             rule: written.rule,
@@ -195,17 +209,22 @@ fn parse(path: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Ve
 }
 
 impl Record {
-    fn document(self, source: &Source, vocabulary: &Vocabulary) -> Result<Document> {
+    /// Also returns, by name, the parents that have some of its attributes.
+    fn document(
+        self,
+        source: &Source,
+        vocabulary: &Vocabulary,
+    ) -> Result<(Document, BTreeMap<String, Document>)> {
         let layout = Layout::standard(None, &[]);
         let or = |text: Option<String>, usual: &str| Some(Value::from(text.unwrap_or(usual.into())));
-        let state = layout.state().cloned();
+        let (state, due, mut parents) = (layout.state().cloned(), layout.due().clone(), BTreeMap::new());
         let mut fields = vec![
             (layout.class, Some(self.class.into())),
             (state, or(self.state, "closed")),
             (layout.action, or(self.action, "destroy")),
             (layout.schedule, self.schedule),
             (layout.created, self.created),
-            (Some(layout.due), self.due),
+            (Some(due), self.due),
             (layout.holds.into_iter().next(), self.holds),
             (layout.tenant, self.tenant),
             (layout.dossiers.map(|dossiers| dossiers.reference), self.dossier),
@@ -230,36 +249,17 @@ impl Record {
                 .attributes
                 .get(name.get_ref())
                 .ok_or_else(|| unknown(&name, "attribute", known()))?;
-            fields.push((Some(attribute.path.clone()), Some(value)));
+            match &attribute.of {
+                Some(parent) => {
+                    field::set(parents.entry(parent.clone()).or_default(), &attribute.path, bson(value))
+                }
+                None => fields.push((Some(attribute.path.clone()), Some(value))),
+            }
         }
         let mut document = doc! { "_id": self.id.unwrap_or("test".into()) };
         for (path, value) in fields.into_iter().filter_map(|(path, value)| path.zip(value)) {
             field::set(&mut document, &path, bson(value));
         }
-        Ok(document)
-    }
-}
-
-/// Dates become text, which is read in the bundle's time zone as a stored one is.
-fn bson(value: Value) -> Bson {
-    converted(value, &Bson::from)
-}
-
-/// Dates become dates, since a mapping tells them from text.
-fn stored(value: Value, zone: &TimeZone) -> Bson {
-    converted(value, &|date| Moment::parse(&date, zone).map_or(date.into(), Bson::from))
-}
-
-fn converted(value: Value, date: &impl Fn(String) -> Bson) -> Bson {
-    match value {
-        Value::String(text) => text.into(),
-        Value::Integer(number) => number.into(),
-        Value::Float(number) => number.into(),
-        Value::Boolean(flag) => flag.into(),
-        Value::Datetime(written) => date(written.to_string()),
-        Value::Array(items) => items.into_iter().map(|item| converted(item, date)).collect(),
-        Value::Table(fields) => {
-            Document::from_iter(fields.into_iter().map(|(name, it)| (name, converted(it, date)))).into()
-        }
+        Ok((document, parents))
     }
 }

@@ -8,8 +8,7 @@ use serde::Serialize;
 use crate::base::{Id, Moment};
 use crate::log::Subject;
 use crate::policy::{Bundle, Decision, Outcome, Reading};
-use crate::record::Layout;
-use crate::record::holds::DossiersById;
+use crate::record::{Family, Layout};
 
 /// How a record's decision changes, from the most serious change to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -86,12 +85,15 @@ impl Comparison {
         bundles: [&Bundle; 2],
         layout: &Layout,
         documents: &[Document],
-        dossiers: &DossiersById,
+        families: &[Family],
         now: Moment,
     ) -> Self {
         let [old, new] = bundles.map(|bundle| {
-            let readings: Vec<Reading> =
-                documents.iter().map(|it| bundle.vocabulary.read(it, layout, dossiers)).collect();
+            let readings: Vec<Reading> = documents
+                .iter()
+                .zip(families)
+                .map(|(it, family)| bundle.vocabulary.read(it, layout, family))
+                .collect();
             let side = |(decision, reading): (Decision, Reading)| {
                 let (action, approval) = reading.terms.map(|it| (it.action, it.roles)).unzip();
                 Side { decision, action, approval: approval.into_iter().flatten().collect() }

@@ -1,6 +1,7 @@
 //! Tools for those who write policies. None reads a config or a database by itself.
 
 pub mod build;
+mod case_rows;
 pub mod cases;
 pub mod diff;
 pub mod explain;

@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::cases::{Case, ExpectedDue};
 use crate::policy::{Bundle, Decision};
-use crate::record::holds;
 
 pub struct TestRun {
     pub results: Vec<CaseResult>,
@@ -38,8 +37,7 @@ impl TestRun {
     pub fn of(bundle: &Bundle, cases: Vec<Case>) -> Self {
         let (mut results, mut decisive, mut schedules) = (Vec::new(), HashSet::new(), HashSet::new());
         for case in cases {
-            let dossiers = holds::none_on_dossier(&case.layout, &case.document);
-            let reading = bundle.vocabulary.read(&case.document, &case.layout, &dossiers);
+            let reading = bundle.vocabulary.read(&case.document, &case.layout, &case.family);
             let (actual, rulings) = bundle.decide_with_rulings(&reading, case.as_of);
             let mismatches =
                 mismatches(bundle, &case, &actual, reading.is_late(actual.is_dispose(), case.as_of));

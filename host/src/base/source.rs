@@ -31,6 +31,19 @@ pub fn line_breaks(text: &str) -> usize {
     text.matches(['\n', '\r']).count() - text.matches("\r\n").count()
 }
 
+/// A line of a file whose text is no longer at hand.
+#[derive(Clone, Debug, Default)]
+pub struct Line {
+    file: String,
+    number: usize,
+}
+
+impl Line {
+    pub fn point(&self, error: Error) -> Error {
+        Source::named(Path::new(&self.file)).on_line(self.number, None, error)
+    }
+}
+
 pub struct Source {
     pub name: String,
     pub text: Arc<str>,
@@ -60,8 +73,13 @@ impl Source {
 
     /// Points `error` at `span`.
     pub fn at(&self, span: Range<usize>, error: Error) -> Error {
-        let line = 1 + line_breaks(&self.text[..self.text.floor_char_boundary(span.start)]);
-        self.on_line(line, Some(span), error)
+        self.on_line(self.line_of(span.clone()).number, Some(span), error)
+    }
+
+    /// Where `span` starts, for an error that shows only later.
+    pub fn line_of(&self, span: Range<usize>) -> Line {
+        let number = 1 + line_breaks(&self.text[..self.text.floor_char_boundary(span.start)]);
+        Line { file: self.name.clone(), number }
     }
 
     pub fn on_line(&self, line: usize, span: Option<Range<usize>>, error: Error) -> Error {

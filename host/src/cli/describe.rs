@@ -18,6 +18,10 @@ pub fn entry(entry: &Value) -> String {
     let (label, rest) = match text("kind") {
         "decision" => (text("decision"), format!("{id}{}", decision(entry))),
         "disposed" => ("disposed", format!("{id}{}{}", copies(&entry["copies"]), derived(&entry["derived"]))),
+        "parts_destroyed" => match derived(&entry["derived"]).strip_prefix("; ") {
+            Some(rows) => ("one step", format!("{id}{rows}")),
+            None => ("one step", format!("{id}files: {}", copies(&entry["copies"]))),
+        },
         "transferred" => ("transferred", format!("{id}{}", bag(&entry["bag"]))),
         "key_rotated" => ("key rotated", format!("To {}{actor}", text("to"))),
         "index_created" => {
@@ -47,7 +51,9 @@ pub fn entry(entry: &Value) -> String {
             ("event", format!("{id}`{}` on {date}, recorded{actor}{why}", text("event")))
         }
         kind @ ("hold_placed" | "hold_released") => {
-            let dossier = id_under("dossier").map(|id| format!(" on the dossier {id}"));
+            let parent =
+                id_under("parent").map(|id| format!(" on the parent {}/{id}", text("parent_collection")));
+            let dossier = id_under("dossier").map(|id| format!(" on the dossier {id}")).or(parent);
             let covered =
                 dossier.or(entry["where"].as_str().map(|text| format!(" where {text}"))).unwrap_or_default();
             let label = if kind == "hold_placed" { "hold placed" } else { "hold released" };
@@ -90,7 +96,7 @@ pub fn copies(copies: &Value) -> String {
     let count =
         |outcome| copies.as_array().into_iter().flatten().filter(|copy| copy["outcome"] == outcome).count();
     let outcomes = ["deleted", "absent", "shared", "refused", "pending"];
-    listed(outcomes.map(|outcome| (count(outcome) as u64, outcome)), "no copies")
+    listed(outcomes.map(|outcome| (count(outcome) as u64, outcome)), "no files")
 }
 
 /// `; ocr: 3 deleted`
@@ -147,6 +153,7 @@ pub fn tally(tally: &Tally, is_plan: bool) -> Vec<String> {
         (tally.resumable, "claimed earlier, and to finish"),
         (tally.transferred, "transferred to the archive"),
         (tally.disposed, &disposed),
+        (tally.parts, "parts deleted with them"),
         (tally.derived, "derived rows and files deleted with them"),
         (tally.unfinished, "claimed, but unfinished"),
         (tally.needs_approval, "awaiting approval"),

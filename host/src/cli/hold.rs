@@ -26,6 +26,7 @@ pub enum Hold {
 #[derive(Args)]
 #[command(group = ArgGroup::new("scope").required(true).multiple(true), after_help = r#"Examples:
   dispono hold place tax-audit --dossier D-07 --reason 'Letter of 3 March'
+  dispono hold place case-114 --parent team/legal --reason 'Letter of 3 March'
   dispono hold place case-114 --record INV-0042 --record INV-0043 --reason 'Disputed invoices'
   dispono hold place case-114 --where 'resource.class == "email"' --reason 'Discovery order'"#)]
 pub struct Place {
@@ -36,6 +37,9 @@ pub struct Place {
     /// Every record that is in this dossier, now or later. May be repeated
     #[arg(long, group = "scope", value_name = "ID", allow_negative_numbers = true)]
     dossier: Vec<String>,
+    /// Every record that is under this parent, now or later: its id, or `NAME/ID`. May be repeated
+    #[arg(long, group = "scope", value_name = "ID", allow_negative_numbers = true)]
+    parent: Vec<String>,
     /// Every record that matches this Cedar condition, now or later
     #[arg(long = "where", group = "scope", value_name = "EXPR")]
     condition: Option<String>,
@@ -86,9 +90,9 @@ impl Hold {
 }
 
 async fn place(command: Place, session: &Session, output: &Output) -> Result<Exit> {
-    let Place { name, record: records, dossier: dossiers, condition, reason } = command;
+    let Place { name, record: records, dossier: dossiers, parent: parents, condition, reason } = command;
     let most_earlier = if output.json { u64::MAX } else { MOST_EARLIER_SHOWN };
-    let request = holds::Place { name, records, dossiers, condition, reason, most_earlier };
+    let request = holds::Place { name, records, dossiers, parents, condition, reason, most_earlier };
     let on_in_force = |Change { hold, actor }: &Change| {
         output.say(format!("The hold `{hold}` is in force, placed by {actor}."));
         output.finish()
@@ -148,7 +152,9 @@ async fn show(Show { name }: Show, session: &Session, output: &Output) -> Result
 }
 
 fn hold_in_words(listed: &Listed) -> String {
-    let named = [(listed.records, "record"), (listed.dossiers, "dossier")].into_iter().filter(|it| it.0 > 0);
+    let named = [(listed.records, "record"), (listed.dossiers, "dossier"), (listed.parents, "parent")]
+        .into_iter()
+        .filter(|it| it.0 > 0);
     let named = named.map(|(count, what)| describe::plural(count, what));
     let covers = Vec::from_iter(named.chain(listed.conditions.iter().map(|text| format!("where {text}"))));
     let origin = match (&listed.actor, listed.placed_at, &listed.reason) {

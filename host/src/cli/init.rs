@@ -44,6 +44,12 @@ impl Init {
         if self.guard {
             output.say("The database now refuses a new reference to content that is being destroyed.");
         }
+        output.lines(done.other_stores.iter().map(|(location, pairing)| match pairing {
+            Pairing::Paired => format!("`{location}` is paired with the store."),
+            Pairing::Deferred => format!(
+                "No row names a file in `{location}` yet. The first run that finds one makes the pairing."
+            ),
+        }));
         output.say(match pairing {
             Pairing::Paired => format!("`{content}` is paired with the store. Next: `dispono plan`"),
             Pairing::Deferred if !done.has_content => "Next: `dispono plan`".into(),

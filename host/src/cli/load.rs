@@ -17,7 +17,7 @@ Examples:
   mongoexport --db dms --collection documents --out documents.json
   dispono load documents documents.json")]
 pub struct Load {
-    /// `documents`, `dossiers`, `versions`, `objects`, `dispositions`, or a derived one of the config
+    /// `documents`, `dossiers`, `versions`, `objects`, `dispositions`, or any other that the config names
     collection: String,
     /// JSON Lines or a JSON array, in canonical or relaxed Extended JSON
     file: PathBuf,

@@ -4,6 +4,7 @@ mod certificate;
 mod completions;
 mod demo;
 mod describe;
+mod discover;
 mod doctor;
 mod event;
 mod hold;
@@ -74,6 +75,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Demo),
+    Discover(discover::Discover),
     Init(init::Init),
     Load(load::Load),
     Plan(plan::Plan),
@@ -130,6 +132,7 @@ impl Command {
         watch_signals(session.stop.clone(), matches!(self, Self::Run(_)))?;
         match self {
             Self::Demo(command) => command.execute(session, output).await,
+            Self::Discover(command) => command.execute(session, output).await,
             Self::Init(command) => command.execute(session, output).await,
             Self::Load(command) => command.execute(session, output).await,
             Self::Plan(command) => command.execute(session, output).await,

@@ -44,6 +44,15 @@ pub fn print_status(output: &Output, status: &Status) {
     line("schedule", status.schedule.clone());
     line("due", status.due.map(|due| due.to_string()));
     line("awaits", status.awaits.clone());
+    let parents =
+        status.parents.iter().flat_map(|(name, ids)| ids.iter().map(move |id| format!("{name} {id}")));
+    line("parents", Some(Vec::from_iter(parents).join(", ")));
+    line(
+        "parts",
+        Some(
+            Vec::from_iter(status.parts.iter().map(|(name, count)| format!("{count} in {name}"))).join(", "),
+        ),
+    );
     line("holds", Some(status.holds.join(", ")));
     if let Some(it) = &status.disposition {
         line("policy", Some(it.policy_hash.clone()));

@@ -26,12 +26,19 @@ impl Config {
 
     fn check_attributes(&self, bundle: &Bundle, governed: &[&str]) -> Result<()> {
         for (name, attribute) in &bundle.vocabulary.attributes {
-            let Some(other) = attribute.collection.as_deref().filter(|it| !governed.contains(it)) else {
-                continue;
+            let own = self
+                .layouts
+                .iter()
+                .filter(|it| attribute.collection.as_ref().is_none_or(|name| *name == it.documents));
+            let parents = Vec::from_iter(own.flat_map(|layout| &layout.parents).map(|it| it.name.as_str()));
+            let (other, what, known) = match (attribute.collection.as_deref(), attribute.of.as_deref()) {
+                (Some(other), _) if !governed.contains(&other) => (other, "not governed", governed),
+                (_, Some(other)) if !parents.contains(&other) => (other, "no record's parent", &parents[..]),
+                _ => continue,
             };
             let error =
-                Error::input(format!("the attribute `{name}` is read from `{other}`, which is not governed"))
-                    .hint(did_you_mean(other, governed));
+                Error::input(format!("the attribute `{name}` is read from `{other}`, which is {what}"))
+                    .hint(did_you_mean(other, known));
             let manifest = bundle.files.iter().find(|file| file.name.eq_ignore_ascii_case("bundle.toml"));
             let Some(file) = manifest else { return Err(error) };
             let source = Source::new(&self.policies.join(&file.name), &file.bytes)?;
@@ -104,14 +111,15 @@ impl Config {
         for layout in
             self.layouts.iter().filter(|it| bundle.vocabulary.schedules.is_none() && !it.names("after"))
         {
-            let name = layout.due.rsplit('.').next().unwrap_or_default().to_lowercase();
+            let name = layout.due().rsplit('.').next().unwrap_or_default().to_lowercase();
             if ["created", "updated", "modified", "inserted", "last"]
                 .iter()
                 .any(|start| name.trim_start_matches('_').starts_with(start))
             {
                 let error = Error::input(format!(
                     "`{}` has no `after`, so each document is due as soon as `{}` is past",
-                    layout.documents, layout.due
+                    layout.documents,
+                    layout.due()
                 ));
                 found.push(
                     error.hint("give its period as `after`, or write `after = \"0s\"` if that is meant"),

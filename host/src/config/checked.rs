@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::base::Source;
-use crate::content::Location;
+use crate::content::{Expectations, Location};
 use crate::log::notary::LogSettings;
 use crate::record::Layout;
 use crate::store::Address;
@@ -16,7 +16,8 @@ pub struct Config {
     pub policy_hash: Option<String>,
     pub store: Address,
     pub log: LogSettings,
-    pub content: Location,
+    /// The first is `[content]`, even where the config has none.
+    pub contents: Vec<ContentTable>,
     pub archive: Option<Location>,
     pub layouts: Vec<Layout>,
     pub run: RunSettings,
@@ -25,4 +26,18 @@ pub struct Config {
     /// The fields of `stub.keep` alone. Each layout has them too, mixed with its own.
     pub also_in_stub: Vec<String>,
     pub(super) source: Source,
+}
+
+pub struct ContentTable {
+    /// None for `[content]`.
+    pub name: Option<String>,
+    pub location: Location,
+    pub expected: Expectations,
+}
+
+impl ContentTable {
+    /// The key of the table in the config, and then `inner`.
+    pub(super) fn key<'a>(&'a self, inner: &[&'a str]) -> Vec<&'a str> {
+        [&self.name.as_deref().map_or(vec!["content"], |name| vec!["contents", name]), inner].concat()
+    }
 }

@@ -8,7 +8,7 @@ pub const HINT: &str = "give a number and a unit: `7d`, `12h`, `30min` or `0s`";
 
 /// A day is 24 hours. Months and years have no fixed length, and are refused.
 pub fn parse(text: &str) -> Result<Duration, String> {
-    let length = crate::schedule::span(text)?.to_duration(SpanRelativeTo::days_are_24_hours());
+    let length = crate::base::period::span(text)?.to_duration(SpanRelativeTo::days_are_24_hours());
     let length = length.ok().and_then(|length| length.try_into().ok());
     length.ok_or_else(|| format!("`{text}` is not a length of time in weeks, days or smaller units"))
 }

@@ -10,7 +10,7 @@ use crate::record::field::{self, pattern_in};
 pub struct Field(pub String);
 
 /// One field, or a list of fields.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 #[serde(try_from = "Value")]
 pub struct Fields(Vec<String>);
 

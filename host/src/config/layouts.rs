@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use toml::Spanned;
 
+use super::key_paths::Stores;
 use super::mapping::Mapping;
 use crate::base::{Error, Result, Source};
 use crate::record::{DISPOSED, DISPOSING, Layout, field, is_ordinary};
@@ -13,6 +14,7 @@ pub fn all(
     source: &Source,
     mappings: BTreeMap<String, Spanned<Mapping>>,
     standard: Layout,
+    stores: &Stores,
 ) -> Result<Vec<Layout>> {
     if mappings.is_empty() {
         return Ok(vec![standard]);
@@ -20,12 +22,14 @@ pub fn all(
     let mut layouts = Vec::new();
     for (collection, mapping) in mappings {
         let span = mapping.span();
-        let layout = mapping.into_inner().layout(&collection, standard.clone()).and_then(|layout| {
-            check_alone(&layout)?;
-            layouts.iter().try_for_each(|other| check_pair(&layout, other)).map(|()| layout)
-        });
+        let layout =
+            mapping.into_inner().layout(&collection, standard.clone(), source, stores).and_then(|layout| {
+                check_alone(&layout)?;
+                layouts.iter().try_for_each(|other| check_pair(&layout, other)).map(|()| layout)
+            });
         let named = |error: Error| Error { message: format!("collection `{collection}`: {error}"), ..error };
-        layouts.push(layout.map_err(|error| source.at(span, named(error)))?);
+        let placed = |error: Error| if error.place.is_some() { error } else { source.at(span, error) };
+        layouts.push(layout.map_err(|error| placed(named(error)))?);
     }
     Ok(layouts)
 }

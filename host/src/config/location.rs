@@ -6,9 +6,10 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::checked::ContentTable;
 use super::text::{Text, length};
 use crate::base::{Error, Result, Source};
-use crate::content::{AbsentKeys, BucketAddress, Expectations, Location};
+use crate::content::{AbsentKeys, BucketAddress, Expectations, GridFsKeys, Location};
 
 /// Enough for a part of an upload on a slow line.
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -24,6 +25,7 @@ pub struct Place {
     timeout: Option<Text>,
     absent: Option<Spanned<AbsentKeys>>,
     revisions: Option<Spanned<bool>>,
+    by: Option<GridFsKeys>,
 }
 
 /// What every place is read against.
@@ -41,8 +43,22 @@ impl Place {
         }
     }
 
-    pub fn content(self, context: &Context) -> Result<Location> {
-        let hint = "point `url` under `[content]` at a copy of the files, and set `scratch = true` there";
+    pub fn takes_ids(&self) -> bool {
+        self.by == Some(GridFsKeys::Id)
+    }
+
+    pub fn named_content(self, context: &Context, name: String) -> Result<ContentTable> {
+        let expected = self.expectations();
+        Ok(ContentTable {
+            location: self.content(context, &format!("[contents.{name}]"))?,
+            name: Some(name),
+            expected,
+        })
+    }
+
+    pub fn content(self, context: &Context, table: &str) -> Result<Location> {
+        let hint =
+            &format!("point `url` under `{table}` at a copy of the files, and set `scratch = true` there");
         self.check_scratch(context, "destroy real content", hint)?;
         match self.url.get_ref().strip_prefix("gridfs://").map(|name| name.trim_end_matches('/')) {
             Some(_) if context.is_a_rehearsal => {
@@ -53,7 +69,7 @@ impl Place {
                     && !name.contains(['/', '$', '\0'])
                     && self.bucket_setting().is_none() =>
             {
-                Ok(Location::GridFs(name.to_owned()))
+                Ok(Location::GridFs { bucket: name.to_owned(), keys: self.by.unwrap_or_default() })
             }
             _ => self.folder_or_bucket(context, "the content's", "`s3://bucket/prefix` or `gridfs://bucket`"),
         }

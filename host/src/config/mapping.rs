@@ -3,36 +3,43 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use bson::Bson;
 use serde::{Deserialize, Serialize};
-use toml::{Value, toml};
+use toml::Spanned;
 
+use super::conditions::{self, Only};
+use super::dates::{self, Dates, WrittenAfter};
 use super::duration;
+use super::family::{self, WrittenParent, WrittenPart};
 use super::fields::{Field, Fields};
-use super::parts::{DossierNames, LifecycleNames, ObjectNames, VersionNames, rename};
-use crate::base::{Error, Result};
-use crate::record::dating::{Absent, Dating, Lists, Unit, Wanted};
-use crate::record::{Layout, field};
+use super::key_paths::{self, Keys, Stores};
+use super::renaming::{DossierNames, LifecycleNames, ObjectNames, VersionNames, rename};
+use crate::base::{Error, Result, Source, did_you_mean};
+use crate::record::conditions::Wanted;
+use crate::record::date_field::{Absent, DateField, Lists, Unit};
+use crate::record::dating::{After, Dating};
+use crate::record::{KeyPath, Layout, field};
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Mapping {
     #[serde(default)]
     layout: Base,
-    date: Option<Field>,
+    date: Option<Dates>,
     #[serde(default)]
     unit: Unit,
-    after: Option<String>,
+    zone: Option<String>,
+    zero: Option<Absent>,
+    after: Option<Spanned<WrittenAfter>>,
     deadline: Option<String>,
     #[serde(default)]
     absent: Absent,
     #[serde(default)]
     lists: Lists,
-    only: Option<BTreeMap<Field, Value>>,
+    only: Only,
     grace: Option<String>,
     on_expiry: Option<Fixed>,
     holds: Option<Fields>,
-    keys: Option<Fields>,
+    keys: Option<Spanned<Keys>>,
     class: Option<Field>,
     action: Option<Field>,
     schedule: Option<Field>,
@@ -46,7 +53,9 @@ pub struct Mapping {
     lifecycle: Option<LifecycleNames>,
     versions: Option<VersionNames>,
     objects: Option<ObjectNames>,
-    without: Option<Vec<Part>>,
+    without: Option<Vec<Piece>>,
+    parents: Option<BTreeMap<String, Spanned<WrittenParent>>>,
+    parts: Option<Vec<Spanned<WrittenPart>>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
@@ -74,7 +83,7 @@ enum Fixed {
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Part {
+enum Piece {
     Class,
     Events,
     Dossiers,
@@ -84,9 +93,19 @@ enum Part {
 
 impl Mapping {
     /// `standard` is the default layout, with the job's tenant.
-    pub fn layout(self, collection: &str, standard: Layout) -> Result<Layout> {
+    pub fn layout(
+        self,
+        collection: &str,
+        standard: Layout,
+        source: &Source,
+        stores: &Stores,
+    ) -> Result<Layout> {
         self.check_the_base()?;
-        let (mapping, dating) = (Some(without_nulls(serde_json::json!(self))), self.dating()?);
+        let after =
+            self.after.as_ref().map(|it| it.get_ref().read().map_err(|error| source.at(it.span(), error)));
+        let after = after.transpose()?.unwrap_or_default();
+        let (mapping, dating) =
+            (Some(without_nulls(serde_json::json!(self))), self.dating(standard.due(), after)?);
         let mut layout = match self.layout {
             Base::Default => standard.clone(),
             Base::Flat => Layout {
@@ -100,10 +119,9 @@ impl Mapping {
         };
         layout =
             Layout { documents: collection.into(), dating, mapping, grace: length(&self.grace)?, ..layout };
-        rename(&mut layout.due, self.date);
         layout.has_hold_flags |= self.holds.is_some();
         rename(&mut layout.holds, self.holds);
-        rename(&mut layout.keys, self.keys);
+        rename(&mut layout.keys, self.keys.map(|keys| key_paths::read(source, &keys, stores)).transpose()?);
         rename(&mut layout.dispositions, self.dispositions);
         for (name, given) in [
             (&mut layout.class, self.class),
@@ -127,15 +145,24 @@ impl Mapping {
         self.versions.zip(layout.versions.as_mut()).into_iter().for_each(|(names, part)| names.apply(part));
         self.objects.zip(layout.objects.as_mut()).into_iter().for_each(|(names, part)| names.apply(part));
         self.without.into_iter().flatten().for_each(|part| part.take_from(&mut layout));
+        layout.parents = Vec::from_iter(layout.dossier_as_a_parent());
+        family::add_parents(source, &mut layout, self.parents.unwrap_or_default())?;
+        family::add_parts((source, stores), &mut layout, None, &self.parts.unwrap_or_default())?;
         layout.fit_the_stub();
         check_only(&layout)?;
+        check_keys(&layout)?;
+        check_after(&layout)
+            .map_err(|error| source.at(self.after.map(|it| it.span()).unwrap_or_default(), error))?;
         Ok(layout)
     }
 
     fn check_the_base(&self) -> Result<()> {
         let is_flat = self.layout == Base::Flat;
         let of_records = self.lifecycle.is_some() || self.versions.is_some() || self.objects.is_some();
-        let of_expiry = self.only.is_some() || self.absent != Absent::Error || self.lists != Lists::Error;
+        let of_expiry = self.only.is_some()
+            || self.absent != Absent::Error
+            || self.lists != Lists::Error
+            || self.zero.is_some();
         let lacks = |part| self.without.as_ref().is_some_and(|parts| parts.contains(&part));
         let has_pointers = self.lifecycle.as_ref().is_some_and(|it| it.pointers.is_some());
         let faults = [
@@ -151,7 +178,7 @@ impl Mapping {
             ),
             (
                 !is_flat && of_expiry,
-                "`only`, `absent` and `lists` are for a flat collection",
+                "`zero`, `only`, `absent` and `lists` are for a flat collection",
                 "take them out",
             ),
             (
@@ -175,12 +202,12 @@ impl Mapping {
                 "keep one",
             ),
             (
-                lacks(Part::Class) && self.class.is_some()
-                    || lacks(Part::Events) && self.events.is_some()
-                    || lacks(Part::Dossiers) && self.dossiers.is_some()
-                    || lacks(Part::Versions)
+                lacks(Piece::Class) && self.class.is_some()
+                    || lacks(Piece::Events) && self.events.is_some()
+                    || lacks(Piece::Dossiers) && self.dossiers.is_some()
+                    || lacks(Piece::Versions)
                         && (self.versions.is_some() || self.objects.is_some() || has_pointers)
-                    || lacks(Part::Objects) && self.objects.is_some(),
+                    || lacks(Piece::Objects) && self.objects.is_some(),
                 "a part is named, and left out by `without` as well",
                 "keep one. Without `versions` there are no `objects` or `pointers` either",
             ),
@@ -191,16 +218,15 @@ impl Mapping {
             .map_or(Ok(()), |(_, fault, hint)| Err(Error::input(fault).hint(hint)))
     }
 
-    fn dating(&self) -> Result<Dating> {
-        let only =
-            self.only.iter().flatten().map(|(path, value)| Ok((path.0.clone(), wanted(&path.0, value)?)));
+    /// `usual` is the path of the date unless the mapping names one.
+    fn dating(&self, usual: &str, after: After) -> Result<Dating> {
+        let date = dates::field(self.date.as_ref(), usual, (self.unit, &self.zone, self.lists))?;
         Ok(Dating {
-            unit: self.unit,
-            after: length(&self.after)?.unwrap_or_default(),
+            date: DateField { zero: self.zero.unwrap_or_default(), ..date },
+            after,
             window: length(&self.deadline)?,
             absent: self.absent,
-            lists: self.lists,
-            only: only.collect::<Result<_>>()?,
+            only: conditions::of(&self.only)?,
         })
     }
 }
@@ -215,7 +241,7 @@ impl Fixed {
     }
 }
 
-impl Part {
+impl Piece {
     fn take_from(self, layout: &mut Layout) {
         match self {
             Self::Class => layout.class = None,
@@ -234,7 +260,7 @@ impl Part {
 fn check_only(layout: &Layout) -> Result<()> {
     let only = &layout.dating.only;
     for (path, _) in only.iter().filter(|(_, wanted)| matches!(wanted, Wanted::OneOf(_))) {
-        let mut others = only.iter().map(|(other, _)| other).chain([&layout.due]);
+        let mut others = only.iter().map(|(other, _)| other).chain(layout.dating.date.paths());
         if let Some(inner) = others.find(|other| *other != path && field::within(other, path)) {
             return Err(Error::input(format!(
                 "`only` wants a plain value at `{path}`, which then has no `{inner}`"
@@ -245,33 +271,38 @@ fn check_only(layout: &Layout) -> Result<()> {
     Ok(())
 }
 
+/// Sharing is judged by the versions, whose keys the document only repeats.
+fn check_keys(layout: &Layout) -> Result<()> {
+    let is_plain =
+        |it: &KeyPath| it.is_verbatim() && it.store.is_none() && it.only.is_empty() && !it.has_a_wildcard();
+    match layout.keys.iter().find(|it| layout.versions.is_some() && !is_plain(it)) {
+        Some(entry) => Err(Error::input(format!(
+            "`{}` must be a plain field, since the keys are those of its versions",
+            entry.path
+        ))
+        .hint("name each field as it is, or map the collection with `without = [\"versions\"]`")),
+        None => Ok(()),
+    }
+}
+
+fn check_after(layout: &Layout) -> Result<()> {
+    let known = Vec::from_iter(layout.parents.iter().map(|it| it.name.as_str()));
+    match layout.dating.after.of_parent().map(|it| &it.parent).filter(|name| !known.contains(&name.as_str()))
+    {
+        Some(name) => {
+            Err(Error::input(format!("`after` is read from `{name}`, which is none of its parents"))
+                .hint(did_you_mean(name, &known)))
+        }
+        None => Ok(()),
+    }
+}
+
 fn length(text: &Option<String>) -> Result<Option<Duration>> {
     text.as_deref().map(duration::parse).transpose().map_err(|cause| Error::input(cause).hint(duration::HINT))
 }
 
-fn wanted(path: &str, value: &Value) -> Result<Wanted> {
-    let plain = |value: &Value| match value {
-        Value::String(text) => Some(Bson::from(text)),
-        Value::Integer(number) => Some(Bson::from(number)),
-        Value::Boolean(flag) => Some(Bson::from(flag)),
-        _ => None,
-    };
-    let wanted = match value {
-        Value::Table(test) if *test == toml! { exists = true } => Some(Wanted::NotNull),
-        Value::Table(test) if *test == toml! { exists = true even_null = true } => Some(Wanted::Exists),
-        Value::Array(values) if !values.is_empty() => {
-            values.iter().map(plain).collect::<Option<_>>().map(Wanted::OneOf)
-        }
-        other => plain(other).map(|value| Wanted::OneOf(vec![value])),
-    };
-    wanted.ok_or_else(|| {
-        Error::input(format!("`only` cannot test `{path}` in that way")).hint(
-            "give text, a whole number, a boolean, a list of those, or `{ exists = true }`. Put a dotted path in quotes",
-        )
-    })
-}
-
 fn without_nulls(mut value: serde_json::Value) -> serde_json::Value {
+    value.as_array_mut().into_iter().flatten().for_each(|item| *item = without_nulls(item.take()));
     if let Some(fields) = value.as_object_mut() {
         fields.retain(|_, inner| !inner.is_null());
         fields.values_mut().for_each(|inner| *inner = without_nulls(inner.take()));

@@ -5,9 +5,9 @@ use std::fmt::Display;
 
 use super::{Config, keys};
 use crate::base::{Error, Result, quoted};
-use crate::content::Location;
+use crate::content::{GridFsKeys, Location};
 use crate::log::Event;
-use crate::record::{Layout, field};
+use crate::record::field;
 use crate::store::Address;
 
 impl Config {
@@ -54,7 +54,7 @@ pub fn refuse(config: &Config) -> Result<()> {
         ));
     }
     for table in ["archive", "checkpoints"] {
-        for key in ["absent", "revisions"] {
+        for key in ["absent", "revisions", "by"] {
             faults.extend(config.without_effect(
                 &[table, key],
                 "it is about content",
@@ -62,8 +62,15 @@ pub fn refuse(config: &Config) -> Result<()> {
             ));
         }
     }
-    if !matches!(config.content, Location::GridFs(_)) {
-        faults.extend(config.without_effect(&["content", "revisions"], "it is about GridFS", "take it out"));
+    for table in &config.contents {
+        let (keys, cause): (&[&str], _) = match table.location {
+            Location::GridFs { keys: GridFsKeys::Name, .. } => continue,
+            Location::GridFs { .. } => (&["revisions"], "it is about files that are known by their names"),
+            _ => (&["revisions", "by"], "it is about GridFS"),
+        };
+        faults.extend(
+            keys.iter().filter_map(|key| config.without_effect(&table.key(&[key]), cause, "take it out")),
+        );
     }
     faults.into_iter().next().map_or(Ok(()), Err)
 }
@@ -76,20 +83,29 @@ pub fn harmless(config: &Config) -> Vec<Error> {
     if let Address::Embedded(_) = config.store {
         note(&["store", "database"], "the embedded store has no databases", "take it out");
     } else {
-        for table in ["content", "archive"].into_iter().filter(|table| config.is_true(&[table, "scratch"])) {
+        let keys =
+            config.contents.iter().map(|table| table.key(&["scratch"])).chain([vec!["archive", "scratch"]]);
+        for key in keys.filter(|key| config.is_true(key)) {
             note(
-                &[table, "scratch"],
+                &key,
                 "the store is MongoDB, so a run is no rehearsal",
                 "take it out, since it would let a rehearsal work on these files",
             );
         }
     }
     note(&["checkpoints", "scratch"], "a rehearsal destroys no checkpoints", "take it out");
-    if !config.layouts.iter().any(Layout::has_content) {
+    for table in config
+        .contents
+        .iter()
+        .filter(|it| !config.layouts.iter().any(|layout| layout.uses_store(it.name.as_deref())))
+    {
         note(
-            &["content"],
-            "no collection names any files, so none would be deleted with its document",
-            "name the fields that have their keys with `keys`, or take `[content]` out",
+            &table.key(&[]),
+            "no collection names any files there, so none would be deleted with its document",
+            &format!(
+                "name the fields that have their keys with `keys`, or take `[{}]` out",
+                table.key(&[]).join(".")
+            ),
         );
     }
     if config.layouts.iter().all(|layout| layout.grace.is_some()) {

@@ -41,7 +41,6 @@ impl Written {
                 .map(|text| length(source, Some(text), SECOND, SECOND))
                 .transpose()?,
             max_rate: self.max_rate,
-            ..default
         })
     }
 }

@@ -8,24 +8,26 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::checked::{Config, ContentTable};
 use super::fields::Field;
+use super::key_paths::Stores;
 use super::location::{Context, Place};
 use super::mapping::Mapping;
 use super::text::{Text, length, without_passwords};
-use super::{Config, derived, layouts, run};
+use super::{derived, families, layouts, run};
 use crate::base::{Error, Result, Source};
 use crate::content::Location;
 use crate::log::bundles;
 use crate::log::notary::LogSettings;
 use crate::record::Layout;
 use crate::store::Address;
-use crate::work::{ReviewSettings, RunSettings};
+use crate::work::ReviewSettings;
 
 pub const URL_VARIABLE: &str = "DISPONO_STORE_URL";
 
 const HINT: &str = "the config takes `policies`, `policy_hash`, `[store]` (url, database, tenant), `[content]`, \
-    `[archive]` and `[checkpoints]` (url, scratch, endpoint, region, timeout; for content also absent, revisions), \
-    `[[derived]]` (name, collection, field, as_text, only, prefix, of), `[collections.NAME]` (date, unit, after, holds, keys and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
+    `[contents.NAME]`, `[archive]` and `[checkpoints]` (url, scratch, endpoint, region, timeout; for content also absent, revisions, by), \
+    `[[derived]]` (name, collection, field, as_text, only, prefix, of), `[collections.NAME]` (date, unit, after, holds, keys, parts, parents and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
     max_rate, metrics_file), `[log]` (key), `[stub]` (keep), \
     `[review]` (valid_for) and `[roles]` (a list of users for each). Text goes in double quotes";
 
@@ -39,6 +41,8 @@ struct Written {
     log: Log,
     checkpoints: Option<Place>,
     content: Option<Place>,
+    #[serde(default)]
+    contents: BTreeMap<String, Spanned<Place>>,
     #[serde(default)]
     collections: BTreeMap<String, Spanned<Mapping>>,
     archive: Option<Place>,
@@ -95,13 +99,21 @@ pub fn parse_layouts(source: &Source) -> Result<Vec<Layout>> {
 impl Written {
     fn take_layouts(&mut self, source: &Source) -> Result<Vec<Layout>> {
         let standard = Layout::standard(self.store.get_ref().tenant.clone(), &[]);
-        let mut layouts = layouts::all(source, take(&mut self.collections), standard)?;
+        let named =
+            self.contents.iter().map(|(name, place)| (Some(name.clone()), place.get_ref().takes_ids()));
+        let stores: Stores =
+            named.chain(self.content.iter().map(|place| (None, place.takes_ids()))).collect();
+        let mut layouts = layouts::all(source, take(&mut self.collections), standard, &stores)?;
         // After the mappings, which drop from the stub the default names that they no longer use.
         for lifecycle in layouts.iter_mut().flat_map(|layout| layout.lifecycle_mut()) {
             lifecycle.stub.extend(self.stub.fields());
         }
         derived::add_all(source, take(&mut self.derived), &mut layouts)?;
-        layouts.iter_mut().for_each(|layout| layout.has_archive = self.archive.is_some());
+        families::join(&mut layouts)?;
+        for layout in &mut layouts {
+            (layout.has_archive, layout.stores) =
+                (self.archive.is_some(), self.contents.keys().cloned().collect());
+        }
         Ok(layouts)
     }
 }
@@ -123,8 +135,8 @@ pub fn parse(file: Source, folder: &Path, url_override: Option<String>) -> Resul
     }?;
     let context = Context { source, folder, is_a_rehearsal: matches!(address, Address::Embedded(_)) };
     let expectations = written.content.as_ref().map(Place::expectations).unwrap_or_default();
-    let content = match (written.content, layouts.iter().find(|layout| layout.has_content())) {
-        (Some(place), _) => place.content(&context)?,
+    let content = match (written.content, layouts.iter().find(|layout| layout.uses_store(None))) {
+        (Some(place), _) => place.content(&context, "[content]")?,
         (None, None) => Location::Nowhere,
         (None, Some(layout)) => {
             let error =
@@ -141,6 +153,13 @@ pub fn parse(file: Source, folder: &Path, url_override: Option<String>) -> Resul
         )
         .hint("give `[archive]` a folder or a prefix of its own"));
     }
+    let mut contents = vec![ContentTable { name: None, location: content, expected: expectations }];
+    for (name, place) in written.contents {
+        let span = place.span();
+        let table = place.into_inner().named_content(&context, name)?;
+        check_beside(&table, &contents).map_err(|error| source.at(span, error))?;
+        contents.push(table);
+    }
     let log = LogSettings {
         key_is_named: written.log.key.is_some(),
         key: folder.join(written.log.key.unwrap_or_else(|| format!("{}.key", address.name()).into())),
@@ -155,11 +174,11 @@ pub fn parse(file: Source, folder: &Path, url_override: Option<String>) -> Resul
         log,
         policies: folder.join(written.policies.unwrap_or_else(|| "policies".into())),
         store: address,
-        content,
+        contents,
         archive,
         layouts,
         metrics_file: written.run.metrics_file.as_ref().map(|path| folder.join(path)),
-        run: RunSettings { content: expectations, ..written.run.settings(source)? },
+        run: written.run.settings(source)?,
         review: ReviewSettings {
             valid_for: length(
                 source,
@@ -172,4 +191,19 @@ pub fn parse(file: Source, folder: &Path, url_override: Option<String>) -> Resul
         also_in_stub: written.stub.fields(),
         source: file,
     })
+}
+
+/// Sharing compares the keys of each store by themselves, so no file may be in two.
+fn check_beside(table: &ContentTable, earlier: &[ContentTable]) -> Result<()> {
+    let name = table.name.as_deref().unwrap_or_default();
+    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
+        return Err(
+            Error::input(format!("`{name}` is no name for a store")).hint("use letters, digits, `-` and `_`")
+        );
+    }
+    match earlier.iter().find(|it| it.location.lies_in(&table.location) || table.location.lies_in(&it.location)) {
+        Some(other) => Err(Error::input(format!("the store `{name}` overlaps `{}`", other.name.as_deref().unwrap_or("[content]")))
+            .hint("a file that is in two stores could be deleted for one of them: name the place once, and give `keys` a `prefix`")),
+        None => Ok(()),
+    }
 }

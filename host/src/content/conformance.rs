@@ -96,7 +96,8 @@ fn gridfs_conforms() {
         let mut upload = wait(bucket.open_upload_stream(key)).unwrap();
         wait(async { upload.write_all(bytes).await.and(upload.close().await) }).unwrap();
     };
-    let [store, wrong] = ["fs", "missing"].map(|name| Location::GridFs(name.into()).content(&database));
+    let [store, wrong] = ["fs", "missing"]
+        .map(|name| Location::GridFs { bucket: name.into(), keys: GridFsKeys::Name }.content(&database));
     conforms(Subject { store, put: &put, keeps_revisions: true, wrong, escape: "" });
     // Two of each file that is left, and the marker's.
     assert_eq!(
@@ -110,7 +111,7 @@ fn conforms(Subject { store, put, keeps_revisions, wrong, escape }: Subject) {
     put(KEYS[0], b"older");
     KEYS.iter().for_each(|key| put(key, b"bytes"));
     let destroy = |keys: &[&str], seconds| wait(store.destroy(warrant(keys, seconds))).unwrap();
-    let present = || wait(presence(&*store, &KEYS)).unwrap();
+    let present = || wait(side_by_side(KEYS.iter().map(|key| store.contains(key)).collect())).unwrap();
     let under = |prefix: &str| wait(store.under(&[prefix.into()])).unwrap().remove(0).unwrap();
     let read = |it: &Revision| wait(async { store.read(KEYS[0], it).await?.try_concat().await }).unwrap();
 

@@ -12,7 +12,8 @@ const MOST_ENDINGS: usize = 6;
 /// For each of `keys`, which have no content, the key under which the store has what was probably meant.
 pub async fn meant_by(store: &dyn ContentStore, keys: &[&str]) -> Result<Vec<Option<String>>> {
     let location = store.location();
-    let forms = Vec::from_iter(keys.iter().map(|key| plain_forms(key, &location)));
+    let forms =
+        Vec::from_iter(keys.iter().map(|key| [plain_forms(key, &location), other_forms(key)].concat()));
     let mut found =
         store.look(&Vec::from_iter(forms.iter().flatten().map(String::as_str))).await?.into_iter();
     let first_there = |forms: Vec<String>| {

@@ -1,4 +1,4 @@
-//! Content in a GridFS bucket of the store's database. A key is a file's name.
+//! Content in a GridFS bucket of the store's database. A key is a file's name, or its id as text.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -8,37 +8,93 @@ use bson::oid::ObjectId;
 use bson::spec::BinarySubtype;
 use bson::{Binary, Bson, Document, doc};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::Deserialize;
 
 use super::{
     Chunks, ContentStore, MARKER, Presence, Removal, Revision, Warrant, is_off_limits, side_by_side,
 };
-use crate::base::{Error, Id, Result, is_off, value};
-use crate::store::{FORMAT, Index, META, Query, Rows, Store, StoreError, StoreResult, Test, Write};
+use crate::base::{Error, Id, Result, is_off, plain_text, spelt_as, value};
+use crate::store::{FORMAT, Index, META, Query, Rows, Store, StoreError, StoreResult, Test, Write, by_id};
 
 /// Fixed, so that a second marker is refused.
 const MARKER_ID: ObjectId = ObjectId::from_bytes(*b".dispono    ");
 /// With chunks of the usual size, an eighth of a GiB.
 const ROWS_AT_ONCE: usize = 500;
 
+/// What the keys of a bucket are.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum GridFsKeys {
+    #[default]
+    Name,
+    Id,
+}
+
 pub struct GridFs {
     store: Arc<dyn Store>,
     bucket: String,
     files: String,
     chunks: String,
+    keys: GridFsKeys,
 }
 
 impl GridFs {
-    pub fn new(store: Arc<dyn Store>, bucket: &str) -> Self {
+    pub fn new(store: Arc<dyn Store>, bucket: &str, keys: GridFsKeys) -> Self {
         let [files, chunks] = ["files", "chunks"].map(|part| format!("{bucket}.{part}"));
-        Self { store, bucket: bucket.into(), files, chunks }
+        Self { store, bucket: bucket.into(), files, chunks, keys }
     }
 
-    /// Only those with exactly one of these names, whatever the collection's collation.
-    async fn named(&self, keys: &BTreeSet<&str>) -> StoreResult<Vec<Document>> {
-        let query = Query::by("filename", keys.iter().copied()).reading(["filename", "uploadDate", "length"]);
-        let mut files: Vec<Document> = self.store.scan(&self.files, query).await?.try_collect().await?;
-        files.retain(|file| is_off("exactly that name") || keys.contains(name_of(file)));
+    /// The files that have one of `keys`, each with that key.
+    async fn found(&self, keys: &BTreeSet<&str>) -> StoreResult<Vec<(String, Document)>> {
+        let mut files = self.found_by(self.keys, keys).await?;
+        files.retain(|(_, file)| name_of(file) != MARKER);
         Ok(files)
+    }
+
+    /// Only those with exactly one of these names or ids, whatever the collection's collation.
+    async fn found_by(
+        &self,
+        kind: GridFsKeys,
+        keys: &BTreeSet<&str>,
+    ) -> StoreResult<Vec<(String, Document)>> {
+        let query = match kind {
+            GridFsKeys::Name => Query::by("filename", keys.iter().copied()),
+            GridFsKeys::Id => Query::by_id(keys.iter().flat_map(|key| spelt_as(key))),
+        };
+        if query.matches_nothing() {
+            return Ok(Vec::new());
+        }
+        let with_its_key = |file: Document| match kind {
+            GridFsKeys::Name => (name_of(&file).to_owned(), file),
+            GridFsKeys::Id => (plain_text(Id::of(&file).value()).unwrap_or_default(), file),
+        };
+        let files = self.store.scan(&self.files, query.reading(["filename", "uploadDate", "length"])).await?;
+        let mut files: Vec<_> = files.map_ok(with_its_key).try_collect().await?;
+        files.retain(|(key, _)| is_off("exactly that name") || keys.contains(key.as_str()));
+        Ok(files)
+    }
+
+    /// For those of `keys` that are a file's id where its name is wanted, or the reverse, words that say so.
+    async fn mistaken(&self, keys: &BTreeSet<&str>) -> StoreResult<HashMap<String, String>> {
+        if self.keys == GridFsKeys::Id {
+            let words = "it is the name of a file, and a key must be a file's id: set `by = \"name\"` if all are names";
+            return Ok(self
+                .found_by(GridFsKeys::Name, keys)
+                .await?
+                .into_iter()
+                .map(|(key, _)| (key, words.into()))
+                .collect());
+        }
+        let query = Query::by_id(keys.iter().flat_map(|key| Id::readings(key))).reading(["filename"]);
+        let files = by_id(&*self.store, &self.files, query).await?;
+        let words = |key: &&str| {
+            let name = name_of(Id::readings(key).iter().find_map(|id| files.get(id))?);
+            let words = format!(
+                "it is the id of the file `{name}`, and a key must be a file's name: set `by = \"id\"` if all are ids"
+            );
+            Some((key.to_string(), words))
+        };
+        Ok(keys.iter().filter_map(words).collect())
     }
 
     async fn chunks_of(&self, files: &[Bson]) -> StoreResult<Rows<'_>> {
@@ -69,7 +125,9 @@ impl ContentStore for GridFs {
     }
 
     async fn marker(&self) -> Result<Option<String>> {
-        let Some(revision) = self.revisions(MARKER).await?.pop() else {
+        let Some(revision) =
+            self.found_by(GridFsKeys::Name, &[MARKER].into()).await?.first().map(|it| revision_of(&it.1))
+        else {
             let row = self.store.find(META, &Query::by_id([self.location()])).await?.pop();
             return Ok(row.and_then(|row| row.get_str("marker").ok().map(String::from)));
         };
@@ -104,21 +162,17 @@ impl ContentStore for GridFs {
     async fn look(&self, keys: &[&str]) -> Result<Vec<Presence>> {
         let mut all = Vec::new();
         for keys in keys.chunks(ROWS_AT_ONCE) {
-            let mut revisions: HashMap<&str, Vec<Revision>> = HashMap::new();
-            let files = self.named(&keys.iter().copied().collect()).await?;
-            files.iter().for_each(|file| revisions.entry(name_of(file)).or_default().push(revision_of(file)));
-            let ids =
-                keys.iter().filter(|key| !revisions.contains_key(*key)).flat_map(|key| Id::readings(key));
-            let by_id = self.store.find(&self.files, &Query::by_id(ids).reading(["filename"])).await?;
-            let by_id: HashMap<Id, &str> = by_id.iter().map(|file| (Id::of(file), name_of(file))).collect();
-            all.extend(keys.iter().map(|key| match (is_off_limits(key), revisions.get(key)) {
+            let mut revisions: HashMap<String, Vec<Revision>> = HashMap::new();
+            for (key, file) in self.found(&keys.iter().copied().collect()).await? {
+                revisions.entry(key).or_default().push(revision_of(&file));
+            }
+            let mistaken = self
+                .mistaken(&keys.iter().copied().filter(|key| !revisions.contains_key(*key)).collect())
+                .await?;
+            all.extend(keys.iter().map(|key| match (is_off_limits(key), revisions.get(*key)) {
                 (Some(refusal), _) => refusal.into(),
                 (_, Some(revisions)) => Presence::There(revisions.clone()),
-                _ => Id::readings(key).iter().find_map(|id| by_id.get(id)).map_or(Presence::Absent, |name| {
-                    Presence::Undeletable(format!(
-                        "it is the id of the file `{name}`, and a key must be a file's name"
-                    ))
-                }),
+                _ => mistaken.get(*key).cloned().map_or(Presence::Absent, Presence::Undeletable),
             }));
         }
         Ok(all)
@@ -129,11 +183,11 @@ impl ContentStore for GridFs {
     }
 
     async fn contains(&self, key: &str) -> Result<bool> {
-        Ok(!self.named(&[key].into()).await?.is_empty())
+        Ok(!self.found(&[key].into()).await?.is_empty())
     }
 
     async fn revisions(&self, key: &str) -> Result<Vec<Revision>> {
-        let mut files = self.named(&[key].into()).await?;
+        let mut files = Vec::from_iter(self.found(&[key].into()).await?.into_iter().map(|(_, file)| file));
         files.sort_by_cached_key(|file| {
             (file.get_datetime("uploadDate").ok().copied(), Id::of(file).bytes().to_vec())
         });
@@ -186,20 +240,22 @@ impl ContentStore for GridFs {
         for keys in warrant.keys().chunks(ROWS_AT_ONCE) {
             let allowed =
                 keys.iter().map(String::as_str).filter(|key| is_off_limits(key).is_none()).collect();
-            let mut files = self.named(&allowed).await?;
-            files.retain(|file| warrant.covers(name_of(file), &revision_of(file)));
-            let unfinished =
-                match self.remove(files.iter().map(|file| Id::of(file).into()).collect(), &warrant).await {
-                    Ok(true) => Removal::Rewritten,
-                    Ok(false) => Removal::TooLate,
-                    Err(cause @ (StoreError::Unsuitable(_) | StoreError::Refused(_))) => {
-                        Removal::Refused(cause.to_string())
-                    }
-                    Err(cause) => Removal::Failed(cause.to_string()),
-                };
-            let left = self.named(&allowed).await?;
-            let [before, after] =
-                [&files, &left].map(|files| files.iter().map(name_of).collect::<BTreeSet<_>>());
+            let mut files = self.found(&allowed).await?;
+            files.retain(|(key, file)| warrant.covers(key, &revision_of(file)));
+            let unfinished = match self
+                .remove(files.iter().map(|(_, file)| Id::of(file).into()).collect(), &warrant)
+                .await
+            {
+                Ok(true) => Removal::Rewritten,
+                Ok(false) => Removal::TooLate,
+                Err(cause @ (StoreError::Unsuitable(_) | StoreError::Refused(_))) => {
+                    Removal::Refused(cause.to_string())
+                }
+                Err(cause) => Removal::Failed(cause.to_string()),
+            };
+            let left = self.found(&allowed).await?;
+            let [before, after] = [&files, &left]
+                .map(|files| files.iter().map(|(key, _)| key.as_str()).collect::<BTreeSet<_>>());
             removals.extend(keys.iter().map(|key| match is_off_limits(key) {
                 Some(refusal) => refusal,
                 None if after.contains(key.as_str()) && !is_off("a file that is left") => unfinished.clone(),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::folder::Folder;
-use super::gridfs::GridFs;
+use super::gridfs::{GridFs, GridFsKeys};
 use super::nowhere::Nowhere;
 use super::s3::Bucket;
 use super::{BucketAddress, ContentStore, FileWriter};
@@ -14,7 +14,7 @@ use crate::store::Store;
 pub enum Location {
     Folder(PathBuf),
     Bucket(BucketAddress),
-    GridFs(String),
+    GridFs { bucket: String, keys: GridFsKeys },
     Nowhere,
 }
 
@@ -24,7 +24,7 @@ impl Location {
         match self {
             Self::Folder(root) => Box::new(Folder::new(root.clone())),
             Self::Bucket(address) => Box::new(Bucket::new(address.clone())),
-            Self::GridFs(bucket) => Box::new(GridFs::new(store.clone(), bucket)),
+            Self::GridFs { bucket, keys } => Box::new(GridFs::new(store.clone(), bucket, *keys)),
             Self::Nowhere => Box::new(Nowhere),
         }
     }
@@ -34,7 +34,7 @@ impl Location {
         match self {
             Self::Folder(root) => Some(Box::new(Folder::new(root.clone()))),
             Self::Bucket(address) => Some(Box::new(Bucket::new(address.clone()))),
-            Self::GridFs(_) | Self::Nowhere => None,
+            Self::GridFs { .. } | Self::Nowhere => None,
         }
     }
 
@@ -46,7 +46,8 @@ impl Location {
             (Self::Bucket(inner), Self::Bucket(outer)) => {
                 inner.bucket == outer.bucket && inner.prefix.starts_with(&outer.prefix)
             }
-            (Self::Folder(_) | Self::Bucket(_) | Self::GridFs(_) | Self::Nowhere, _) => false,
+            (Self::GridFs { bucket: inner, .. }, Self::GridFs { bucket: outer, .. }) => inner == outer,
+            (Self::Folder(_) | Self::Bucket(_) | Self::GridFs { .. } | Self::Nowhere, _) => false,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Where records' bytes live: a small trait, and the stores behind it.
 
+mod contents;
 mod expectations;
 mod folder;
 pub mod forms;
@@ -19,7 +20,9 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 
+pub use contents::{Contents, Place};
 pub use expectations::{AbsentKeys, Expectations};
+pub use gridfs::GridFsKeys;
 pub use location::Location;
 pub use revision::Revision;
 pub use s3::BucketAddress;
@@ -139,11 +142,6 @@ impl From<Removal> for Presence {
 }
 
 pub type Chunks<'a> = BoxStream<'a, Result<Vec<u8>>>;
-
-/// Whether the store has each of `keys`.
-pub async fn presence(store: &dyn ContentStore, keys: &[&str]) -> Result<Vec<bool>> {
-    side_by_side(keys.iter().map(|key| store.contains(key)).collect()).await
-}
 
 /// The results in order, or the first error.
 async fn side_by_side<T>(requests: Vec<impl Future<Output = Result<T>>>) -> Result<Vec<T>> {

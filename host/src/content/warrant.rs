@@ -36,6 +36,8 @@ impl DecidedRevisions {
 /// Leave to delete some keys for a short while. It comes only from a committed transaction.
 pub struct Warrant {
     keys: Vec<String>,
+    /// What the keys start with outside of their store, where their revisions were decided.
+    start: String,
     revisions: DecidedRevisions,
     deadline: Deadline,
 }
@@ -43,7 +45,13 @@ pub struct Warrant {
 impl Warrant {
     pub fn of(claim: &Committed<impl Deletable>) -> Self {
         let (keys, deadline) = claim.keys_to_delete();
-        Self { keys: keys.to_vec(), revisions: claim.revisions(), deadline }
+        Self { keys: keys.to_vec(), start: String::new(), revisions: claim.revisions(), deadline }
+    }
+
+    /// For those of its keys that begin with `start`, which are given without that.
+    pub(super) fn for_one_store(&self, start: &str, keys: &[&str]) -> Self {
+        let keys = keys.iter().map(ToString::to_string).collect();
+        Self { keys, start: start.into(), revisions: self.revisions.clone(), deadline: self.deadline }
     }
 
     pub fn without(mut self, kept: &HashSet<String>) -> Self {
@@ -53,7 +61,8 @@ impl Warrant {
 
     /// A content store asks this of each revision, just before it deletes that.
     pub fn covers(&self, key: &str, revision: &Revision) -> bool {
-        !self.revisions.keys.contains(key) || self.revisions.digests.contains(&revision.digest(key))
+        let key = format!("{}{key}", self.start);
+        !self.revisions.keys.contains(&key) || self.revisions.digests.contains(&revision.digest(&key))
     }
 
     pub fn keys(&self) -> &[String] {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::derived::CountsByRecord;
+use super::late_parts::Owner;
 use super::paused::Paused;
 use super::{pairing, survivors, tombstones};
 use crate::base::{Id, Moment, Result, is_off};
@@ -22,6 +23,8 @@ pub struct DeletionPlan {
     pub journal: Journal,
     /// Those under which the records' derived files lie.
     pub(super) prefixes: Vec<String>,
+    /// The rows that have gone, and could have had parts.
+    pub(super) owners: Vec<Owner>,
     to_delete: Vec<String>,
     revisions: DecidedRevisions,
     /// Of the keys that are not to be deleted.
@@ -70,11 +73,12 @@ impl KeyOutcome {
 impl DeletionPlan {
     /// Call this before the transaction reads anything: the time to delete runs from then.
     pub fn begin(settings: &RunSettings) -> Self {
-        let (records, journal, prefixes, to_delete, revisions, outcomes) = Default::default();
+        let (records, journal, prefixes, owners, to_delete, revisions, outcomes) = Default::default();
         Self {
             records,
             journal,
             prefixes,
+            owners,
             to_delete,
             revisions,
             outcomes,
@@ -115,7 +119,7 @@ impl Deletable for DeletionPlan {
     }
 }
 
-/// Also returns the cause, if the content store failed.
+/// Also returns the cause, if a content store failed.
 pub async fn delete_content(
     run: &Run<'_>,
     paused: &Paused,
@@ -128,14 +132,17 @@ pub async fn delete_content(
     let (tried, mut removals) = (warrant.keys().to_vec(), Vec::new());
     if !tried.is_empty() {
         // Afterwards too: in a folder that was unmounted meanwhile, everything looked absent.
-        pairing::require(run.job).await?;
+        pairing::require_for(run.job, &tried).await?;
         run.pace.check_lease()?;
         removals = run.job.content.destroy(warrant).await?;
-        pairing::require(run.job).await?;
+        pairing::require_for(run.job, &tried).await?;
     }
-    let outage = removals
-        .iter()
-        .find_map(|it| if let Removal::Failed(cause) = it { Some(cause.clone()) } else { None });
+    let outage = tried.iter().zip(&removals).find_map(|(key, removal)| match removal {
+        Removal::Failed(cause) => {
+            Some(format!("`{}` fails to delete: {cause}", run.job.content.place_of(key).store.location()))
+        }
+        _ => None,
+    });
     let DeletionPlan { mut outcomes, to_delete, .. } = plan.into_inner();
     if to_delete.len() > tried.len() {
         outcomes.extend(to_delete.into_iter().map(|key| (key, KeyOutcome::pending(PAUSED))));
@@ -189,7 +196,9 @@ impl Outcomes {
         let is_gone = |key: &&String| self.keys.get(*key).is_some_and(|it| it.outcome.is_gone());
         let keys = claimed.iter().flat_map(Disposition::unsettled_keys);
         let gone: BTreeSet<&str> = keys.filter(is_gone).map(String::as_str).collect();
-        let leaving = claimed.iter().flat_map(|it| &it.versions).cloned().collect();
+        let versions = || claimed.iter().flat_map(|it| &it.versions).cloned().collect();
+        let leaving =
+            view.layout.versions.iter().map(|place| (place.collection.clone(), versions())).collect();
         let needed = survivors::naming(view, &gone, &leaving).await?;
         Ok(gone.into_iter().filter(|key| needed.contains_key(*key)).map(tombstones::loss).collect())
     }

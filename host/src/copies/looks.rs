@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::pairing;
 use crate::base::Result;
-use crate::content::{Presence, forms};
+use crate::content::Presence;
 use crate::store::{StoreError, StoreResult, reset_the_meter};
 use crate::work::ReadOnlyJob;
 
@@ -33,7 +33,7 @@ pub struct Looks<'a> {
     is_barred: Cell<bool>,
     keys: RefCell<Sightings>,
     prefixes: RefCell<HashSet<String>>,
-    /// Whether the store can have locks, once it has been asked.
+    /// Whether the store of the prefixes can have locks, once it has been asked.
     may_lock: Cell<Option<bool>>,
     /// Among the keys and under the prefixes, each with its cause.
     locks: RefCell<HashMap<String, String>>,
@@ -112,9 +112,9 @@ impl<'a> Looks<'a> {
     }
 
     async fn fetch(&self, Wanted { keys, prefixes }: Wanted) -> Result<()> {
-        let (content, keys) = (&*self.job.content, Vec::from_iter(keys.iter().map(String::as_str)));
+        let (content, keys) = (&self.job.content, Vec::from_iter(keys.iter().map(String::as_str)));
         let sightings = if keys.is_empty() { Vec::new() } else { self.sight(&keys).await? };
-        self.may_lock.set(Some(content.may_lock().await?));
+        self.may_lock.set(Some(content.main().store.may_lock().await?));
         let locks = content.locks(&keys, &Vec::from_iter(prefixes.iter().map(String::as_str))).await?;
         self.locks.borrow_mut().extend(locks);
         self.keys
@@ -125,7 +125,7 @@ impl<'a> Looks<'a> {
     }
 
     async fn sight(&self, keys: &[&str]) -> Result<Vec<Sighting>> {
-        let content = &*self.job.content;
+        let content = &self.job.content;
         let presences = content.look(keys).await?;
         let those = |is_wanted: fn(&Presence) -> bool| {
             Vec::from_iter(keys.iter().zip(&presences).filter(|it| is_wanted(it.1)).map(|it| *it.0))
@@ -139,14 +139,10 @@ impl<'a> Looks<'a> {
         if !missing.is_empty() {
             // In a location that is not mounted, every key is absent.
             pairing::foresee(self.job).await?;
-            meant.extend(missing.iter().copied().zip(forms::meant_by(content, &missing).await?));
+            meant.extend(missing.iter().copied().zip(content.meant_by(&missing).await?));
             let absent = those(|it| matches!(it, Presence::Absent));
-            let listings = content.under(&Vec::from_iter(absent.iter().map(|key| format!("{key}/")))).await?;
-            let filled = absent
-                .into_iter()
-                .zip(listings)
-                .filter(|it| it.1.as_ref().is_ok_and(|keys| !keys.is_empty()));
-            folders.extend(filled.map(|(key, _)| key));
+            let are_folders = content.are_folders(&absent).await?;
+            folders.extend(absent.into_iter().zip(are_folders).filter(|it| it.1).map(|(key, _)| key));
         }
         let sighting = |(key, presence): (&str, Presence)| Sighting {
             presence,

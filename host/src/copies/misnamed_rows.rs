@@ -71,10 +71,10 @@ pub async fn check(view: View<'_>, fields: &LinkFields, cases: &mut [Case]) -> S
 }
 
 /// Those of `forms` that some row has at `path` and for which it `counts`, each with that row's id.
-async fn rows_with(
+pub async fn rows_with<T>(
     view: View<'_>,
     (collection, path): (&str, &String),
-    forms: &HashMap<Id, usize>,
+    forms: &HashMap<Id, T>,
     also_read: Vec<String>,
     counts: impl Fn(&Document, &Id) -> bool,
 ) -> StoreResult<HashMap<Id, Id>> {

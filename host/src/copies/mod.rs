@@ -1,4 +1,4 @@
-//! A record's copies: its content, its versions, what other systems derive from it, and its bag. The steps
+//! A record's copies: its content, its versions, its parts, what other systems derive from it, and its bag. The steps
 //! reach them through [`Copies`], which has a method for what each step needs.
 
 mod aliases;
@@ -7,12 +7,17 @@ mod derived;
 mod forecast;
 mod inventory;
 mod keys;
+mod late_parts;
 mod link_fields;
+mod link_sample;
 mod locks;
 mod looks;
+mod misnamed_parts;
 mod misnamed_rows;
 pub mod pairing;
+mod parts;
 mod paused;
+mod shared_parts;
 mod sharing;
 mod survivors;
 pub mod tombstones;
@@ -34,6 +39,7 @@ use crate::base::{Error, Id, Result, is_off};
 use crate::content::DecidedRevisions;
 use crate::decide::Case;
 use crate::ledger::Disposition;
+use crate::log::Event;
 use crate::record::Layout;
 use crate::store::{Committed, StoreError, StoreResult, metered};
 use crate::work::{ReadOnlyJob, Run, View, batch};
@@ -93,18 +99,24 @@ impl Copies {
         let fields = self.link_fields.get_or_try_init(|| LinkFields::survey(view.job, false)).await?;
         if !is_off("a reference in another form") {
             misnamed_rows::check(view, fields, cases).await?;
+            misnamed_parts::check(view, fields, cases).await?;
         }
         keys::check(view, &self.keys, looks, cases).await?;
         if !is_off("a key in another record's form") {
             aliases::check(&view, looks, &self.rooted_keys, fields, cases).await?;
         }
         locks::check(view, looks, &self.paused, cases).await?;
-        Sharing::check(view, cases, thoroughness).await
+        Sharing::check(view, &self.paused, cases, thoroughness).await
     }
 
     /// Adds to a plan's tally what would become of the copies of `cases`, whose inventories have been taken.
-    pub async fn forecast(&self, view: View<'_>, looks: &Looks<'_>, cases: &[Case]) -> StoreResult<()> {
+    pub async fn forecast(&self, view: View<'_>, looks: &Looks<'_>, cases: &mut [Case]) -> StoreResult<()> {
         forecast::add(view, looks, self.reach, &self.paused, cases).await
+    }
+
+    /// A finding for each record of `plan` that has gained a part since its transaction read them.
+    pub async fn late_parts(&self, view: View<'_>, plan: &DeletionPlan) -> StoreResult<Vec<Event>> {
+        late_parts::findings(view, &self.paused, &plan.owners).await
     }
 
     pub fn is_paused(&self, layout: &Layout, id: &Id) -> bool {
@@ -137,9 +149,7 @@ impl Copies {
     ) -> Result<(Outcomes, Result<()>)> {
         let (mut outcomes, outage) = deletion::delete_content(run, &self.paused, plan).await?;
         let result = match outage {
-            Some(cause) => {
-                Err(Error::unfinished(format!("`{}` fails to delete: {cause}", run.job.content.location())))
-            }
+            Some(cause) => Err(Error::unfinished(cause)),
             None => {
                 derived::destroy(run, layout, &self.paused, records, derived_revisions, &mut outcomes.derived)
                     .await

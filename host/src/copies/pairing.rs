@@ -5,11 +5,11 @@ use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result, is_off};
-use crate::content::{self, AbsentKeys, MARKER, forms};
-use crate::ledger::identity;
-use crate::record::{DISPOSED, field};
-use crate::store::records::documents;
-use crate::store::{FORMAT, Kind, Query, Test};
+use crate::content::{AbsentKeys, MARKER, Place};
+use crate::ledger::pairings;
+use crate::record::DISPOSED;
+use crate::store::records::{documents, key_rows};
+use crate::store::{FORMAT, Test};
 use crate::work::{Job, ReadOnlyJob};
 
 /// How many rows are searched for one file that is there. A wrong location is refused in seconds.
@@ -32,51 +32,52 @@ struct Marker {
     database: String,
 }
 
-/// Whether the location could be paired with the store `id`, which may be yet to be made. Writes nothing.
-pub async fn examine(job: &ReadOnlyJob, id: &str) -> Result<Pairing> {
-    if has_own_marker(job, id).await? {
+/// Whether `place` could be paired under the `id`, which may be yet to be stored. Writes nothing.
+pub async fn examine(job: &ReadOnlyJob, place: &Place, id: &str) -> Result<Pairing> {
+    if has_own_marker(job, place, id).await? {
         return Ok(Pairing::Paired);
     }
     let mut example = None;
-    let holders = job.layouts.iter().map(|layout| layout.key_holders());
-    for (collection, path) in
-        holders.flat_map(|(rows, paths)| paths.into_iter().map(move |path| (rows, path)))
+    for (collection, entry) in
+        job.layouts.iter().flat_map(|layout| layout.key_holders()).filter(|it| it.1.store == place.name)
     {
-        let query = Query::all().and(path, Test::Is(Kind::Text)).reading([path]).at_most(MAX_ROWS_TRIED);
+        let mut query = key_rows::with_any_key(&entry).at_most(MAX_ROWS_TRIED);
+        if !entry.strip.is_empty() && !entry.has_a_wildcard() {
+            query = query.and(&entry.path, Test::StartsWith(vec![entry.strip.clone()]));
+        }
         let mut pages = job.store.scan(collection, query).await?.try_chunks(ROWS_AT_ONCE);
         while let Some(rows) = pages.try_next().await.map_err(|failure| failure.1)? {
-            let keys = Vec::from_iter(rows.iter().flat_map(|row| field::texts(row, path)));
-            if content::presence(&*job.content, &keys).await?.contains(&true) {
+            let keys = Vec::from_iter(rows.iter().flat_map(|row| entry.found_in(row)));
+            if job.content.contain(&Vec::from_iter(keys.iter().map(String::as_str))).await?.contains(&true) {
                 return Ok(Pairing::Paired);
             }
-            example = example.or(keys.first().map(ToString::to_string));
+            example = example.or(keys.into_iter().next());
         }
     }
     let (has_derived_files, prefix) =
-        if example.is_none() { derived_files(job).await? } else { (false, None) };
+        if example.is_none() && place.name.is_none() { derived_files(job).await? } else { (false, None) };
     // Another worker may have made the pairing meanwhile, and destroyed what was to be found.
-    if has_derived_files || has_own_marker(job, id).await? {
+    if has_derived_files || has_own_marker(job, place, id).await? {
         return Ok(Pairing::Paired);
     }
-    let (location, hint) =
-        (job.content.location(), "check that it is mounted and readable, and `url` under `[content]`");
+    let hint = format!("check that it is mounted and readable, and `url` under `{}`", place.table());
     let (lack, hint) = match (example, prefix) {
-        (Some(key), _) => match forms::meant_by(&*job.content, &[&key]).await?.pop().flatten() {
-            Some(meant) => {
-                (format!("no `{key}`"), format!("it is there as `{meant}`: store keys in that form"))
-            }
-            None => (format!("no `{key}`"), hint.to_owned()),
-        },
-        // Records need not have derived files, so the user's word will do.
-        (None, Some(_)) if job.settings.content.absent == Some(AbsentKeys::Accept) => {
-            return Ok(Pairing::Paired);
+        (Some(key), _) => {
+            let meant = job.content.meant_by(&[&key]).await?.pop().flatten();
+            let advice = |meant| {
+                format!("it is there as `{meant}`: store keys in that form, or declare theirs in `keys`")
+            };
+            (format!("no `{}`", place.inner(&key)), meant.map_or(hint, advice))
         }
+        // Records need not have derived files, so the user's word will do.
+        (None, Some(_)) if place.expected.absent == Some(AbsentKeys::Accept) => return Ok(Pairing::Paired),
         (None, Some(prefix)) => (
             format!("nothing under `{prefix}`"),
             format!("{hint}. If no record has a file yet, set `absent = \"accept\"` there"),
         ),
         (None, None) => return Ok(Pairing::Deferred),
     };
+    let location = place.store.location();
     Err(Error::input(format!("none of the store's content is in `{location}`: there is {lack}, for one"))
         .hint(hint))
 }
@@ -93,7 +94,16 @@ async fn derived_files(job: &ReadOnlyJob) -> Result<(bool, Option<String>)> {
                 let prefixes = Vec::from_iter(
                     rows.iter().filter_map(|row| Some(layout.copy_of(derived, row).ok()?.place)),
                 );
-                if job.content.under(&prefixes).await?.iter().flatten().any(|keys| !keys.is_empty()) {
+                if job
+                    .content
+                    .main()
+                    .store
+                    .under(&prefixes)
+                    .await?
+                    .iter()
+                    .flatten()
+                    .any(|keys| !keys.is_empty())
+                {
                     return Ok((true, None));
                 }
                 example = example.or(prefixes.into_iter().next());
@@ -104,71 +114,104 @@ async fn derived_files(job: &ReadOnlyJob) -> Result<(bool, Option<String>)> {
 }
 
 /// Only after [`examine`] has said that the location can be paired.
-pub async fn pair(job: &Job, id: &str) -> Result<()> {
-    if !has_own_marker(job, id).await? {
+pub async fn pair(job: &Job, place: &Place, id: &str) -> Result<()> {
+    if !has_own_marker(job, place, id).await? {
         let marker = serde_json::to_string(&Marker::of(job, id)).map_err(Error::unfinished)?;
         // It is refused where another worker has just left the same one.
-        if let Err(cause) = job.content.leave_marker(&format!("{marker}\n")).await
+        if let Err(cause) = place.store.leave_marker(&format!("{marker}\n")).await
             && !is_off("a marker that could not be left")
-            && !has_own_marker(job, id).await?
+            && !has_own_marker(job, place, id).await?
         {
             return Err(cause);
         }
     }
-    if identity::require(&*job.store).await?.paired {
+    if pairings::require(&*job.store, place.name.as_deref()).await?.paired {
         return Ok(());
     }
-    Ok(identity::set_paired(&*job.store).await?)
+    Ok(pairings::set_paired(&*job.store, place.name.as_deref()).await?)
 }
 
-/// Passes a store that is paired with this location, or that names no content at all. A pairing
-/// that `init` had to defer is made here, on the same evidence.
-pub async fn check(job: &Job) -> Result<Pairing> {
-    let identity = identity::require(&*job.store).await?;
-    if !identity.paired {
-        let pairing = examine(job, &identity.id).await?;
+/// Passes a store that is paired with each location, or that names no content there at all.
+pub async fn check(job: &Job) -> Result<()> {
+    for place in job.content.places() {
+        check_one(job, place).await?;
+    }
+    Ok(())
+}
+
+/// A pairing that `init` had to defer is made here, on the same evidence.
+pub async fn check_one(job: &Job, place: &Place) -> Result<Pairing> {
+    let row = pairings::require(&*job.store, place.name.as_deref()).await?;
+    if !row.paired {
+        let pairing = examine(job, place, &row.id).await?;
         if pairing == Pairing::Paired {
-            pair(job, &identity.id).await?;
+            pair(job, place, &row.id).await?;
         }
         return Ok(pairing);
     }
-    if has_own_marker(job, &identity.id).await? { Ok(Pairing::Paired) } else { Err(unpaired(job)) }
+    if has_own_marker(job, place, &row.id).await? { Ok(Pairing::Paired) } else { Err(unpaired(place)) }
 }
 
 /// Fails where a store that is paired would fail [`check`]. Writes nothing.
 pub async fn foresee(job: &ReadOnlyJob) -> Result<()> {
-    match identity::read(&*job.store).await? {
-        Some(identity) if identity.paired && !has_own_marker(job, &identity.id).await? => Err(unpaired(job)),
-        _ => Ok(()),
+    for place in job.content.places() {
+        if has_moved(job, place).await? {
+            return Err(unpaired(place));
+        }
     }
+    Ok(())
 }
 
-/// Like [`foresee`], but also where the pairing is yet to be made and could not be.
+/// Whether the store is paired, but not with this location.
+pub async fn has_moved(job: &ReadOnlyJob, place: &Place) -> Result<bool> {
+    let Some(row) = pairings::read(&*job.store, place.name.as_deref()).await? else { return Ok(false) };
+    Ok(row.paired && !has_own_marker(job, place, &row.id).await?)
+}
+
+/// Like [`foresee`], but also where a pairing is yet to be made and could not be.
 pub async fn diagnose(job: &ReadOnlyJob) -> Result<()> {
-    match identity::read(&*job.store).await? {
-        Some(identity) if identity.paired => foresee(job).await,
-        identity => examine(job, &identity.map(|it| it.id).unwrap_or_default()).await.map(drop),
+    foresee(job).await?;
+    for place in job.content.places() {
+        let row = pairings::read(&*job.store, place.name.as_deref()).await?;
+        if !row.as_ref().is_some_and(|it| it.paired) {
+            examine(job, place, &row.map(|it| it.id).unwrap_or_default()).await?;
+        }
     }
+    Ok(())
 }
 
 /// Passes only a store that is paired with this location.
-pub async fn require(job: &Job) -> Result<()> {
-    if check(job).await? == Pairing::Paired { Ok(()) } else { Err(unpaired(job)) }
+pub async fn require(job: &Job, place: &Place) -> Result<()> {
+    if check_one(job, place).await? == Pairing::Paired { Ok(()) } else { Err(unpaired(place)) }
 }
 
-fn unpaired(job: &ReadOnlyJob) -> Error {
-    Error::unfinished(format!("`{}` has no marker `{MARKER}`: it is the wrong place, or not mounted", job.content.location()))
-        .hint("mount it, or correct `url` under `[content]`. If the content has moved, `dispono init` pairs the new place")
+/// [`require`], for each location that has one of `keys`.
+pub async fn require_for(job: &Job, keys: &[String]) -> Result<()> {
+    for place in job
+        .content
+        .places()
+        .filter(|place| keys.iter().any(|key| job.content.place_of(key).name == place.name))
+    {
+        require(job, place).await?;
+    }
+    Ok(())
 }
 
-pub async fn has_own_marker(job: &ReadOnlyJob, id: &str) -> Result<bool> {
-    let Some(text) = job.content.marker().await? else {
-        return Ok(is_off("the pairing") && identity::read(&*job.store).await?.is_some_and(|it| it.paired));
+fn unpaired(place: &Place) -> Error {
+    let (location, table) = (place.store.location(), place.table());
+    Error::unfinished(format!("`{location}` has no marker `{MARKER}`: it is the wrong place, or not mounted"))
+        .hint(format!("mount it, or correct `url` under `{table}`. If the content has moved, `dispono init` pairs the new place"))
+}
+
+pub async fn has_own_marker(job: &ReadOnlyJob, place: &Place, id: &str) -> Result<bool> {
+    let Some(text) = place.store.marker().await? else {
+        return Ok(is_off("the pairing")
+            && pairings::read(&*job.store, place.name.as_deref()).await?.is_some_and(|it| it.paired));
     };
     if serde_json::from_str(&text).is_ok_and(|marker: Marker| marker == Marker::of(job, id)) {
         return Ok(true);
     }
-    Err(Error::input(format!("`{}` is paired with another store", job.content.location())).hint(format!(
+    Err(Error::input(format!("`{}` is paired with another store", place.store.location())).hint(format!(
         "only that store knows the holds on this content. If it is no longer in use, or this is a \
          copy of the content, remove `{MARKER}` there and run `dispono init`"
     )))

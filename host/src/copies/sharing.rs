@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::deletion::DeletionPlan;
 use super::looks::Looks;
-use super::survivors::{self, Survivors};
-use super::tombstones;
+use super::paused::Paused;
+use super::survivors::{self, Leaving, Survivors};
+use super::{parts, tombstones};
 use crate::base::{Id, is_off};
 use crate::decide::Case;
 use crate::ledger::{Disposition, kept_keys};
@@ -39,7 +40,12 @@ type ReferenceCounts = HashMap<Id, ReferenceCount>;
 
 impl Sharing {
     /// Fails each case whose references do not add up.
-    pub async fn check(view: View<'_>, cases: &mut [Case], thoroughness: Thoroughness) -> StoreResult<Self> {
+    pub async fn check(
+        view: View<'_>,
+        paused: &Paused,
+        cases: &mut [Case],
+        thoroughness: Thoroughness,
+    ) -> StoreResult<Self> {
         let layout = view.layout;
         let objects = objects::read_all(view.reader, &view.job.layouts, layout, &keys_of(cases)).await?;
         let mut sharing = Self { objects, survivors: Survivors::new() };
@@ -47,6 +53,9 @@ impl Sharing {
             if let Err(cause) = sharing.add_references(layout, case, &mut ReferenceCounts::new()) {
                 case.decision.fail("references", cause);
             }
+        }
+        if thoroughness == Thoroughness::Every {
+            parts::find_shared(view, paused, cases).await?;
         }
         let counts = sharing.references(layout, cases);
         let mut keys = keys_of(cases);
@@ -70,15 +79,17 @@ impl Sharing {
             }
         }
         // They are survivors now, and the rest of the batch must leave them their bytes.
-        for inventory in staying {
-            for key in &inventory.keys {
-                sharing.survivors.entry(key.clone()).or_default();
-            }
+        staying
+            .iter()
+            .flat_map(|it| &it.keys)
+            .for_each(|key| _ = sharing.survivors.entry(key.clone()).or_default());
+        if !staying.is_empty() {
+            parts::find_shared(view, paused, cases).await?;
         }
         Ok(sharing)
     }
 
-    /// Releases the references of the cases that go, and puts a tombstone on what nobody needs.
+    /// Deletes the parts of the cases that go, releases their references, and puts a tombstone on what nobody needs.
     pub async fn release(
         &self,
         view: View<'_>,
@@ -86,6 +97,7 @@ impl Sharing {
         cases: &[Case],
         plan: &mut DeletionPlan,
     ) -> StoreResult<()> {
+        parts::delete(view.layout, tx, cases, &mut plan.owners).await?;
         let (layout, counts, mut kept) = (view.layout, self.references(view.layout, cases), Vec::new());
         let mut changes: BTreeMap<_, HashMap<(i32, bool), Vec<&Id>>> = BTreeMap::new();
         for key in keys_of(cases) {
@@ -142,7 +154,7 @@ impl Sharing {
     ) -> StoreResult<()> {
         let open: BTreeSet<&str> =
             claimed.iter().flat_map(Disposition::unsettled_keys).map(String::as_str).collect();
-        let survivors = survivors::naming(view, &open, &HashSet::new()).await?;
+        let survivors = survivors::naming(view, &open, &Leaving::new()).await?;
         let found = looks.at(survivors.keys()).await?;
         let objects = objects::read_all(tx, &view.job.layouts, view.layout, &open).await?;
         let mut dying: BTreeMap<_, Vec<&Id>> = BTreeMap::new();
@@ -236,14 +248,15 @@ pub fn keys_of(cases: &[Case]) -> BTreeSet<&str> {
     going.flat_map(|case| &case.inventory.keys).map(String::as_str).collect()
 }
 
-pub fn leaving_rows(layout: &Layout, cases: &[Case]) -> HashSet<Id> {
-    let going = cases.iter().filter(|case| case.goes());
-    match layout.versions {
-        Some(_) => {
-            going.flat_map(|case| &case.inventory.versions).map(|version| version.id.clone()).collect()
-        }
-        None => going.map(|case| case.id.clone()).collect(),
-    }
+/// Those that name keys: the parts of `cases`, and their versions or, if they have none, their documents.
+pub fn leaving_rows(layout: &Layout, cases: &[Case]) -> Leaving {
+    let (mut leaving, own) = (parts::leaving(cases), cases.iter().filter(|case| case.leaves()));
+    let ids = match layout.versions {
+        Some(_) => own.flat_map(|case| &case.inventory.versions).map(|version| version.id.clone()).collect(),
+        None => own.map(|case| case.id.clone()).collect(),
+    };
+    leaving.insert(layout.own_key_holders().0.to_owned(), ids);
+    leaving
 }
 
 /// Where the rows with this [`Object::foreign`] are.

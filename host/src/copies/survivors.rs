@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use crate::base::{Id, is_off};
 use crate::ledger::{Stage, dispositions};
 use crate::log::Event;
-use crate::record::{Document, Layout, field};
-use crate::store::records::versions;
-use crate::store::{Query, Read, StoreResult};
+use crate::record::{Document, KeyPath, Layout, field};
+use crate::store::records::{key_rows, versions};
+use crate::store::{Query, Read, StoreResult, each_page};
 use crate::work::View;
 
 /// A logo can be in a million records, and one survivor is enough to keep it. So only this many of
@@ -28,45 +28,89 @@ pub struct Named {
     owners: Vec<Id>,
 }
 
-/// `leaving` are the rows of the view's layout that do not count: versions or, if it has none, documents.
-pub async fn naming(view: View<'_>, keys: &BTreeSet<&str>, leaving: &HashSet<Id>) -> StoreResult<Survivors> {
-    let (View { layout, reader, .. }, mut survivors) = (view, Survivors::new());
-    for other in view.job.layouts.iter().filter(|_| !is_off("survivors")) {
-        let (collection, paths) = other.key_holders();
-        let is_own = other.documents == layout.documents;
-        let stays = |row: &Document| !is_own || !leaving.contains(&Id::of(row));
-        for path in paths {
-            let counted = is_own && other.versions.as_ref().is_some_and(|versions| versions.key == path);
-            let fields = [path].into_iter().chain(other.versions.iter().map(|it| it.document.as_str()));
-            let mut limit = leaving.len() + PAGE_ROWS;
-            let mut open = keys.clone();
-            while !open.is_empty() {
-                let query = Query::by(path, open.iter().copied()).reading(fields.clone()).at_most(limit);
-                let mut rows = reader.find(collection, &query).await?;
-                let is_complete = rows.len() < limit;
-                rows.retain(stays);
-                let claimed = Claimed::among(other, reader, &rows).await?;
-                for row in &rows {
-                    let named = field::texts(row, path);
-                    for key in named.filter(|key| open.contains(key) && !claimed.released(row, key)) {
-                        let named = survivors.entry(key.to_owned()).or_default();
-                        named.references += i64::from(counted);
-                        if let Some(place) =
-                            other.versions.as_ref().filter(|_| is_own && named.owners.len() < OWNERS_NOTED)
-                        {
-                            named.owners.push(versions::owner(place, row));
-                        }
-                    }
-                }
-                let before = open.len();
-                open.retain(|key| !is_complete && !survivors.contains_key(*key));
-                if open.len() == before {
-                    limit *= 2;
-                }
-            }
+/// By collection, the rows that are about to go, and so do not count.
+pub type Leaving = HashMap<String, HashSet<Id>>;
+
+pub async fn naming(view: View<'_>, keys: &BTreeSet<&str>, leaving: &Leaving) -> StoreResult<Survivors> {
+    let mut survivors = Survivors::new();
+    for layout in view.job.layouts.iter().filter(|_| !is_off("survivors")) {
+        for (collection, entry) in layout.key_holders() {
+            let own = keys.iter().copied().filter(|key| view.job.content.place_of(key).name == entry.store);
+            let (own, leaving) = (own.collect(), leaving.get(collection));
+            Holder { view, layout, collection, entry, leaving }.add(own, &mut survivors).await?;
         }
     }
     Ok(survivors)
+}
+
+/// One place at which the rows of any layout can name keys.
+struct Holder<'a> {
+    view: View<'a>,
+    layout: &'a Layout,
+    collection: &'a str,
+    entry: KeyPath,
+    leaving: Option<&'a HashSet<Id>>,
+}
+
+impl Holder<'_> {
+    async fn add(&self, mut open: BTreeSet<&str>, survivors: &mut Survivors) -> StoreResult<()> {
+        let Self { view, collection, entry, .. } = self;
+        let mut limit = self.leaving.map_or(0, HashSet::len) + PAGE_ROWS;
+        while !open.is_empty() {
+            let Some(queries) =
+                view.key_spellings(collection, entry).await?.queries(entry, open.iter().copied())
+            else {
+                let rows = view.job.store.scan(collection, key_rows::with_any_key(entry)).await?;
+                return each_page(rows, PAGE_ROWS, async |rows| self.note(rows, &open, survivors).await)
+                    .await;
+            };
+            let mut is_complete = true;
+            for query in queries {
+                let owner = self.layout.versions.iter().map(|place| &place.document);
+                let rows = view
+                    .reader
+                    .find(collection, &query.reading(entry.paths().chain(owner)).at_most(limit))
+                    .await?;
+                is_complete &= rows.len() < limit;
+                self.note(rows, &open, survivors).await?;
+            }
+            let before = open.len();
+            open.retain(|key| !is_complete && !survivors.contains_key(*key));
+            if open.len() == before {
+                limit *= 2;
+            }
+        }
+        Ok(())
+    }
+
+    async fn note(
+        &self,
+        mut rows: Vec<Document>,
+        open: &BTreeSet<&str>,
+        survivors: &mut Survivors,
+    ) -> StoreResult<()> {
+        let Self { view, layout, collection, entry, leaving } = self;
+        rows.retain(|row| leaving.is_none_or(|ids| !ids.contains(&Id::of(row))));
+        // A part is deleted by its claim, so any that exists is a survivor.
+        let is_a_part = layout.parts.iter().any(|part| part.collection == *collection);
+        let claimed = Claimed::among(layout, view.reader, if is_a_part { &[] } else { &rows }).await?;
+        let versions =
+            layout.versions.as_ref().filter(|_| !is_a_part && layout.documents == view.layout.documents);
+        for row in &rows {
+            for key in entry
+                .found_in(row)
+                .into_iter()
+                .filter(|key| open.contains(&**key) && !claimed.released(row, key))
+            {
+                let named = survivors.entry(key).or_default();
+                named.references += i64::from(versions.is_some_and(|place| place.key == entry.path));
+                if let Some(place) = versions.filter(|_| named.owners.len() < OWNERS_NOTED) {
+                    named.owners.push(versions::owner(place, row));
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Reports the keys that are kept only for versions whose documents are gone. No run would ever free them.
@@ -103,7 +147,8 @@ impl Claimed {
         let path = layout.versions.as_ref().map_or("_id", |place| &place.document);
         let owners = rows.iter().filter_map(|row| field::get(row, path).ok()?);
         let owners: HashSet<Id> = owners.filter(|id| Id::allows(id)).cloned().map(Id::new).collect();
-        for owner in dispositions::read(reader, layout, &Vec::from_iter(owners), Stage::Claimed).await? {
+        let owners = dispositions::read(reader, layout, &Vec::from_iter(owners), Stage::Claimed).await?;
+        for owner in owners.into_iter().filter(|it| it.steps.is_none()) {
             let number = claimed.keys_of_owner.len();
             let own = if layout.versions.is_some() { owner.versions } else { vec![owner.id] };
             claimed.owner_of_row.extend(own.into_iter().map(|id| (id, number)));

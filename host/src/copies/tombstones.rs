@@ -34,7 +34,7 @@ pub async fn report_the_revived(run: &Run<'_>, layout: &Layout) -> Result<()> {
     while let Some(row) = rows.try_next().await? {
         let key = objects::key_of(place, &row);
         let is_over = objects::with_tombstones(place, true, Some(now)).and_by("_id", [Id::of(&row)]);
-        if !run.job.content.contains(key).await? {
+        if run.job.content.contain(&[key]).await? != [true] {
             run.log([loss(key)]).await?;
         } else if !lift(run, place, &is_over).await? {
             let reason = format!(

@@ -1,5 +1,5 @@
-//! A digest of a record as a reviewer finds it: its document, its versions and its terms. What
-//! Dispono writes is left out, and so are holds, which come and go without changing the record.
+//! A digest of a record as a reviewer finds it: its document, its versions, its parts and its terms.
+//! What Dispono writes is left out, and so are its own holds, which come and go without changing the record.
 
 use std::collections::HashMap;
 
@@ -17,12 +17,15 @@ pub async fn of_records(view: View<'_>, cases: &[&Case]) -> StoreResult<HashMap<
     // Whole, so that declaring one more attribute does not change the digest.
     let (layout, mut records) = (view.layout, whole::read_with(view, cases, |row| Ok(of_row(&row))).await?);
     let digest = |case: &&Case| {
-        let WholeRecord { mut document, versions } = records.remove(&case.id)?;
+        let WholeRecord { mut document, versions, parts } = records.remove(&case.id)?;
         layout.holds.iter().for_each(|path| drop(field::unset(&mut document, path)));
         let versions = if is_off("an approval's versions") { Vec::new() } else { versions };
         let facts = case.reading.facts.as_ref().ok()?;
-        let all =
+        let mut all =
             json!([layout.documents, of_row(&document), versions, facts.due, facts.action, facts.schedules]);
+        if !parts.is_empty() {
+            all = json!([all, parts, case.family.parts.fingerprint()]);
+        }
         Some((case.id.clone(), sha256(all.to_string().as_bytes())))
     };
     Ok(cases.iter().filter_map(digest).collect())

@@ -1,7 +1,6 @@
 //! A record as one transaction read it, with the decision on exactly that.
 
 use super::question::Question;
-use super::reads::Reads;
 use crate::base::Id;
 use crate::ledger::Disposition;
 use crate::ledger::marks::ScheduleAndAction;
@@ -9,7 +8,7 @@ use crate::ledger::reviews::Answers;
 use crate::log::{Bag, Decided, Event, Mark, Step, Subject};
 use crate::policy::{Decision, Reading};
 use crate::record::holds::Holds;
-use crate::record::{Document, Inventory, Layout};
+use crate::record::{Document, Family, Inventory, Layout};
 use crate::work::{Context, View};
 
 pub struct Case {
@@ -17,7 +16,7 @@ pub struct Case {
     /// The fields that the layout reads, with MARK's own changes undone. Empty if the document is gone.
     pub document: Document,
     pub reading: Reading,
-    pub reads: Reads,
+    pub family: Family,
     pub decision: Decision,
     /// Once it is marked.
     pub disposition: Option<Disposition>,
@@ -41,7 +40,7 @@ impl Case {
         id: Id,
         document: Document,
         reading: Reading,
-        reads: Reads,
+        family: Family,
         decision: Decision,
     ) -> Self {
         let (disposition, answers, questions, inventory, revisions, bag) = Default::default();
@@ -49,7 +48,7 @@ impl Case {
             id,
             document,
             reading,
-            reads,
+            family,
             decision,
             disposition,
             answers,
@@ -65,7 +64,7 @@ impl Case {
     pub fn failed(context: &Context, id: Id, cause: &str) -> Self {
         let (reading, decision) =
             (Reading::failed(cause.to_owned()), context.job.bundle.failure("store", cause));
-        Self::new(id, Document::new(), reading, Reads::default(), decision)
+        Self::new(id, Document::new(), reading, Family::default(), decision)
     }
 
     /// For a claimed record of which nothing is read but that `holds` cannot be ruled out.
@@ -80,13 +79,20 @@ impl Case {
         self.decision.is_dispose()
     }
 
+    /// Whether its claim gives up its own rows and content. A large family keeps them until its last step.
+    pub fn leaves(&self) -> bool {
+        self.goes() && !self.family.parts.is_large
+    }
+
     pub fn is_a_transfer(&self) -> bool {
         self.goes() && self.reading.facts.as_ref().is_ok_and(|facts| facts.action == "transfer")
     }
 
     /// Whether this very run marked it, and so has only just checked it.
     pub fn is_freshly_marked(&self, context: &Context) -> bool {
-        self.disposition.as_ref().is_some_and(|mark| mark.run_id == context.author.run)
+        self.disposition
+            .as_ref()
+            .is_some_and(|mark| mark.run_id == context.author.run && mark.steps.is_none())
     }
 
     /// Keeps it for the holds on a row that would go with it.

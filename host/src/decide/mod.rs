@@ -18,4 +18,5 @@ pub use approvals::Purpose;
 pub use case::Case;
 pub use placed_holds::{PlacedHolds, places};
 pub use question::Question;
-pub use records::{Unfinished, again, claimed, documents_of, held_among, marked, unmarked};
+pub use reads::parents;
+pub use records::{Unfinished, again, claimed, documents_of, held_among, in_steps, marked, unmarked};

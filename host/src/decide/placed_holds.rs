@@ -8,13 +8,12 @@ use crate::base::{Id, Moment, is_off};
 use crate::ledger;
 use crate::ledger::holds::{HoldScope, InForce};
 use crate::policy::{Conditions, Reading, Vocabulary};
-use crate::record::holds::{self, DossiersById};
-use crate::record::{Document, Layout};
+use crate::record::{Document, Family, Layout};
 use crate::store::{Equality, Read, StoreError, StoreResult, collation_of};
 use crate::work::View;
 
 pub struct PlacedHolds {
-    /// By collection and id, the names of the holds on a record or a dossier.
+    /// By collection and id, the names of the holds on a record or a parent.
     names: HashMap<String, HashMap<Id, Vec<String>>>,
     pub conditions: Arc<Conditions>,
 }
@@ -22,8 +21,10 @@ pub struct PlacedHolds {
 type LastConditions = RefCell<Option<Arc<Conditions>>>;
 
 impl PlacedHolds {
-    pub async fn on(view: View<'_>, documents: &[&Document]) -> StoreResult<Self> {
-        let named = Vec::from_iter(documents.iter().flat_map(|document| places(view.layout, document)));
+    pub async fn on(view: View<'_>, documents: &[Document], families: &[Family]) -> StoreResult<Self> {
+        let named = Vec::from_iter(
+            documents.iter().zip(families).flat_map(|(it, family)| places(view.layout, it, family)),
+        );
         Self::read(view.reader, &named, &view.job.bundle.vocabulary, &view.conditions).await
     }
 
@@ -52,7 +53,9 @@ impl PlacedHolds {
         for (name, scope) in holds {
             match scope {
                 HoldScope::Where(condition) => given.push((name, condition)),
-                HoldScope::Record { collection, id } | HoldScope::Dossier { collection, id } => {
+                HoldScope::Record { collection, id }
+                | HoldScope::Dossier { collection, id }
+                | HoldScope::Parent { collection, id } => {
                     names.entry(collection).or_default().entry(id).or_default().push(name);
                 }
             }
@@ -75,11 +78,12 @@ impl PlacedHolds {
     ) -> StoreResult<()> {
         let Some(collation) = collation_of(reader, collection).await? else { return Ok(()) };
         let ids = Vec::from_iter(ids.cloned());
-        let named = |placement: InForce| match placement.scope {
-            HoldScope::Record { collection: own, id } | HoldScope::Dossier { collection: own, id } => {
-                (own == collection).then_some((placement.name, id))
-            }
-            HoldScope::Where(_) => None,
+        let named = |placement: InForce| {
+            placement
+                .scope
+                .row()
+                .filter(|it| it.0 == collection)
+                .map(|(_, id)| (placement.name.clone(), id.clone()))
         };
         let holds = Vec::from_iter(
             ledger::holds::naming_equal(reader, collection, &ids, collation)
@@ -112,17 +116,21 @@ impl PlacedHolds {
         self.names.is_empty() && self.conditions.given.is_empty()
     }
 
-    /// The names of the holds on one record or dossier.
+    /// The names of the holds on one record or parent.
     pub fn at(&self, collection: &str, id: &Id) -> &[String] {
         self.names.get(collection).and_then(|ids| ids.get(id)).map_or(&[], Vec::as_slice)
     }
 
-    /// Those that name the document, or its dossier.
-    pub fn naming(&self, layout: &Layout, document: &Document) -> Vec<String> {
+    /// Those that name the document, or one of its parents.
+    pub fn naming(&self, layout: &Layout, document: &Document, family: &Family) -> Vec<String> {
         if self.names.is_empty() || is_off("holds in the register") {
             return Vec::new();
         }
-        places(layout, document).flat_map(|(collection, id)| self.at(collection, &id)).cloned().collect()
+        places(layout, document, family)
+            .into_iter()
+            .flat_map(|(collection, id)| self.at(collection, &id))
+            .cloned()
+            .collect()
     }
 
     /// Each document as the bundle reads it, with every hold on it.
@@ -131,15 +139,15 @@ impl PlacedHolds {
         layout: &Layout,
         vocabulary: &Vocabulary,
         documents: &[Document],
-        dossiers: &DossiersById,
+        families: &[Family],
         now: Moment,
     ) -> Vec<Reading> {
-        let read = |document| {
-            let mut reading = vocabulary.read(document, layout, dossiers);
-            reading.add_holds(self.naming(layout, document));
+        let read = |(document, family)| {
+            let mut reading = vocabulary.read(document, layout, family);
+            reading.add_holds(self.naming(layout, document, family));
             reading
         };
-        let mut readings: Vec<Reading> = documents.iter().map(read).collect();
+        let mut readings: Vec<Reading> = documents.iter().zip(families).map(read).collect();
         if !is_off("holds by condition") {
             self.conditions.apply(&mut readings, now);
         }
@@ -147,10 +155,12 @@ impl PlacedHolds {
     }
 }
 
-/// What a hold could name to cover `document`: itself, and its dossier.
-pub fn places<'a>(layout: &'a Layout, document: &Document) -> impl Iterator<Item = (&'a str, Id)> + use<'a> {
-    let dossier = layout.dossiers.as_ref().zip(holds::dossier_id(layout, document).ok().flatten());
-    [(layout.documents.as_str(), Id::of(document))]
-        .into_iter()
-        .chain(dossier.map(|(place, id)| (place.collection.as_str(), id)))
+/// What a hold could name to cover `document`: itself, and its parents, even those that are not there.
+pub fn places<'a>(layout: &'a Layout, document: &Document, family: &'a Family) -> Vec<(&'a str, Id)> {
+    let mut places = vec![(layout.documents.as_str(), Id::of(document))];
+    for parent in layout.parents.iter().filter(|it| it.link.to == "_id") {
+        places.extend(parent.targets_in(document).into_iter().map(|id| (parent.collection().as_str(), id)));
+    }
+    let others = Vec::from_iter(family.parent_ids().filter(|it| !places.contains(it)));
+    [places, others].concat()
 }

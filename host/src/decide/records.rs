@@ -9,8 +9,9 @@ use super::reads;
 use crate::base::{Id, is_off};
 use crate::ledger::{Disposition, Stage, dispositions};
 use crate::policy::Outcome;
-use crate::record::Document;
 use crate::record::holds::Holds;
+use crate::record::{Document, Family};
+use crate::schedule::{Due, Terms};
 use crate::store::records::{derived_rows, documents, stamps};
 use crate::store::{StoreError, StoreResult};
 use crate::work::View;
@@ -38,15 +39,23 @@ pub async fn unmarked(view: View<'_>, ids: &[Id], purpose: Purpose) -> StoreResu
     let (layout, vocabulary) = (view.layout, &view.job.bundle.vocabulary);
     let mut documents = documents_of(view, ids).await?;
     let earlier = dispositions::histories(view.reader, layout, ids).await?;
-    let is_marked = |id| earlier.get(&id).is_some_and(|history| history.has(Stage::Marked));
+    let is_marked = |id| earlier.get(&id).is_some_and(|history| history.is_under_way());
     documents.retain(|document| layout.is_candidate(document) && !is_marked(Id::of(document)));
     view.pace.refund(ids.len().saturating_sub(documents.len()));
-    if vocabulary.schedules.is_some() {
-        // Found only for want of a stamp: a plan writes none, and a validator may refuse them.
-        documents
-            .retain(|it| !vocabulary.terms(it, layout).is_ok_and(|terms| stamps::waits(&terms, view.as_of)));
-    }
-    let mut cases = by_policies_and_holds(view, documents).await?;
+    let waits = |terms: &Terms| match vocabulary.schedules {
+        Some(_) => stamps::waits(terms, view.as_of),
+        None => terms.due > Due::On(view.as_of),
+    };
+    let families = reads::parents(view, &documents).await?;
+    // Some are found only for want of a stamp, or because no query can tell their due date.
+    let may_wait = vocabulary.schedules.is_some() || layout.is_found_early();
+    let is_due = |(document, family): &(Document, Family)| {
+        !may_wait || !vocabulary.terms(document, layout, family).is_ok_and(|terms| waits(&terms))
+    };
+    let (documents, families): (Vec<_>, Vec<_>) = documents.into_iter().zip(families).filter(is_due).unzip();
+    let mut cases = by_policies_and_holds(view, documents, families).await?;
+    // Only now are the dates of its parts known.
+    cases.retain(|case| !layout.is_found_early() || !case.reading.terms.as_ref().is_some_and(waits));
     for case in cases.iter_mut().filter(|case| !layout.reuses_ids() && earlier.contains_key(&case.id)) {
         case.decision.fail(
             "disposed-before",
@@ -87,19 +96,42 @@ pub async fn again(view: View<'_>, marks: Vec<Disposition>, purpose: Purpose) ->
     Ok(cases)
 }
 
+/// Decides a large family again, between two of its steps. It needs no new approval, since it is claimed.
+pub async fn in_steps(view: View<'_>, claimed: Disposition) -> StoreResult<Case> {
+    let Reopened { mut cases, moved, .. } = reopen(view, vec![claimed.clone()]).await?;
+    let Some(mut case) = cases.pop() else {
+        let decision = view
+            .job
+            .bundle
+            .failure("document-gone", "Someone else deleted it, and its other parts are left alone");
+        return Ok(Case {
+            decision,
+            disposition: Some(claimed.clone()),
+            ..Case::failed(&view, claimed.id, "")
+        });
+    };
+    if case.decision.outcome == Outcome::NeedsApproval {
+        case.decision.outcome = Outcome::Dispose;
+    }
+    if !moved.is_empty() || !claimed.has_the_date(view.layout, &case.document) {
+        case.decision.keep("changed", "Its state or its date was changed after its claim");
+    }
+    Ok(case)
+}
+
 /// Looks again at the holds on those of the disposition records `keys` that are claimed.
 pub async fn claimed(view: View<'_>, keys: &[Id]) -> StoreResult<Unfinished> {
-    let claimed = dispositions::read(view.reader, view.layout, keys, Stage::Claimed).await?;
-    if view.layout.goes_at_its_claim() {
-        return without_their_documents(view, claimed).await;
-    }
+    let mut claimed = dispositions::read(view.reader, view.layout, keys, Stage::Claimed).await?;
+    // Their next step looks at the holds, and until then there is nothing of them to delete.
+    let idle = Vec::from_iter(claimed.extract_if(.., |it| it.may_take_a_step()));
+    let gone = claimed.extract_if(.., |it| !it.is_of_the_present_document(view.layout)).collect();
+    let mut unfinished = without_their_documents(view, gone).await?;
     let Reopened { cases, orphans, .. } = reopen(view, claimed).await?;
     let is_held = |case: &Case| case.decision.outcome >= Outcome::Error && !is_off("holds on a leftover");
-    let (held, free): (_, Vec<Case>) = cases.into_iter().partition(is_held);
-    Ok(Unfinished {
-        held,
-        free: free.into_iter().filter_map(|case| case.disposition).chain(orphans).collect(),
-    })
+    let (held, free): (Vec<Case>, Vec<Case>) = cases.into_iter().partition(is_held);
+    unfinished.held.extend(held);
+    unfinished.free.extend(free.into_iter().filter_map(|case| case.disposition).chain(orphans).chain(idle));
+    Ok(unfinished)
 }
 
 /// Those of the `claimed` records on whose `documents` a hold cannot be ruled out. It asks no policy.
@@ -108,22 +140,25 @@ pub async fn held_among(
     claimed: &[Disposition],
     documents: &HashMap<Id, Document>,
 ) -> StoreResult<HashSet<Id>> {
-    let dossiers = documents::dossiers(view.reader, view.layout, documents.values()).await?;
-    let by_platform = documents.values().filter(|it| !Holds::on(view.layout, it, &dossiers).are_ruled_out());
-    let mut held: HashSet<Id> = by_platform.map(Id::of).collect();
-    let placed = PlacedHolds::on(view, &Vec::from_iter(documents.values())).await?;
-    if placed.is_empty() {
-        return Ok(held);
-    }
     let unmarked = |mark: &Disposition| {
         let mut document = documents.get(&mark.id)?.clone();
         mark.undo(view.layout, &mut document);
         Some(document)
     };
     let documents: Vec<Document> = claimed.iter().filter_map(unmarked).collect();
+    let families = reads::parents(view, &documents).await?;
+    let by_platform = documents
+        .iter()
+        .zip(&families)
+        .filter(|(it, family)| !Holds::on(view.layout, it, family).are_ruled_out());
+    let mut held: HashSet<Id> = by_platform.map(|(document, _)| Id::of(document)).collect();
+    let placed = PlacedHolds::on(view, &documents, &families).await?;
+    if placed.is_empty() {
+        return Ok(held);
+    }
     let (bundle, layout, now) = (view.job.bundle.clone(), view.layout.clone(), view.as_of);
     off_the_async_threads(move || {
-        let readings = placed.readings(&layout, &bundle.vocabulary, &documents, &dossiers, now);
+        let readings = placed.readings(&layout, &bundle.vocabulary, &documents, &families, now);
         let covered = documents.iter().zip(readings).filter(|(_, reading)| reading.may_be_held());
         held.extend(covered.map(|(document, _)| Id::of(document)));
         held
@@ -137,28 +172,37 @@ pub async fn documents_of(view: View<'_>, ids: &[Id]) -> StoreResult<Vec<Documen
 }
 
 /// One case for each document, in their order.
-async fn by_policies_and_holds(view: View<'_>, documents: Vec<Document>) -> StoreResult<Vec<Case>> {
-    let (dossiers, reads) = reads::dossiers(view, &documents).await?;
-    let placed = PlacedHolds::on(view, &Vec::from_iter(&documents)).await?;
+async fn by_policies_and_holds(
+    view: View<'_>,
+    documents: Vec<Document>,
+    mut families: Vec<Family>,
+) -> StoreResult<Vec<Case>> {
+    let parts = reads::parts(view, &documents).await?;
+    families.iter_mut().zip(parts).for_each(|(family, parts)| family.parts = parts);
+    let placed = PlacedHolds::on(view, &documents, &families).await?;
     let mut on_derived =
         derived_rows::holds_on(&*view.job.store, view.layout, documents.iter().map(Id::of)).await?;
     let (bundle, layout, now) = (view.job.bundle.clone(), view.layout.clone(), view.as_of);
     let mut cases: Vec<Case> = off_the_async_threads(move || {
-        let readings = placed.readings(&layout, &bundle.vocabulary, &documents, &dossiers, now);
+        let readings = placed.readings(&layout, &bundle.vocabulary, &documents, &families, now);
         let decisions = bundle.decide(&readings, now);
-        let case = |(((document, reading), reads), decision)| {
-            Case::new(Id::of(&document), document, reading, reads, decision)
+        let case = |(((document, reading), family), decision)| {
+            Case::new(Id::of(&document), document, reading, family, decision)
         };
-        documents.into_iter().zip(readings).zip(reads).zip(decisions).map(case).collect()
+        documents.into_iter().zip(readings).zip(families).zip(decisions).map(case).collect()
     })
     .await?;
     for case in cases.iter_mut().filter(|_| !is_off("a hold on a derived row")) {
         on_derived.remove(&case.id).into_iter().for_each(|holds| case.keep_for(&view, holds));
     }
+    reads::keep_for_their_children(view, &mut cases).await?;
     Ok(cases)
 }
 
 async fn reopen(view: View<'_>, dispositions: Vec<Disposition>) -> StoreResult<Reopened> {
+    if dispositions.is_empty() {
+        return Ok(Reopened::default());
+    }
     let ids = Vec::from_iter(dispositions.iter().map(|it| it.id.clone()));
     let mut stored: HashMap<Id, Document> =
         documents_of(view, &ids).await?.into_iter().map(|it| (Id::of(&it), it)).collect();
@@ -179,7 +223,8 @@ async fn reopen(view: View<'_>, dispositions: Vec<Disposition>) -> StoreResult<R
             "it was saved again as `{id}` after its mark: put its id back"
         )));
     }
-    reopened.cases = by_policies_and_holds(view, documents).await?;
+    let families = reads::parents(view, &documents).await?;
+    reopened.cases = by_policies_and_holds(view, documents, families).await?;
     reopened.cases.iter_mut().zip(present).for_each(|(case, mark)| case.disposition = Some(mark));
     Ok(reopened)
 }
@@ -187,12 +232,17 @@ async fn reopen(view: View<'_>, dispositions: Vec<Disposition>) -> StoreResult<R
 /// A flat document went with its claim, so only a hold that its id leads to, or one on a derived row, can keep
 /// what is left.
 async fn without_their_documents(view: View<'_>, claimed: Vec<Disposition>) -> StoreResult<Unfinished> {
+    if claimed.is_empty() {
+        return Ok(Unfinished::default());
+    }
     let (ids, mut unfinished) = (claimed.iter().map(|it| it.id.clone()), Unfinished::default());
     let documents = Vec::from_iter(ids.clone().map(Id::into_document));
-    let placed = PlacedHolds::on(view, &Vec::from_iter(&documents)).await?;
+    let families = vec![Family::default(); documents.len()];
+    let placed = PlacedHolds::on(view, &documents, &families).await?;
     let on_derived = derived_rows::holds_on(&*view.job.store, view.layout, ids).await?;
     for (disposition, document) in claimed.into_iter().zip(&documents) {
-        let mut found = Holds { names: placed.naming(view.layout, document), doubt: None };
+        let mut found =
+            Holds { names: placed.naming(view.layout, document, &Family::default()), doubt: None };
         on_derived.get(&disposition.id).inspect(|more| found.add(more));
         match found.are_ruled_out() {
             true => unfinished.free.push(disposition),

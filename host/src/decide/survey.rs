@@ -4,20 +4,22 @@ use futures_util::{StreamExt, TryStreamExt};
 
 use crate::base::Result;
 use crate::ledger::{Disposition, Stage, dispositions};
-use crate::record::holds::DossiersById;
-use crate::record::{Document, Layout};
-use crate::store::records::{documents, due};
+use crate::policy::Vocabulary;
+use crate::record::{Document, Family, Layout};
+use crate::store::records::{due, families};
 use crate::store::{self, Query, Scan};
 
 const RECORDS_AT_ONCE: usize = 500;
 
-/// Gives `visit` the `fields` of the candidates, and then of the marked records with their marks undone.
+/// Gives `visit` what `vocabularies` read of the candidates and their families, and then of the marked records with
+/// their marks undone.
 pub async fn each_page(
     store: &dyn Scan,
     layout: &Layout,
-    fields: &[String],
-    mut visit: impl FnMut(&[Document], &DossiersById) -> Result<()>,
+    vocabularies: &[&Vocabulary],
+    mut visit: impl FnMut(&[Document], &[Family]) -> Result<()>,
 ) -> Result<()> {
+    let fields = &Vec::from_iter(vocabularies.iter().flat_map(|it| it.fields(layout)));
     let candidates = store.scan(&layout.documents, due::candidates(layout).reading_alike(fields)).await?;
     // A flat layout's marked documents are candidates still.
     let stages = if layout.state().is_none() { &[][..] } else { &[Stage::Marked] };
@@ -28,7 +30,7 @@ pub async fn each_page(
     };
     let marks = dispositions::scan(store, layout, dispositions::at(&layout.documents, stages)).await?;
     store::each_page(candidates.chain(marks.try_filter_map(unmarked)), RECORDS_AT_ONCE, async |page| {
-        visit(&page, &documents::dossiers(store, layout, &page).await?)
+        visit(&page, &families::whole(store, layout, vocabularies, &page).await?)
     })
     .await
 }

@@ -45,6 +45,13 @@ pub async fn all(
         );
         case.decision.fail("too-large", reason);
     }
+    for case in cases.iter_mut().filter(|case| case.is_a_transfer() && case.family.parts.is_large) {
+        let reason = format!(
+            "Its parts and their files are more than the {} that a bag takes",
+            view.layout.largest_family()
+        );
+        case.decision.fail("too-large", reason);
+    }
     stub::check(view, cases).await?;
     copies.check(view, looks, cases, thoroughness).await
 }

@@ -26,6 +26,8 @@ pub struct Sorted {
     pub waiting: Vec<Case>,
     pub restored: Vec<Case>,
     pub claimed: Vec<Case>,
+    /// The large families that are claimed, and then go in steps.
+    pub large: Vec<Case>,
     /// The keys of the marks that would be claimed, but for want of a bag.
     unbagged: Vec<Id>,
     sharing: Sharing,
@@ -193,10 +195,16 @@ pub async fn decide_marked(
     let (waiting, mut cases): (_, Vec<Case>) =
         decide::again(view, marks, Purpose::Decide).await?.into_iter().partition(waits);
     take_inventories(view, &mut cases).await?;
-    for Case { disposition, inventory, document, decision, .. } in cases.iter_mut().filter(|case| case.goes())
+    for Case { disposition, inventory, document, decision, family, .. } in
+        cases.iter_mut().filter(|case| case.goes())
     {
         // New content has had no grace, and a link to it may have been handed out.
-        if !disposition.as_ref().is_some_and(|mark| mark.has_the_content(inventory))
+        let has_the_parts = |mark: &Disposition| {
+            mark.has_the_parts(&family.parts) && !(mark.is_unstored && family.parts.is_large)
+        };
+        if !disposition.iter().all(has_the_parts) && !is_off("new parts in grace") {
+            decision.keep("parts-changed", "Its parts changed during grace, so it must be marked afresh");
+        } else if !disposition.as_ref().is_some_and(|mark| mark.has_the_content(inventory))
             && !is_off("new content in grace")
         {
             decision.keep("content-changed", "Its content changed during grace, so it must be marked afresh");
@@ -213,30 +221,84 @@ pub async fn decide_marked(
         transfer::attach(view, looks, &mut cases, receipts).await?;
     }
     let sharing = checks::all(view, copies, looks, &mut cases, Thoroughness::Every).await?;
+    let large = cases.extract_if(.., |case| case.goes() && !case.leaves()).collect();
     let (claimed, restored) =
         cases.into_iter().partition(|case| case.goes() || is_off("deciding again at the claim"));
-    Ok(Sorted { waiting, restored, claimed, unbagged, sharing })
+    Ok(Sorted { waiting, restored, claimed, large, unbagged, sharing })
 }
 
 async fn claim(
     collection: &Collection<'_>,
     tx: &dyn Transaction,
-    Sorted { waiting, restored, claimed, sharing, .. }: &Sorted,
+    Sorted { waiting, restored, claimed, large, sharing, .. }: &Sorted,
     plan: &mut DeletionPlan,
 ) -> StoreResult<()> {
     let (layout, view) = (collection.layout, collection.view_in(tx, collection.layout));
     waiting.iter().for_each(|case| plan.journal.tell_without_logging(case.entry(view, Step::Wait)));
     restore::write(view, tx, &mut plan.journal, restored).await?;
 
-    fence::what_was_read(tx, &Vec::from_iter(claimed)).await?;
-    if !is_off("the document's fence") {
-        documents::claim(tx, layout, &Case::ids(claimed)).await?;
-    }
+    begin_steps(collection, tx, large, plan).await?;
+
+    write_documents(collection, tx, claimed).await?;
     let (done, open): (Vec<_>, _) =
         claimed.iter().filter_map(claim_of).partition(|it| it.is_the_last_step(layout));
     dispositions::delete(tx, layout, done.iter().map(|it| it.mark)).await?;
     marks::note_claims(tx, layout, &open, &collection.decided_by()).await?;
     release(collection, tx, claimed, sharing, plan).await
+}
+
+/// Fences what the decisions rest on. A flat document goes now.
+async fn write_documents(
+    collection: &Collection<'_>,
+    tx: &dyn Transaction,
+    claimed: &[Case],
+) -> StoreResult<()> {
+    fence::what_was_read(tx, &Vec::from_iter(claimed)).await?;
+    if is_off("the document's fence") {
+        Ok(())
+    } else {
+        documents::claim(tx, collection.layout, &Case::ids(claimed)).await
+    }
+}
+
+/// The claim of a large family deletes nothing. It needs no fence on its rows, which are all read again after it.
+async fn begin_steps(
+    collection: &Collection<'_>,
+    tx: &dyn Transaction,
+    large: &[Case],
+    plan: &mut DeletionPlan,
+) -> StoreResult<()> {
+    let in_steps = |case: &Case| {
+        Some(
+            claim_of(case)?
+                .noted(&collection.decided_by())
+                .in_steps(&case.inventory, case.family.parts.count()),
+        )
+    };
+    dispositions::replace(tx, collection.layout, &Vec::from_iter(large.iter().filter_map(in_steps))).await?;
+    large
+        .iter()
+        .for_each(|case| plan.journal.log(case.entry(collection.view(collection.layout), Step::Claim)));
+    drop_answers(collection, tx, large).await
+}
+
+/// The last step of a large family does what the claim of any other does. `case` has the disposition record to store.
+pub async fn last_step(
+    collection: &Collection<'_>,
+    tx: &dyn Transaction,
+    case: &[Case; 1],
+    sharing: &Sharing,
+    plan: &mut DeletionPlan,
+) -> StoreResult<()> {
+    let layout = collection.layout;
+    write_documents(collection, tx, case).await?;
+    for claim in case.iter().filter_map(claim_of) {
+        match claim.is_the_last_step(layout) {
+            true => dispositions::delete(tx, layout, [claim.mark]).await?,
+            false => dispositions::replace(tx, layout, std::slice::from_ref(claim.mark)).await?,
+        }
+    }
+    release(collection, tx, case, sharing, plan).await
 }
 
 /// For records whose documents this very transaction has marked, and whose marks it has yet to store.
@@ -262,17 +324,15 @@ async fn release(
     plan: &mut DeletionPlan,
 ) -> StoreResult<()> {
     let (layout, view) = (collection.layout, collection.view_in(tx, collection.layout));
-    // This is the fence against a late rejection, and the approvals' digests must not outlive the record.
-    if !is_off("the approvals' fence") {
-        let answers = claimed.iter().filter_map(|case| Some((&case.id, case.answers.as_ref()?)));
-        reviews::delete(tx, layout, answers).await?;
-    }
+    drop_answers(collection, tx, claimed).await?;
     sharing.release(view, tx, claimed, plan).await?;
     for (case, claim) in claimed.iter().filter_map(|case| Some((case, claim_of(case)?))) {
         if let Some(bag) = case.bag.clone() {
             plan.journal.log(Event::Transferred { subject: case.subject(layout), bag });
         }
-        plan.journal.log(case.entry(view, Step::Claim));
+        if claim.mark.stage == Stage::Marked {
+            plan.journal.log(case.entry(view, Step::Claim));
+        }
         if claim.is_the_last_step(layout) {
             plan.journal.log(Event::Disposed(claim.noted(&collection.decided_by()).account(layout, None)));
             continue;
@@ -283,6 +343,16 @@ async fn release(
         }
     }
     Ok(())
+}
+
+/// This is the fence against a late rejection, and the approvals' digests must not outlive the record.
+async fn drop_answers(
+    collection: &Collection<'_>,
+    tx: &dyn Transaction,
+    claimed: &[Case],
+) -> StoreResult<()> {
+    let answers = claimed.iter().filter_map(|case| Some((&case.id, case.answers.as_ref()?)));
+    reviews::delete(tx, collection.layout, answers.filter(|_| !is_off("the approvals' fence"))).await
 }
 
 fn claim_of(case: &Case) -> Option<Claim<'_>> {

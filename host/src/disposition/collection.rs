@@ -64,7 +64,7 @@ impl<'a> Collection<'a> {
 
     /// Fails unless the content is in its place. A record that is claimed without it could not be finished.
     pub async fn require_its_content(&self) -> Result<()> {
-        pairing::check(self.job).await.map(drop)
+        pairing::check(self.job).await
     }
 }
 

@@ -18,6 +18,7 @@ pub async fn carry_out(
 ) -> Result<usize> {
     let Collection { run, copies, layout, .. } = *collection;
     plan.journal.tell(run);
+    run.log(copies.late_parts(run.view(layout), &plan).await?).await?;
     if plan.records.is_empty() {
         return Ok(0);
     }

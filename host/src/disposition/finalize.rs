@@ -68,6 +68,15 @@ async fn finalize(
         let is_held = held.contains(id) && !is_off("holds at finalize");
         let hold =
             || is_held.then(|| "It came under a hold after its claim, and keeps what is left".to_owned());
+        if disposition.steps.is_some() {
+            let step = disposition.sum_up_files(layout).map(Event::PartsDestroyed);
+            if disposition.unsettled_keys().next().is_none() {
+                accounts.extend(step.is_some().then_some(disposition));
+                step.into_iter().for_each(|event| journal.log(event));
+                continue;
+            }
+            step.into_iter().for_each(|event| journal.log(event));
+        }
         if let Some(reason) = outcomes.what_is_left(&disposition).or_else(hold) {
             let event = Event::Unfinished(disposition.account(layout, Some(reason)));
             if has_news {

@@ -17,7 +17,9 @@ use crate::log::notary::LogSettings;
 use crate::log::search::Search;
 use crate::log::{Event, Subject, Tally};
 use crate::policy::Bundle;
-use crate::record::Layout;
+use crate::record::date_field::DateField;
+use crate::record::dating::Dating;
+use crate::record::{KeyPath, Layout};
 use crate::store::scratch::{Scratch, on_every_store};
 use crate::store::{Query, Store, Write, atomically};
 use crate::work::{Job, ReadOnlyJob, ReviewSettings, RunSettings};
@@ -44,9 +46,9 @@ impl Uploads {
         let layout = Layout {
             documents: "uploads".into(),
             dispositions: "dispositions".into(),
-            due: "expiresAt".into(),
+            dating: Dating { date: DateField::at("expiresAt"), ..Dating::default() },
             holds: vec!["holds".into()],
-            keys: vec!["file".into()],
+            keys: vec![KeyPath::plain("file")],
             ..Layout::default()
         };
         let store: Arc<dyn Store> = Arc::from(store);
@@ -56,7 +58,7 @@ impl Uploads {
                 store: store.clone(),
 
                 store_name: "test".into(),
-                content: Location::Folder(folder.path().into()).content(&store),
+                content: Location::Folder(folder.path().into()).content(&store).into(),
                 bundle: Arc::new(Bundle::load(folder.path()).unwrap()),
                 layouts: vec![layout],
                 settings: RunSettings::default(),

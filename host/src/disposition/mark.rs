@@ -74,7 +74,8 @@ async fn mark(
     logging::decisions(view, tx, &mut plan.journal, &cases, |case| step(case, !is_admitted)).await?;
     cases.retain(|case| case.goes() && is_admitted);
 
-    let is_ready = |case: &Case| !collection.has_grace() && !case.is_a_transfer() && !case.lacks_a_file;
+    let is_ready =
+        |case: &Case| !collection.has_grace() && !case.is_a_transfer() && !case.lacks_a_file && case.leaves();
     let claims_too = may_claim && cases.iter().all(is_ready);
     fence::what_was_read(tx, &Vec::from_iter(&cases)).await?;
     documents::mark(tx, layout, &Case::ids(&cases), claims_too).await?;
@@ -96,10 +97,7 @@ async fn marks_of(
     let (layout, decided_by) = (collection.layout, collection.decided_by());
     // A crash before its claim leaves nothing to undo or to finish.
     let needs_no_row = |case: &Case| {
-        layout.is_compact
-            && is_ready(case)
-            && case.inventory.keys.is_empty()
-            && case.inventory.derived.is_empty()
+        layout.is_compact && is_ready(case) && case.inventory.keys.is_empty() && layout.derived.is_empty()
     };
     let stored = Case::ids(cases.iter().filter(|case| !needs_no_row(case)));
     let mut keys = dispositions::next_keys(tx, layout, stored).await?.into_iter();
@@ -109,7 +107,7 @@ async fn marks_of(
             layout,
             key,
             &case.document,
-            &case.inventory,
+            (&case.inventory, &case.family.parts),
             case.schedule_and_action(),
             &decided_by,
         )

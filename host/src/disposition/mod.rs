@@ -18,6 +18,8 @@ mod resume;
 mod run;
 pub mod set_up;
 pub mod stamp;
+mod step;
+mod steps;
 mod stub;
 mod takeover;
 mod transfer;

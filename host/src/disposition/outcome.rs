@@ -7,7 +7,7 @@ use crate::base::{Error, Id, Result};
 use crate::decide::{self, Purpose};
 use crate::ledger::last_run::{self, LastRun};
 use crate::store::{StoreResult, atomically};
-use crate::work::{BATCH_RECORDS, Run};
+use crate::work::{BATCH_RECORDS, Run, Settled, batch};
 
 pub async fn note(run: &Run<'_>, failure: Option<&Error>) -> StoreResult<()> {
     let tally = run.tally.borrow().clone();
@@ -49,9 +49,14 @@ pub async fn note(run: &Run<'_>, failure: Option<&Error>) -> StoreResult<()> {
 pub async fn look_at_the_backlog(run: &Run<'_>) -> Result<()> {
     for layout in &run.job.layouts {
         let ids: Vec<Id> = find::due(run, layout, true).await?.take(BATCH_RECORDS).try_collect().await?;
-        for case in decide::unmarked(run.view(layout), &ids, Purpose::Decide).await? {
-            run.tally.borrow_mut().note_overdue(&case.decision, run.as_of);
-        }
+        let decide = async |ids: &[Id]| decide::unmarked(run.view(layout), ids, Purpose::Decide).await;
+        batch::settle(run, ids, decide, async |settled| {
+            if let Settled::Done(cases) = settled {
+                cases.iter().for_each(|case| run.tally.borrow_mut().note_overdue(&case.decision, run.as_of));
+            }
+            Ok(())
+        })
+        .await?;
     }
     Ok(())
 }

@@ -75,10 +75,10 @@ impl Plan<'_> {
             |id| id,
             async |ids| {
                 let looks = self.copies.looks(view.job);
-                let (cases, _) =
+                let (mut cases, _) =
                     checks::before_the_mark(view, &self.copies, &looks, ids, Thoroughness::Suspicious)
                         .await?;
-                self.copies.forecast(view, &looks, &cases).await?;
+                self.copies.forecast(view, &looks, &mut cases).await?;
                 Ok(cases.iter().map(|case| case.entry(view, mark::step(case, self.is_braked))).collect())
             },
         )
@@ -86,8 +86,9 @@ impl Plan<'_> {
         tell_all(view, dispositions::keys_at(store, layout, Stage::Marked).await?, of_key, async |keys| {
             let (looks, marks) =
                 (self.copies.looks(view.job), dispositions::read(store, layout, keys, Stage::Marked).await?);
-            let Sorted { mut waiting, restored, claimed, .. } =
+            let Sorted { mut waiting, restored, mut claimed, large, .. } =
                 claim::decide_marked(view, &self.copies, &looks, marks, self.is_braked, None).await?;
+            claimed.extend(large);
             let parts = [(&waiting, Step::Wait), (&restored, Step::Restore), (&claimed, Step::Claim)];
             let entries = parts
                 .iter()
@@ -95,7 +96,7 @@ impl Plan<'_> {
                 .collect();
             take_inventories(view, &mut waiting).await?;
             waiting.extend(claimed.into_iter().chain(restored));
-            self.copies.forecast(view, &looks, &waiting).await.map(|()| entries)
+            self.copies.forecast(view, &looks, &mut waiting).await.map(|()| entries)
         })
         .await
     }

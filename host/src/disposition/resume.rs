@@ -80,10 +80,7 @@ async fn check_again(
     plan: &mut DeletionPlan,
 ) -> StoreResult<()> {
     let (layout, Unfinished { held, mut free }) = (view.layout, decide::claimed(view, keys).await?);
-    let claims =
-        Search::among(&layout.documents, free.iter().map(|it| it.id.clone())).with("step", ["claim"]);
-    let logged: HashSet<Option<Id>> =
-        claims.read(&*view.job.store).await?.map_ok(|claim| claim.id()).try_collect().await?;
+    let logged = with_a_logged_claim(view, &free).await?;
     for unlogged in free.extract_if(.., |it| !logged.contains(&Some(it.id.clone()))) {
         plan.journal.tell_without_logging(finalize::stuck(
             layout,
@@ -107,4 +104,14 @@ async fn check_again(
         plan.add_record(layout, disposition.key, &disposition.derived);
     }
     Ok(())
+}
+
+/// The ids of those of the `claimed` records whose claim the log has.
+pub async fn with_a_logged_claim(
+    view: View<'_>,
+    claimed: &[Disposition],
+) -> StoreResult<HashSet<Option<Id>>> {
+    let claims =
+        Search::among(&view.layout.documents, claimed.iter().map(|it| it.id.clone())).with("step", ["claim"]);
+    claims.read(&*view.job.store).await?.map_ok(|claim| claim.id()).try_collect().await
 }

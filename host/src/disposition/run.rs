@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 
 use super::collection::Collection;
 use super::stamp::{self, Stamper};
-use super::{brake, claim, find, mark, outcome, resume, set_up, takeover, transfer};
+use super::{brake, claim, find, mark, outcome, resume, set_up, steps, takeover, transfer};
 use crate::base::{Error, Result};
 use crate::copies::{Copies, tombstones};
 use crate::ledger::bookmarks::Bookmarks;
@@ -30,7 +30,7 @@ pub async fn run(job: &Job, max_disposals: Option<u64>, watcher: Watcher<'_>) ->
 async fn work(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
     let result = async {
         begin(run, is_limit_given).await?;
-        steps(run, is_limit_given).await?;
+        all_steps(run, is_limit_given).await?;
         end(run).await
     }
     .await;
@@ -43,9 +43,11 @@ async fn work(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
     result
 }
 
-async fn steps(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
+async fn all_steps(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
     let copies = Copies::for_a_run();
     let mut collections = Vec::from_iter(run.job.layouts.iter().map(|it| Collection::new(run, &copies, it)));
+    // Parents come first, so that they outlive their last children by a run, as a plan foresees.
+    collections.sort_by_key(|it| it.layout.children.is_empty());
     // So that a time budget which is too short for one turn each does not always leave out the same ones.
     let Bookmarks { stops, rounds, .. } = *run.bookmarks.borrow();
     collections.rotate_left(rounds as usize % run.job.layouts.len().max(1));
@@ -102,10 +104,12 @@ async fn steps(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
 
 /// What earlier runs began comes first, so that a run with too little time begins no more than can be finished.
 async fn dispose(collection: &Collection<'_>) -> Result<()> {
+    steps::all(collection).await?;
     claim::all_past_their_grace(collection).await?;
     mark::all_due(collection).await?;
     takeover::of(collection, Task::Mark).await?;
-    claim::all_put_off(collection).await
+    claim::all_put_off(collection).await?;
+    steps::all(collection).await
 }
 
 async fn look_after_the_marked(collection: &Collection<'_>) -> Result<()> {

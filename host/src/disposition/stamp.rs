@@ -192,8 +192,10 @@ async fn restamp(stamper: Stamper<'_>, all: bool) -> Result<(Effect, Vec<Event>)
 /// The stamps of those of `ids` that need another, and what that comes to.
 async fn compare(view: View<'_>, ids: &[Id]) -> StoreResult<(Effect, Vec<(Id, Option<Document>)>)> {
     let (layout, mut effect, mut changes) = (view.layout, Effect::default(), Vec::new());
-    for document in decide::documents_of(view, ids).await?.iter().filter(|it| layout.is_candidate(it)) {
-        let terms = view.job.bundle.vocabulary.terms(document, layout).ok();
+    let documents = decide::documents_of(view, ids).await?;
+    let families = decide::parents(view, &documents).await?;
+    for (document, family) in documents.iter().zip(&families).filter(|it| layout.is_candidate(it.0)) {
+        let terms = view.job.bundle.vocabulary.terms(document, layout, family).ok();
         let (old, new) = (stamps::on(layout, document), terms.as_ref().and_then(stamps::of));
         match terms.filter(|_| new.is_some()) {
             Some(terms) => {

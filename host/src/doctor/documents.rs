@@ -3,21 +3,24 @@
 use super::findings::report;
 use crate::base::{Id, Result};
 use crate::decide::survey;
-use crate::record::holds::{self, DossiersById};
-use crate::record::{Document, Facts, Layout, field};
+use crate::record::{Document, Facts, Family, Layout, field};
 use crate::schedule::Due;
 use crate::work::Context;
 
 pub async fn check(context: &Context<'_>, layout: &Layout) -> Result<()> {
-    let fields = context.job.bundle.vocabulary.fields(layout);
-    survey::each_page(&*context.job.store, layout, &fields, |documents, dossiers| {
-        for document in documents {
-            for (finding, reason) in faults(context, layout, document, dossiers) {
-                report(context, finding, Some((layout, Id::of(document))), reason);
+    survey::each_page(
+        &*context.job.store,
+        layout,
+        &[&context.job.bundle.vocabulary],
+        |documents, families| {
+            for (document, family) in documents.iter().zip(families) {
+                for (finding, reason) in faults(context, layout, document, family) {
+                    report(context, finding, Some((layout, Id::of(document))), reason);
+                }
             }
-        }
-        Ok(())
-    })
+            Ok(())
+        },
+    )
     .await
 }
 
@@ -25,24 +28,26 @@ fn faults(
     context: &Context,
     layout: &Layout,
     document: &Document,
-    dossiers: &DossiersById,
+    family: &Family,
 ) -> Vec<(&'static str, String)> {
     let (vocabulary, mut faults) = (&context.job.bundle.vocabulary, Vec::new());
-    if let Ok(Some(id)) = holds::dossier_id(layout, document)
-        && !dossiers.contains_key(&id)
-    {
-        faults.push(("dangling_dossier", format!("Its dossier `{id}` does not exist")));
+    for parent in layout.parents.iter().filter(|it| it.references_in(document).is_ok()) {
+        let finding = if parent.is_dossier { "dangling_dossier" } else { "dangling_parent" };
+        faults.extend(
+            family.parent(&parent.name).err().map(|cause| (finding, cause.replacen("its", "Its", 1))),
+        );
     }
-    let reading = vocabulary.read(document, layout, dossiers);
-    let is_text = matches!(field::text(document, &layout.due), Ok(Some(_)));
-    match (Facts::due_in(document, layout, &vocabulary.zone), &reading.terms) {
+    let reading = vocabulary.read(document, layout, family);
+    let is_text = matches!(field::text(document, layout.due()), Ok(Some(_)));
+    match (Facts::due_in(document, layout, family, &vocabulary.zone), &reading.terms) {
+        (Err(_), _) if !faults.is_empty() && layout.dating.date.read(document, &vocabulary.zone).is_ok() => {}
         (Err(cause), _) => faults.push(("unreadable_date", cause)),
         (_, Some(terms))
             if terms.due == Due::Unset && terms.schedules.is_empty() && terms.action != "permanent" =>
         {
             faults.push(("unreadable_date", "It has neither a due date nor a schedule".into()));
         }
-        (Ok(Some(due)), _) if is_text && due > context.as_of => {
+        (Ok(Some(due)), _) if is_text && layout.dating.date.zone.is_none() && due > context.as_of => {
             faults.push(("text_date", "Its due date is stored as text, so every run reads it".into()));
         }
         _ => {}

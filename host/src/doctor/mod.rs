@@ -7,6 +7,7 @@ pub mod fit;
 mod leftovers;
 pub mod metrics;
 mod orphans;
+mod parts;
 mod set_up;
 pub mod status;
 mod versions;
@@ -37,6 +38,7 @@ pub async fn examine(
         progress("the versions and their content");
         versions::check(context, layout, checks_content && is_paired).await?;
         versions::check_pointers(context, layout).await?;
+        parts::check(context, layout, checks_content && is_paired).await?;
         progress("the counts");
         counts::check(context, layout, editor).await?;
         progress("what earlier runs left");

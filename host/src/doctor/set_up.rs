@@ -2,7 +2,7 @@
 
 use super::findings::report;
 use crate::base::{Remedy, Result, quoted};
-use crate::content::FileWriter;
+use crate::content::{ContentStore, FileWriter};
 use crate::copies::{pairing, transfer};
 use crate::disposition::set_up;
 use crate::ledger::brake;
@@ -38,7 +38,11 @@ pub async fn database(context: &Context<'_>) -> Result<()> {
     set_up::findings(job).await?.iter().for_each(|finding| context.tell(finding));
     let with_data = job.layouts.iter().flat_map(|layout| {
         let derived = layout.derived.iter().filter_map(Derived::rows).map(|(collection, _)| collection);
-        [&layout.documents].into_iter().chain(layout.versions.iter().map(|it| &it.collection)).chain(derived)
+        [&layout.documents]
+            .into_iter()
+            .chain(layout.versions.iter().map(|it| &it.collection))
+            .chain(derived)
+            .chain(layout.part_collections())
     });
     for collection in with_data.cloned().chain(job.content.collections().into_iter().map(|(name, _)| name)) {
         if store.describe(&collection).await?.is_some_and(|it| it.keeps_pre_images) {
@@ -80,8 +84,15 @@ pub async fn locations(context: &Context<'_>, archive: Option<&dyn FileWriter>) 
         report(context, "unpaired", None, format!("A run would stop: {cause}"));
         return Ok(false);
     }
-    let location = job.content.location();
-    match job.content.replicas().await {
+    for place in job.content.places() {
+        replicas(context, &*place.store).await?;
+    }
+    Ok(true)
+}
+
+async fn replicas(context: &Context<'_>, store: &dyn ContentStore) -> Result<()> {
+    let location = store.location();
+    match store.replicas().await {
         Ok(replicas) if replicas.is_empty() => {}
         Ok(replicas) => report(
             context,
@@ -99,5 +110,5 @@ pub async fn locations(context: &Context<'_>, archive: Option<&dyn FileWriter>) 
         }
         Err(cause) => return Err(cause),
     }
-    Ok(true)
+    Ok(())
 }

@@ -1,12 +1,11 @@
 //! Versions, their owners and their content.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use super::findings::{each_page_of, report};
 use crate::base::{Id, Result, value};
-use crate::content;
 use crate::ledger::{Stage, dispositions};
-use crate::record::{Document, Layout, Version, Versions, field};
+use crate::record::{Document, KeyPath, Layout, Version, Versions, field};
 use crate::store::records::{self, objects};
 use crate::store::{Query, StoreResult, by_id};
 use crate::work::Context;
@@ -48,32 +47,40 @@ pub async fn owners(
 }
 
 pub async fn check(context: &Context<'_>, layout: &Layout, checks_content: bool) -> Result<()> {
-    let (collection, paths) = layout.key_holders();
+    let (collection, entries) = layout.own_key_holders();
     let query = match &layout.versions {
         Some(place) => Query::all().reading(place.fields()),
-        None if paths.is_empty() || !checks_content => return Ok(()),
-        None => Query::all().reading(&paths),
+        None if entries.is_empty() || !checks_content => return Ok(()),
+        None => Query::all().reading(entries.iter().flat_map(KeyPath::paths)),
     };
     each_page_of(context, collection, query, async |rows| {
         let owners = match &layout.versions {
             Some(place) => check_rows(context, layout, place, &rows).await?,
             None => rows.iter().map(|row| Some(Id::of(row))).collect(),
         };
-        let mut needed: HashMap<&str, (&Document, Id)> = HashMap::new();
-        for (row, owner) in rows.iter().zip(owners).filter_map(|(row, owner)| Some((row, owner?))) {
-            let keys = paths.iter().flat_map(|path| field::texts(row, path));
-            needed.extend(keys.filter(|_| checks_content).map(|key| (key, (row, owner.clone()))));
-        }
-        let keys = Vec::from_iter(BTreeSet::from_iter(needed.keys().copied()));
-        for (key, _) in
-            keys.iter().zip(content::presence(&*context.job.content, &keys).await?).filter(|it| !it.1)
-        {
+        let owned =
+            rows.iter().zip(owners).filter_map(|(row, owner)| Some((row, owner?))).filter(|_| checks_content);
+        for (key, owner) in missing_files(context, &entries, owned).await? {
             let reason = format!("`{key}` is missing, or is no plain file under that key");
-            report(context, "missing_content", Some((layout, needed[key].1.clone())), reason);
+            report(context, "missing_content", Some((layout, owner)), reason);
         }
         Ok(())
     })
     .await
+}
+
+/// The keys of `rows` that lead to no file, each with the id that came with its row.
+pub async fn missing_files<'a>(
+    context: &Context<'_>,
+    entries: &[KeyPath],
+    rows: impl Iterator<Item = (&'a Document, Id)>,
+) -> Result<Vec<(String, Id)>> {
+    let mut needed = BTreeMap::new();
+    for (row, id) in rows {
+        needed.extend(entries.iter().flat_map(|entry| entry.found_in(row)).map(|key| (key, id.clone())));
+    }
+    let are_there = context.job.content.contain(&Vec::from_iter(needed.keys().map(String::as_str))).await?;
+    Ok(needed.into_iter().zip(are_there).filter(|(_, is_there)| !is_there).map(|it| it.0).collect())
 }
 
 /// Returns each row's owner, where that still needs its content.
@@ -126,9 +133,9 @@ async fn check_rows(
 /// Sharing is judged by versions alone, so content that only a document names has no protection.
 pub async fn check_pointers(context: &Context<'_>, layout: &Layout) -> Result<()> {
     let Some(place) = &layout.versions else { return Ok(()) };
-    each_page_of(context, &layout.documents, Query::all().reading(&layout.keys), async |documents| {
-        let pointing =
-            documents.iter().filter(|it| layout.keys.iter().any(|path| !field::reach(it, path).is_empty()));
+    let paths = || layout.keys.iter().map(|entry| &entry.path);
+    each_page_of(context, &layout.documents, Query::all().reading(paths()), async |documents| {
+        let pointing = documents.iter().filter(|it| paths().any(|path| !field::reach(it, path).is_empty()));
         let ids = pointing.map(Id::of);
         let mut named = HashSet::new();
         each_page_of(
@@ -148,7 +155,7 @@ pub async fn check_pointers(context: &Context<'_>, layout: &Layout) -> Result<()
         )
         .await?;
         for document in &documents {
-            let keys = layout.keys.iter().flat_map(|path| field::texts(document, path));
+            let keys = paths().flat_map(|path| field::texts(document, path));
             for key in keys.filter(|key| !named.contains(&(Id::of(document), Id::new(*key)))) {
                 let reason = format!(
                     "It points to `{key}`, which none of its versions names, so nothing keeps that for it"

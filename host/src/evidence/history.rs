@@ -1,9 +1,9 @@
 //! Looking one record up, by whatever a person knows of it.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use futures_util::TryStreamExt;
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use crate::base::{Id, Moment, Result, extended_json};
@@ -14,9 +14,9 @@ use crate::log::search::Search;
 use crate::log::{Bag, LoggedCopy, Subject};
 use crate::policy::Vocabulary;
 use crate::record::derived::DerivedCopy;
-use crate::record::{DISPOSED, Document, Facts, Layout, field};
+use crate::record::{DISPOSED, Document, Facts, Family, Layout, field};
 use crate::schedule::Due;
-use crate::store::records::{documents, stamps};
+use crate::store::records::{families, stamps};
 use crate::store::{Query, Scan};
 
 /// A record as it is stored today. The serialised form is part of `--json`.
@@ -35,6 +35,12 @@ pub struct Status {
     /// The event without which it has no due date.
     pub awaits: Option<String>,
     pub holds: Vec<String>,
+    /// By name, the ids of its parents.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parents: BTreeMap<String, Vec<Id>>,
+    /// By collection, how many parts it has today.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parts: BTreeMap<String, u64>,
     pub disposition: Option<Progress>,
     /// As relaxed Extended JSON.
     pub stub: Option<serde_json::Value>,
@@ -83,13 +89,24 @@ pub async fn status(
     let latest = latest.filter(|it| it.is_of_the_present_document(layout) || document.is_empty());
     let state = layout.state().and_then(|path| field::text(&document, path).ok()?);
     let text = |path: &Option<String>| Some(field::id(&document, path.as_ref()?)?.to_string());
-    let terms =
-        vocabulary.and_then(|it| it.terms(&document, layout).ok()).filter(|_| state != Some(DISPOSED));
-    let zone = vocabulary.map_or(&TimeZone::UTC, |it| &it.zone).clone();
-    let stored = Facts::due_in(&document, layout, &zone).ok().flatten();
+    let (mut unmarked, plain) = ([document.clone()], Vocabulary::default());
+    latest
+        .iter()
+        .filter(|it| it.stage != Stage::Disposed)
+        .for_each(|mark| _ = mark.undo(layout, &mut unmarked[0]));
+    let any_vocabulary = vocabulary.unwrap_or(&plain);
+    let family =
+        families::whole(store, layout, &[any_vocabulary], &unmarked).await?.pop().unwrap_or_default();
+    let terms = vocabulary
+        .and_then(|it| it.terms(&document, layout, &family).ok())
+        .filter(|_| state != Some(DISPOSED));
+    let stored = Facts::due_in(&document, layout, &family, &any_vocabulary.zone).ok().flatten();
     let stored = stored.max(stamps::on(layout, &document).and_then(stamps::computed));
     let schedules = terms.as_ref().map(|terms| terms.schedules.join(", ")).filter(|ids| !ids.is_empty());
-    let holds = holds_on(store, layout, &document, latest.as_ref(), vocabulary).await?;
+    let holds = holds_on(store, layout, &unmarked, &family, any_vocabulary).await?;
+    let parents = family.parents.iter().filter(|it| !it.rows.is_empty());
+    let parents =
+        parents.map(|it| (it.name.clone(), it.rows.iter().map(|row| Id::of(row)).collect())).collect();
     let compact =
         compact::disposals(store, layout, document.is_empty().then(|| id.clone())).await?.remove(&id);
     let progress =
@@ -104,6 +121,8 @@ pub async fn status(
         due: terms.as_ref().map_or(stored, |terms| terms.due.date()),
         awaits: terms.and_then(|terms| if let Due::Awaits(event) = terms.due { Some(event) } else { None }),
         holds,
+        parents,
+        parts: family.parts.counts,
         disposition: progress.max_by_key(|it| it.marked_at),
         stub: (state == Some(DISPOSED)).then(|| extended_json::of_a_document(&document)),
     })
@@ -112,24 +131,13 @@ pub async fn status(
 async fn holds_on(
     store: &dyn Scan,
     layout: &Layout,
-    document: &Document,
-    disposition: Option<&Disposition>,
-    vocabulary: Option<&Vocabulary>,
+    document: &[Document; 1],
+    family: &Family,
+    vocabulary: &Vocabulary,
 ) -> Result<Vec<String>> {
-    let mut documents = [document.clone()];
-    if let Some(mark) = disposition.filter(|it| it.stage != Stage::Disposed) {
-        mark.undo(layout, &mut documents[0]);
-    }
-    let (plain, dossiers) = (Vocabulary::default(), documents::dossiers(store, layout, &documents).await?);
-    let vocabulary = vocabulary.unwrap_or(&plain);
-    let holds = PlacedHolds::read(
-        store,
-        &Vec::from_iter(decide::places(layout, &documents[0])),
-        vocabulary,
-        &RefCell::default(),
-    )
-    .await?;
-    let readings = holds.readings(layout, vocabulary, &documents, &dossiers, Moment::now());
+    let places = decide::places(layout, &document[0], family);
+    let holds = PlacedHolds::read(store, &places, vocabulary, &RefCell::default()).await?;
+    let readings = holds.readings(layout, vocabulary, document, std::slice::from_ref(family), Moment::now());
     Ok(readings.into_iter().flat_map(|reading| reading.holds).collect())
 }
 

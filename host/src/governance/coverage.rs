@@ -12,13 +12,13 @@ use crate::ledger::holds::HoldScope;
 use crate::ledger::{Disposition, Stage, compact, dispositions};
 use crate::log::Subject;
 use crate::policy::{Condition, Reading};
-use crate::record::{Document, Facts, Layout, field};
-use crate::store::records::{documents, due};
+use crate::record::{Document, Facts, Family, Layout, Parent, field};
+use crate::store::records::{due, families};
 use crate::store::{Ids, Query, StoreResult, ids_of};
 use crate::work::{Context, Editor, Settled, batch};
 
 /// Without an index each query reads the whole collection, so each names as many as safely fit.
-const DOSSIERS_AT_ONCE: usize = 20_000;
+const PARENTS_AT_ONCE: usize = 20_000;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,7 +38,7 @@ pub struct Member {
     pub subject: Subject,
     pub cover: Cover,
     pub disposed_at: Option<Moment>,
-    /// The hold names it, and not just its dossier or its kind.
+    /// The hold names it, and not just its parent or its kind.
     #[serde(skip)]
     pub is_named: bool,
     /// The `_id` of its disposition record, while it is marked.
@@ -104,30 +104,33 @@ fn stubs_can_answer(context: &Context, condition: &Condition) -> bool {
 impl Survey<'_> {
     async fn candidates<'s>(&'s self, layout: &'s Layout) -> StoreResult<Ids<'s>> {
         let store = &*self.context.job.store;
-        let (mut named, mut dossiers) = (HashSet::new(), HashSet::new());
-        for scope in self.scopes {
-            match scope {
-                HoldScope::Record { collection, id } if *collection == layout.documents => {
-                    named.insert(id.clone())
-                }
-                HoldScope::Dossier { id, .. } => dossiers.insert(id.clone()),
-                _ => false,
-            };
+        let ids_in = |collection: &String| {
+            let rows = self.scopes.iter().filter_map(HoldScope::row);
+            HashSet::<Id>::from_iter(rows.filter(|it| it.0 == collection).map(|it| it.1.clone()))
+        };
+        let (named, mut queries) = (ids_in(&layout.documents), Vec::new());
+        for Parent { link, .. } in &layout.parents {
+            for ids in Vec::from_iter(ids_in(&link.collection)).chunks(PARENTS_AT_ONCE) {
+                // A hold can name a parent that is known only to its records.
+                let rows = match link.to == "_id" {
+                    true => ids.iter().cloned().map(Id::into_document).collect(),
+                    false => store.find(&link.collection, &Query::by_id(ids).reading([&link.to])).await?,
+                };
+                queries.push(Query::by(&link.path(), rows.iter().flat_map(|row| link.references_to(row))));
+            }
         }
-        let dossiers = Vec::from_iter(dossiers);
-        let of_dossiers = |ids: &[Id]| Some(Query::by(&layout.dossiers.as_ref()?.reference, ids));
-        let queries: Vec<Query> = dossiers.chunks(DOSSIERS_AT_ONCE).filter_map(of_dossiers).collect();
         let queries = if self.whole.conditions.given.is_empty() { queries } else { vec![Query::all()] };
-        let records = ids_of(named.clone());
-        let others = due::matching_any(store, layout, queries)
-            .try_filter(move |id| std::future::ready(!named.contains(id)));
-        Ok(records.chain(others).boxed_local())
+        // A record can be under two of the parents. One query finds none twice, and can find very many.
+        let (records, may_repeat, mut seen) = (ids_of(named.clone()), queries.len() > 1, named);
+        let is_new = move |id: &Id| {
+            std::future::ready(if may_repeat { seen.insert(id.clone()) } else { !seen.contains(id) })
+        };
+        Ok(records.chain(due::matching_any(store, layout, queries).try_filter(is_new)).boxed_local())
     }
 
     async fn members(&self, layout: &Layout, ids: &[Id]) -> StoreResult<Vec<Member>> {
         let (context, store) = (self.context, &*self.context.job.store);
         let documents = decide::documents_of(context.view(layout), ids).await?;
-        let dossiers = documents::dossiers(store, layout, &documents).await?;
         let mut dispositions = dispositions::latest(store, layout, ids).await?;
         let (stubs, mut documents): (Vec<_>, Vec<_>) =
             documents.into_iter().partition(|it| layout.is_stub(it));
@@ -139,7 +142,8 @@ impl Survey<'_> {
             dispositions.get(&Id::of(document)).map(|mark| mark.undo(layout, document));
         }
         let vocabulary = &context.job.bundle.vocabulary;
-        let readings = self.whole.readings(layout, vocabulary, &documents, &dossiers, context.as_of);
+        let families = families::whole(store, layout, &[vocabulary], &documents).await?;
+        let readings = self.whole.readings(layout, vocabulary, &documents, &families, context.as_of);
         let mut members: Vec<Member> = (documents.iter().zip(&readings))
             .filter_map(|(document, reading)| {
                 self.among_the_living(layout, document, reading, dispositions.get(&Id::of(document)))
@@ -203,8 +207,8 @@ impl Survey<'_> {
     fn among_stubs(&self, layout: &Layout, stubs: &[Document]) -> Vec<Member> {
         let zone = &self.context.job.bundle.vocabulary.zone;
         let read = |stub| Reading {
-            facts: Facts::stored_in(stub, layout, zone),
-            holds: self.for_stubs.naming(layout, stub),
+            facts: Facts::stored_in(stub, layout, &Family::default(), zone),
+            holds: self.for_stubs.naming(layout, stub, &Family::default()),
             ..Reading::failed(String::new())
         };
         let mut readings: Vec<Reading> = stubs.iter().map(read).collect();

@@ -19,6 +19,7 @@ pub struct Listed {
     pub source: &'static str,
     pub records: u64,
     pub dossiers: u64,
+    pub parents: u64,
     pub conditions: Vec<String>,
     /// These three are of its first placement.
     pub reason: Option<String>,
@@ -63,6 +64,7 @@ fn add<'a>(
     match scope {
         HoldScope::Record { .. } => listed.records += 1,
         HoldScope::Dossier { .. } => listed.dossiers += 1,
+        HoldScope::Parent { .. } => listed.parents += 1,
         HoldScope::Where(condition) => listed.conditions.push(condition.text.clone()),
     }
     listed

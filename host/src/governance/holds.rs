@@ -76,6 +76,9 @@ fn covered(scope: &HoldScope) -> Covered {
             Covered::Record(Subject { collection: collection.clone(), id: id.clone() })
         }
         HoldScope::Dossier { id, .. } => Covered::Dossier { dossier: id.clone() },
+        HoldScope::Parent { collection, id } => {
+            Covered::Parent { parent: id.clone(), parent_collection: collection.clone() }
+        }
         HoldScope::Where(condition) => Covered::Matches { r#where: condition.text.clone() },
     }
 }

@@ -7,8 +7,7 @@ use bson::{DateTime, doc};
 
 use crate::base::Moment;
 use crate::policy::Bundle;
-use crate::record::holds::DossiersById;
-use crate::record::{Facts, Layout};
+use crate::record::{Facts, Family, Layout};
 
 pub type Work = Box<dyn FnOnce()>;
 
@@ -47,7 +46,7 @@ fn facts(bundle: &Bundle, records: usize, class: impl Fn(usize) -> String) -> Ve
         if bundle.vocabulary.schedules.is_some() {
             crate::record::field::unset(&mut document, "lifecycle.retention");
         }
-        bundle.vocabulary.read(&document, &layout, &DossiersById::new()).facts.unwrap()
+        bundle.vocabulary.read(&document, &layout, &Family::default()).facts.unwrap()
     };
     (0..records).map(one).collect()
 }

@@ -18,6 +18,7 @@ use crate::store::{
 
 /// Where a flat layout's disposition record keeps the document's id.
 pub const RECORD_ID: &str = "recordId";
+const STEPS: &str = "steps";
 /// The `evidence` of an entry that stands in for a disposition record.
 pub const COMPACT: &str = "compact";
 
@@ -63,6 +64,12 @@ pub struct Disposition {
     /// document, a digest of its date.
     #[serde(default, skip_serializing_if = "Document::is_empty")]
     pub(super) before: Document,
+    /// The fingerprint of its parts at the mark, until it is disposed of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<String>,
+    /// From the claim of a large family to its last step. Until then, even a flat document is still there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Steps>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claimed_at: Option<DateTime>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -79,6 +86,20 @@ pub struct ContentCopy {
     pub outcome: CopyOutcome,
     pub deleted_at: Option<DateTime>,
     pub shared: bool,
+}
+
+impl ContentCopy {
+    pub fn pending(key: &str) -> Self {
+        Self { key: key.into(), outcome: CopyOutcome::Pending, deleted_at: None, shared: false }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Steps {
+    /// The rows of its parts that were there at the claim.
+    pub rows: u64,
+    /// A digest of the record's own keys and versions, which only the last step lists again.
+    pub content: String,
 }
 
 /// Enough of a disposition record to choose it.
@@ -107,7 +128,7 @@ impl Disposition {
     /// Whether it is about the document that has its id today. A flat one that is there is never the one that
     /// was claimed.
     pub fn is_of_the_present_document(&self, layout: &Layout) -> bool {
-        self.stage == Stage::Marked || !layout.reuses_ids()
+        self.stage == Stage::Marked || self.steps.is_some() || !layout.reuses_ids()
     }
 
     /// What the log says of its copies. `reason` is why they are not all gone.
@@ -127,14 +148,27 @@ impl Disposition {
 
     /// Drops what only an unfinished disposal needs.
     pub fn disposed(self, at: Moment) -> Self {
-        let (versions, before, revisions) = Default::default();
-        Self { stage: Stage::Disposed, disposed_at: Some(at.into()), versions, before, revisions, ..self }
+        let (versions, before, revisions, parts) = Default::default();
+        Self {
+            stage: Stage::Disposed,
+            disposed_at: Some(at.into()),
+            versions,
+            before,
+            revisions,
+            parts,
+            ..self
+        }
     }
 }
 
 impl History {
     pub fn has(&self, stage: Stage) -> bool {
         self.0.iter().any(|row| stage.is_that_of(row))
+    }
+
+    /// Whether the document that has the id today is marked, or is going in steps.
+    pub fn is_under_way(&self) -> bool {
+        self.has(Stage::Marked) || self.0.iter().any(|row| row.contains_key(STEPS))
     }
 
     /// Those that this release can read.
@@ -236,14 +270,18 @@ pub async fn accounted_for(reader: &dyn Read, layout: &Layout, ids: &[Id]) -> St
         .collect())
 }
 
-/// Those of `keys` that are claimed. It reads no more than their stage.
+/// Those of `keys` whose claim is final, which that of a large family is only with its last step.
 pub async fn claimed_among(
     reader: &dyn Read,
     layout: &Layout,
     keys: impl Iterator<Item = Id>,
 ) -> StoreResult<HashSet<Id>> {
-    let rows = reader.find(&layout.dispositions, &Query::by_id(keys).reading(["stage"])).await?;
-    Ok(rows.iter().filter(|row| Stage::Claimed.is_that_of(row)).map(Id::of).collect())
+    let rows = reader.find(&layout.dispositions, &Query::by_id(keys).reading(["stage", STEPS])).await?;
+    Ok(rows
+        .iter()
+        .filter(|row| Stage::Claimed.is_that_of(row) && !row.contains_key(STEPS))
+        .map(Id::of)
+        .collect())
 }
 
 /// The claimed records that have any of the content `keys`.
@@ -264,6 +302,11 @@ pub async fn claimed_with(
 /// The disposition records of the collection `documents` that are at one of `stages`.
 pub fn at(documents: &str, stages: &[Stage]) -> Query {
     Query::by("stage", stages).and_by("collection", [documents])
+}
+
+/// The large families that are claimed, and have steps left.
+pub fn in_steps(layout: &Layout) -> Query {
+    at(&layout.documents, &[Stage::Claimed]).and(STEPS, Test::Exists)
 }
 
 /// The marks that were made after `at` or, unless `is_later`, by then.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{Actor, Id};
 use crate::policy::{Condition, sha256};
+use crate::record::Parent;
 use crate::store::{
     Collation, FORMAT, Index, Query, Read, Scan, StoreError, StoreResult, Transaction, Write, check_format,
     find_unless_empty, from_row,
@@ -41,6 +42,11 @@ pub enum HoldScope {
         #[serde(with = "crate::base::stored_id")]
         id: Id,
     },
+    Parent {
+        collection: String,
+        #[serde(with = "crate::base::stored_id")]
+        id: Id,
+    },
     Where(Condition),
 }
 
@@ -69,6 +75,21 @@ impl Placement {
 }
 
 impl HoldScope {
+    /// The collection and the id of the row that it names.
+    pub fn row(&self) -> Option<(&String, &Id)> {
+        match self {
+            Self::Record { collection, id }
+            | Self::Dossier { collection, id }
+            | Self::Parent { collection, id } => Some((collection, id)),
+            Self::Where(_) => None,
+        }
+    }
+
+    pub fn on_a(parent: &Parent, id: Id) -> Self {
+        let collection = parent.collection().clone();
+        if parent.is_dossier { Self::Dossier { collection, id } } else { Self::Parent { collection, id } }
+    }
+
     fn key(&self, name: &str) -> Bson {
         let covered = match self {
             Self::Where(condition) => sha256(condition.text.as_bytes()).into(),
@@ -78,12 +99,7 @@ impl HoldScope {
     }
 
     fn on(&self) -> Bson {
-        match self {
-            HoldScope::Record { collection, id } | HoldScope::Dossier { collection, id } => {
-                id.key_in(collection)
-            }
-            HoldScope::Where(_) => CONDITION.into(),
-        }
+        self.row().map_or(CONDITION.into(), |(collection, id)| id.key_in(collection))
     }
 }
 

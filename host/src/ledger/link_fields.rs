@@ -14,9 +14,22 @@ pub struct LinkField {
     /// Set where rows are told apart by having this value there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
+    /// Set where it relates the rows of a family: what it leads to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
+    /// What the references of such a link seem to start with, besides what the mapping says.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prefixes: Vec<String>,
     /// Other paths at which rows seem to have the same thing.
     #[serde(default)]
     pub variants: Vec<String>,
+}
+
+impl LinkField {
+    pub fn is_about_the_same_as(&self, other: &Self) -> bool {
+        (&self.collection, &self.field, &self.value, &self.link)
+            == (&other.collection, &other.field, &other.value, &other.link)
+    }
 }
 
 pub async fn read(reader: &dyn Read) -> StoreResult<Vec<LinkField>> {

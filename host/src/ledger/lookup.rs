@@ -1,4 +1,4 @@
-//! From ids as people type them to the records and dossiers that they mean, many at a time.
+//! From ids as people type them to the records and parents that they mean, many at a time.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,7 +6,9 @@ use futures_util::TryStreamExt;
 
 use super::compact;
 use super::dispositions::RECORD_ID;
+use super::holds::HoldScope;
 use crate::base::{Error, Id, Result, quoted};
+use crate::record::link::Form;
 use crate::record::{DOCUMENTS, Layout, field};
 use crate::store::{Query, Scan, StoreResult};
 
@@ -107,18 +109,47 @@ pub fn only_record(layouts: &[Layout], text: &str, found: HashSet<Found>) -> Res
     only(text, "record", found.into_iter().collect(), name)?.ok_or_else(none)
 }
 
-/// The collection and the id of the one dossier that `text` means. It may be empty, or known only to its records.
-pub async fn dossier(store: &dyn Scan, layouts: &[Layout], text: &str) -> Result<(String, Id)> {
-    let mut found = HashSet::new();
-    for (layout, place) in layouts.iter().filter_map(|layout| Some((layout, layout.dossiers.as_ref()?))) {
-        let mut rows = rows_with(store, &place.collection, "_id", &[text]).await?;
-        if rows.iter().all(HashMap::is_empty) {
-            rows = rows_with(store, &layout.documents, &place.reference, &[text]).await?;
+/// The one parent that `text` means: by its id or by what its records name, after `NAME/` or `COLLECTION/` if need be.
+/// With `prefers_dossiers`, no other parent counts where there are dossiers. It may be known only to its records.
+pub async fn parent(
+    store: &dyn Scan,
+    layouts: &[Layout],
+    text: &str,
+    prefers_dossiers: bool,
+) -> Result<HoldScope> {
+    let only_dossiers = prefers_dossiers && layouts.iter().any(|it| it.dossiers.is_some());
+    let all = layouts.iter().flat_map(|layout| layout.parents.iter().map(move |it| (layout, it)));
+    let mut found = HashMap::new();
+    for (layout, parent) in all.filter(|(_, it)| it.is_dossier || !only_dossiers) {
+        let (link, mut ids) = (&parent.link, Vec::new());
+        let after = |name: &String| text.strip_prefix(name)?.strip_prefix('/').filter(|_| !only_dossiers);
+        let texts =
+            Vec::from_iter([Some(text), after(&parent.name), after(&link.collection)].into_iter().flatten());
+        for path in HashSet::<&str>::from(["_id", &link.to]) {
+            ids.extend(
+                rows_with(store, &link.collection, path, &texts)
+                    .await?
+                    .into_iter()
+                    .flat_map(HashMap::into_values)
+                    .flatten(),
+            );
         }
-        found.extend(rows.into_iter().flat_map(HashMap::into_keys).map(|id| (place.collection.clone(), id)));
+        if ids.is_empty() && link.to == "_id" && link.form == Form::Value {
+            ids.extend(
+                rows_with(store, &layout.documents, &link.field, &texts)
+                    .await?
+                    .into_iter()
+                    .flat_map(HashMap::into_keys),
+            );
+        }
+        found.extend(ids.into_iter().map(|id| ((&link.collection, id.clone()), HoldScope::on_a(parent, id))));
     }
-    let dossier = only(text, "dossier", found.into_iter().collect(), |(_, id)| id.exact())?;
-    dossier.ok_or_else(|| Error::input(format!("there is no dossier `{text}`")))
+    let what = if prefers_dossiers { "dossier" } else { "parent" };
+    let name = |((collection, id), _): &((&String, Id), _)| {
+        if only_dossiers { id.exact() } else { format!("{collection}/{}", id.exact()) }
+    };
+    let one = only(text, what, found.into_iter().collect(), name)?;
+    one.map(|(_, scope)| scope).ok_or_else(|| Error::input(format!("there is no {what} `{text}`")))
 }
 
 /// Every record that a text could mean.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::base::quoted;
-use crate::record::Layout;
+use crate::record::{Layout, Parent, Part};
 
 /// One collection, as the store remembers it.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -41,7 +41,6 @@ impl Governed {
         let no_class = "(the collection's name)".to_owned();
         let mut places = vec![("class", layout.class.as_ref().unwrap_or(&no_class))];
         places.extend(layout.holds.iter().map(|path| ("holds", path)));
-        places.extend(layout.keys.iter().map(|path| ("keys", path)));
         for (what, path) in [
             ("action", &layout.action),
             ("schedule", &layout.schedule),
@@ -58,7 +57,22 @@ impl Governed {
                 ("dossiers.holds", &it.holds),
             ]);
         }
-        let [structure, places] = [structure, places].map(|all| all.into_iter().map(named).collect());
+        let [mut structure, mut places] =
+            [structure, places].map(|all| BTreeSet::from_iter(all.into_iter().map(named)));
+        places.extend(layout.keys.iter().map(|entry| format!("keys = {entry}")));
+        // Dropped from the config, such a store would leave its claimed keys to `[content]`.
+        structure.extend(
+            layout.key_holders().into_iter().filter_map(|it| Some(format!("store = {}", it.1.store?))),
+        );
+        for Part { collection, link, holds, keys, .. } in &layout.parts {
+            structure.insert(format!("parts = {collection}.{link}"));
+            places.extend(holds.iter().map(|path| format!("holds of {collection} = {path}")));
+            places.extend(keys.iter().map(|entry| format!("keys of {collection} = {entry}")));
+        }
+        for Parent { name, link, holds, .. } in layout.parents.iter().filter(|it| !it.is_dossier) {
+            places.insert(format!("parents.{name} = {link}"));
+            places.extend(holds.iter().map(|path| format!("parents.{name}.holds = {path}")));
+        }
         Self { name: layout.documents.clone(), dispositions: layout.dispositions.clone(), structure, places }
     }
 

@@ -9,7 +9,8 @@ use crate::base::{Id, Moment};
 use crate::log::Bag;
 use crate::policy::sha256;
 use crate::record::derived::DerivedCopy;
-use crate::record::{CopyOutcome, DISPOSING, Inventory, Layout, Lifecycle, Shape, field};
+use crate::record::parts::Parts;
+use crate::record::{DISPOSING, Inventory, Layout, Lifecycle, Shape, field};
 use crate::store::{Change, FORMAT, StoreResult, Transaction, Write};
 
 /// Who decided that a record goes, and when.
@@ -38,16 +39,11 @@ impl Disposition {
         layout: &Layout,
         key: Option<Id>,
         document: &Document,
-        inventory: &Inventory,
+        (inventory, parts): (&Inventory, &Parts),
         (schedule_id, action): ScheduleAndAction,
         decided_by: &DecidedBy,
     ) -> Self {
-        let pending = |key: &String| ContentCopy {
-            key: key.clone(),
-            outcome: CopyOutcome::Pending,
-            deleted_at: None,
-            shared: false,
-        };
+        let pending = |copy: &DerivedCopy| DerivedCopy::pending(&copy.name, &copy.place, copy.parts);
         let (id, is_unstored) = (Id::of(document), key.is_none());
         Self {
             key: key.unwrap_or_else(|| Self::unstored_key(layout, &id)),
@@ -60,12 +56,14 @@ impl Disposition {
             schedule_id,
             action,
             policy_hash: decided_by.policy_hash.to_owned(),
-            objects: inventory.keys.iter().map(pending).collect(),
+            objects: inventory.keys.iter().map(|key| ContentCopy::pending(key)).collect(),
             versions: inventory.versions.iter().map(|version| version.id.clone()).collect(),
-            derived: inventory.derived.clone(),
+            derived: inventory.derived.iter().map(pending).collect(),
             bag: None,
             revisions: Vec::new(),
             before: noted_of(layout, document, is_unstored),
+            parts: (!layout.parts.is_empty()).then(|| parts.fingerprint()),
+            steps: None,
             claimed_at: None,
             disposed_at: None,
             is_unstored,
@@ -98,6 +96,11 @@ impl Disposition {
             && inventory.versions.iter().all(|version| marked.contains(&version.id))
     }
 
+    pub fn has_the_parts(&self, parts: &Parts) -> bool {
+        // A mark from before the mapping had parts gave them no grace.
+        self.parts.as_ref().map_or(parts.count() == 0, |marked| *marked == parts.fingerprint())
+    }
+
     /// False for a flat document that has taken the place of the marked one, as far as its date shows.
     pub fn has_the_date(&self, layout: &Layout, document: &Document) -> bool {
         !layout.reuses_ids()
@@ -109,7 +112,9 @@ impl Disposition {
 impl Claim<'_> {
     /// Whether it deletes all that there is of the record, and no disposition record is to stay.
     pub fn is_the_last_step(&self, layout: &Layout) -> bool {
-        layout.is_compact && self.mark.objects.is_empty() && self.derived.is_empty()
+        layout.is_compact
+            && self.mark.objects.is_empty()
+            && self.derived.iter().all(|it| it.outcome.is_settled())
     }
 
     /// The mark as [`note_claims`] leaves it.
@@ -161,6 +166,7 @@ pub async fn note_claims(
 }
 
 fn noted_of(layout: &Layout, document: &Document, is_unstored: bool) -> Document {
+    let dates = layout.dating.date.paths().flat_map(|path| field::reach(document, path));
     match &layout.shape {
         Shape::Stubbed(lifecycle) => {
             let mut before = Document::new();
@@ -171,10 +177,10 @@ fn noted_of(layout: &Layout, document: &Document, is_unstored: bool) -> Document
                 .for_each(|path| field::copy(document, &mut before, path));
             before
         }
-        Shape::Flat if is_unstored => doc! { "date": field::reach(document, &layout.due) },
+        Shape::Flat if is_unstored => doc! { "date": Bson::from_iter(dates) },
         // A digest, since the date may be private.
         Shape::Flat => {
-            let dates = Id::new(Bson::from_iter(field::reach(document, &layout.due)));
+            let dates = Id::new(Bson::from_iter(dates));
             doc! { "date": format!("{:.16}", sha256(dates.bytes())) }
         }
     }

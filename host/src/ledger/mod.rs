@@ -15,8 +15,10 @@ pub mod link_fields;
 pub mod lookup;
 pub mod mappings;
 pub mod marks;
+pub mod pairings;
 pub mod reviews;
 pub mod schema;
 pub mod stamp_sources;
+mod steps;
 
 pub use dispositions::{Disposition, Stage};

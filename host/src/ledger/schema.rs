@@ -7,13 +7,13 @@ use super::kept_keys::KEPT_KEYS;
 use super::last_decisions::LAST_DECISIONS;
 use super::leases::LEASES;
 use super::reviews::REVIEWS;
-use crate::content::ContentStore;
+use crate::content::Contents;
 use crate::log::{bundles, pages, tree};
 use crate::policy::Vocabulary;
 use crate::record::derived::Derived;
 use crate::record::{DISPOSING, Layout};
 use crate::store::records::stamps::Stamps;
-use crate::store::records::{due, objects};
+use crate::store::records::{due, key_rows, objects};
 use crate::store::{self, Index, META, Query, Scan, Store, StoreResult, collation_of};
 
 /// A collection is listed even with no index: on a sharded cluster, a transaction cannot create one.
@@ -26,7 +26,7 @@ pub async fn create(store: &dyn Store, schema: Schema) -> StoreResult<()> {
     Ok(())
 }
 
-pub async fn of_content(store: &dyn Scan, content: &dyn ContentStore) -> StoreResult<Schema> {
+pub async fn of_content(store: &dyn Scan, content: &Contents) -> StoreResult<Schema> {
     let mut schema = Schema::new();
     for (collection, index) in content.collections() {
         // A driver makes its own with the first upload.
@@ -47,6 +47,7 @@ pub async fn of_store(store: &dyn Scan, layouts: &[Layout]) -> StoreResult<Schem
     }
     for layout in layouts {
         schema.extend(for_its_collation(store, layout).await?);
+        schema.extend(for_its_family(store, layout).await?);
     }
     let plain = [META, LAST_DECISIONS, KEPT_KEYS, FENCES, bundles::BUNDLES, bundles::PARTS];
     schema.extend(plain.map(|collection| (collection.to_owned(), Vec::new())));
@@ -69,6 +70,38 @@ async fn for_its_collation(store: &dyn Scan, layout: &Layout) -> StoreResult<Sch
         if is_fit && collation_of(store, collection).await?.as_ref() != Some(&collation) {
             let index = Index::on(&format!("dispono_{path}"), path).compared_by(collation.clone());
             schema.push((collection.to_owned(), vec![index]));
+        }
+    }
+    Ok(schema)
+}
+
+/// Both ends of each link, and the keys of its parts.
+async fn for_its_family(store: &dyn Scan, layout: &Layout) -> StoreResult<Schema> {
+    let on = |path: &str| Index::on(&format!("dispono_{path}"), path);
+    let of_parents =
+        layout.parents.iter().filter(|it| !it.is_dossier).map(|it| (&layout.documents, &it.link));
+    let (mut wanted, mut schema) = (Vec::new(), Schema::new());
+    for (collection, link) in layout.parts.iter().map(|it| (&it.collection, &it.link)).chain(of_parents) {
+        let collation = collation_of(store, &link.collection).await?;
+        let is_own = collation == collation_of(store, collection).await?;
+        wanted.extend(collation.filter(|_| !is_own).map(|it| (collection, on(&link.path()).compared_by(it))));
+        // A DBRef is found by its id, and a reference in another form by the whole field.
+        wanted.extend([
+            (collection, on(&link.path())),
+            (collection, on(&link.field)),
+            (&link.collection, on(&link.to)),
+        ]);
+    }
+    for part in &layout.parts {
+        wanted.extend(part.keys.iter().filter_map(key_rows::index).map(|index| (&part.collection, index)));
+    }
+    wanted.retain(|(_, index)| index.paths != ["_id"] || index.only.collation.is_some());
+    wanted.sort_by(|a, b| (a.0, &a.1.name).cmp(&(b.0, &b.1.name)));
+    wanted.dedup_by(|a, b| (a.0, &a.1.name) == (b.0, &b.1.name));
+    for same in wanted.chunk_by(|a, b| a.0 == b.0) {
+        // To create a misspelt one would hide the mistake.
+        if store.describe(same[0].0).await?.is_some_and(|it| it.unfit.is_none()) {
+            schema.push((same[0].0.clone(), same.iter().map(|it| it.1.clone()).collect()));
         }
     }
     Ok(schema)
@@ -100,8 +133,8 @@ fn of_layout(layout: &Layout) -> Schema {
         documents.iter_mut().for_each(store::name_by_its_terms);
     }
 
-    let (holders, paths) = layout.key_holders();
-    let mut keys: Vec<Index> = paths.iter().map(|path| Index::on(&format!("dispono_{path}"), path)).collect();
+    let (holders, entries) = layout.own_key_holders();
+    let mut keys: Vec<Index> = entries.iter().filter_map(key_rows::index).collect();
     keys.extend(layout.versions.iter().map(|place| Index::on("dispono_document", &place.document)));
 
     let objects = (layout.objects.iter()).map(|place| (place.collection.clone(), objects::indexes(place)));

@@ -5,6 +5,7 @@ use super::tally::{CopyCounts, Tally};
 use crate::base::Moment;
 use crate::policy::{Decision, Outcome};
 use crate::record::CopyOutcome;
+use crate::record::derived::OfParts;
 
 impl Tally {
     pub fn count(&mut self, event: &Event) {
@@ -22,8 +23,15 @@ impl Tally {
             }
             Event::Disposed(destruction) => {
                 self.disposed += 1;
-                self.derived += destruction.derived.iter().map(|copy| copy.count).sum::<u64>();
+                let count = |parts| {
+                    destruction.derived.iter().filter(|it| it.parts == parts).map(|it| it.count).sum::<u64>()
+                };
+                self.derived += count(None);
+                self.parts += count(Some(OfParts::Rows));
                 destruction.copies.iter().for_each(|copy| self.copies.count(copy.outcome));
+            }
+            Event::PartsDestroyed(step) => {
+                step.copies.iter().for_each(|copy| self.copies.count(copy.outcome))
             }
             Event::Unfinished(destruction) => {
                 self.unfinished += 1;

@@ -28,6 +28,8 @@ pub enum Event {
     },
     Decision(Box<Decided>),
     Disposed(Destruction),
+    /// One step of a large family: the rows that it has deleted, or what then became of their files.
+    PartsDestroyed(Destruction),
     /// A claimed record that stays `disposing`.
     Unfinished(Destruction),
     /// In a plan: a claimed record that a run would try to finish.
@@ -238,6 +240,7 @@ pub struct HoldChange {
 pub enum Covered {
     Record(Subject),
     Dossier { dossier: Id },
+    Parent { parent: Id, parent_collection: String },
     Matches { r#where: String },
 }
 
@@ -270,10 +273,11 @@ pub struct Finding {
 
 impl Event {
     /// Those that the log can hold.
-    pub const LOGGED_KINDS: [&str; 23] = [
+    pub const LOGGED_KINDS: [&str; 24] = [
         "run_started",
         "decision",
         "disposed",
+        "parts_destroyed",
         "unfinished",
         "finding",
         "brake_latched",
@@ -307,9 +311,10 @@ impl Event {
     pub fn subject(&self) -> Option<&Subject> {
         match self {
             Self::Decision(decided) => Some(&decided.subject),
-            Self::Disposed(destruction) | Self::Unfinished(destruction) | Self::Resumable(destruction) => {
-                Some(&destruction.subject)
-            }
+            Self::Disposed(destruction)
+            | Self::PartsDestroyed(destruction)
+            | Self::Unfinished(destruction)
+            | Self::Resumable(destruction) => Some(&destruction.subject),
             Self::Finding(finding) => finding.subject.as_ref(),
             Self::Happened(happening) => Some(&happening.subject),
             Self::HoldPlaced(HoldChange { covered: Covered::Record(subject), .. })
@@ -329,6 +334,7 @@ impl Event {
             self,
             Self::Decision(_)
                 | Self::Disposed(_)
+                | Self::PartsDestroyed(_)
                 | Self::Unfinished(_)
                 | Self::Finding(_)
                 | Self::Transferred { .. }

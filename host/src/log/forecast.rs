@@ -4,6 +4,9 @@ use serde::Serialize;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Forecast {
+    /// The rows of parts. All those of a large family count, although some may be shared.
+    pub parts: u64,
+    pub parts_shared: u64,
     /// The files at the records' keys that would be deleted.
     pub files: u64,
     /// Those that another record needs.
@@ -20,8 +23,10 @@ pub struct Forecast {
 
 impl Forecast {
     /// Each count, with words for it.
-    pub fn rows(&self) -> [(u64, &'static str); 7] {
+    pub fn rows(&self) -> [(u64, &'static str); 9] {
         [
+            (self.parts, "parts to delete"),
+            (self.parts_shared, "parts to keep for other records"),
             (self.files, "files to delete"),
             (self.files_shared, "files to keep for other records"),
             (self.files_absent, "files that cannot be found"),

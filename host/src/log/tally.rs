@@ -18,6 +18,9 @@ pub struct Tally {
     pub transferred: u64,
     /// The derived rows and files that went with the records disposed of.
     pub derived: u64,
+    /// The rows of parts that went with them.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub parts: u64,
     pub unfinished: u64,
     /// Only in a plan.
     #[serde(skip)]
@@ -54,6 +57,10 @@ pub struct CopyCounts {
     pub absent: u64,
     pub shared: u64,
     pub refused: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Tally {

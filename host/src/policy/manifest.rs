@@ -11,10 +11,11 @@ use toml::Spanned;
 use super::Vocabulary;
 use super::files::{BundleFile, Role};
 use super::wasm::Limits;
+use crate::base::calendar::Calendar;
 use crate::base::names::same_name;
 use crate::base::{Error, Result, Source, did_you_mean};
 use crate::record::{Attribute, field};
-use crate::schedule::{Calendar, Schedules};
+use crate::schedule::Schedules;
 
 const HINT: &str = "`bundle.toml` takes `timezone`, `fiscal_year_start`, `events`, `private_events`, `[sandbox]`, and \
     `[attributes]` such as: amount = { path = \"metadata.amount\", type = \"long\" }";

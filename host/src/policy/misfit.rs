@@ -9,7 +9,7 @@ use crate::schedule::{Due, Schedule, Terms};
 
 impl Vocabulary {
     pub(super) fn unmapped(&self, facts: &Facts, document: &Document, layout: &Layout) -> Vec<Unmapped> {
-        let has_a_use = |name: &str| self.attributes.values().any(|it| it.path == name) || layout.reads(name);
+        let has_a_use = |name: &str| self.paths_in(None).any(|path| path == name) || layout.reads(name);
         Unmapped::of(facts, document, layout, &self.zone, has_a_use)
     }
 
@@ -61,14 +61,16 @@ impl Vocabulary {
         if terms.computed != Due::Unset || terms.stored.is_none() || !layout.dating.after.is_zero() {
             return Ok(());
         }
-        let event = layout.events.as_ref().and_then(|path| layout.due.strip_prefix(path)?.strip_prefix('.'));
+        let event =
+            layout.events.as_ref().and_then(|path| layout.due().strip_prefix(path)?.strip_prefix('.'));
         let is_a_trigger =
             event.zip(self.schedules.as_ref()).is_some_and(|(name, file)| file.events.contains(name));
-        if layout.created.as_ref() == Some(&layout.due) || is_a_trigger {
+        if layout.created.as_ref() == Some(layout.due()) || is_a_trigger {
             return Err(format!(
                 "`{}` only starts its period, and no schedule has its class `{:.80}`: \
                  add the class to `schedule.csv`, or give the mapping an `after`",
-                layout.due, stored.class
+                layout.due(),
+                stored.class
             ));
         }
         Ok(())
@@ -83,7 +85,8 @@ impl Vocabulary {
     ) -> Result<(), Unreadable> {
         let path = &attribute.path;
         let has_a_use = |spelt: &String| {
-            self.attributes.values().any(|other| other.path == *spelt) || layout.facts().any(|it| it == spelt)
+            self.paths_in(attribute.of.as_deref()).any(|other| other == spelt)
+                || attribute.of.is_none() && layout.facts().any(|it| it == spelt)
         };
         match spelling::near_misses(document, path).into_iter().find(|(spelt, _)| !has_a_use(spelt)) {
             Some((spelt, _)) => Err(format!(

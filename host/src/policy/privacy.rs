@@ -22,7 +22,7 @@ impl Vocabulary {
         let names = events.into_iter().flat_map(Document::keys).filter(|name| self.is_private(name));
         let mut paths: Vec<String> = names.map(|name| format!("{place}.{name}")).collect();
         if !paths.is_empty() {
-            paths.push(layout.due.clone());
+            paths.extend(layout.dating.date.paths().cloned());
             paths.extend(layout.stamp().cloned());
         }
         paths

@@ -7,8 +7,9 @@ use bson::Document;
 use jiff::tz::TimeZone;
 
 use crate::base::{Moment, is_off};
-use crate::record::holds::{DossiersById, Holds};
-use crate::record::{Attribute, Facts, Layout, Unmapped, Unreadable, Value, field};
+use crate::record::dating::in_parent;
+use crate::record::holds::Holds;
+use crate::record::{Attribute, Facts, Family, Layout, Unmapped, Unreadable, Value, field};
 use crate::schedule::{Schedules, Terms};
 
 /// Each decision repeats them, and the log is kept for ever.
@@ -48,9 +49,9 @@ impl Default for Vocabulary {
 }
 
 impl Vocabulary {
-    pub fn read(&self, document: &Document, layout: &Layout, dossiers: &DossiersById) -> Reading {
-        let Holds { names: holds, doubt } = Holds::on(layout, document, dossiers);
-        let scheduled = self.scheduled(document, layout);
+    pub fn read(&self, document: &Document, layout: &Layout, family: &Family) -> Reading {
+        let Holds { names: holds, doubt } = Holds::on(layout, document, family);
+        let scheduled = self.scheduled(document, layout, family);
         let terms = scheduled.as_ref().ok().map(|(_, terms)| terms.clone());
         let facts = doubt.map_or(scheduled, Err).and_then(|(stored, terms)| {
             Ok(Facts {
@@ -59,7 +60,7 @@ impl Vocabulary {
                 action: terms.action,
                 schedule: terms.schedules.first().cloned(),
                 schedules: terms.schedules,
-                attrs: self.attributes_of(document, layout)?,
+                attrs: self.attributes_of(document, layout, family)?,
                 ..stored
             })
         });
@@ -91,22 +92,32 @@ impl Vocabulary {
         }
     }
 
-    pub fn terms(&self, document: &Document, layout: &Layout) -> Result<Terms, Unreadable> {
-        self.scheduled(document, layout).map(|(_, terms)| terms)
+    pub fn terms(&self, document: &Document, layout: &Layout, family: &Family) -> Result<Terms, Unreadable> {
+        self.scheduled(document, layout, family).map(|(_, terms)| terms)
     }
 
     /// The top-level fields that reading needs.
     pub fn fields(&self, layout: &Layout) -> Vec<String> {
-        layout.fields(self.attributes.values().map(|attribute| &attribute.path))
+        layout.fields(self.paths_in(None))
     }
 
-    fn scheduled(&self, document: &Document, layout: &Layout) -> Result<(Facts, Terms), Unreadable> {
+    /// The paths of the attributes that are read from the parent `of`, or else from the record itself.
+    pub fn paths_in(&self, of: Option<&str>) -> impl Iterator<Item = &String> {
+        self.attributes.values().filter(move |it| it.of.as_deref() == of).map(|it| &it.path)
+    }
+
+    fn scheduled(
+        &self,
+        document: &Document,
+        layout: &Layout,
+        family: &Family,
+    ) -> Result<(Facts, Terms), Unreadable> {
         let is_private = !self.private_paths(document, layout).is_empty();
         // The usual message quotes the date.
-        if is_private && Facts::due_in(document, layout, &self.zone).is_err() {
-            return Err(format!("`{}` is no date after 1970", layout.due));
+        if is_private && Facts::due_in(document, layout, family, &self.zone).is_err() {
+            return Err(format!("`{}` is no date after 1970", layout.due()));
         }
-        let mut stored = Facts::stored_in(document, layout, &self.zone)?;
+        let mut stored = Facts::stored_in(document, layout, family, &self.zone)?;
         self.schedules.iter().for_each(|schedules| schedules.align(&mut stored.events));
         self.check_event_names(&stored)?;
         let mut terms = Terms { is_private, ..Terms::of(&stored, self.schedules.as_deref())? };
@@ -148,6 +159,7 @@ impl Vocabulary {
         &self,
         document: &Document,
         layout: &Layout,
+        family: &Family,
     ) -> Result<BTreeMap<String, Value>, Unreadable> {
         let mut values = BTreeMap::new();
         for (name, attribute) in self
@@ -155,17 +167,48 @@ impl Vocabulary {
             .iter()
             .filter(|it| it.1.collection.as_ref().is_none_or(|name| *name == layout.documents))
         {
-            let value = attribute.read(document, &self.zone).and_then(|value| match value {
-                Some(Value::Strings(texts)) if texts.is_empty() => {
-                    self.check_absence(attribute, document, layout).map(|()| Some(Value::Strings(texts)))
-                }
-                None => self.check_absence(attribute, document, layout).map(|()| None),
-                found => Ok(found),
-            });
+            let value = match &attribute.of {
+                None => self.attribute_in(attribute, document, layout),
+                Some(parent) => self.lent_attribute(attribute, (parent, family), layout),
+            };
             let value = value.map_err(|cause| format!("attribute `{name}`: {cause}"))?;
             values.extend(value.map(|value| (name.clone(), value)));
         }
         Ok(values)
+    }
+
+    fn attribute_in(
+        &self,
+        attribute: &Attribute,
+        row: &Document,
+        layout: &Layout,
+    ) -> Result<Option<Value>, Unreadable> {
+        let value = attribute.read(row, &self.zone)?;
+        if value.as_ref().is_none_or(|value| matches!(value, Value::Strings(texts) if texts.is_empty())) {
+            self.check_absence(attribute, row, layout)?;
+        }
+        Ok(value)
+    }
+
+    /// A rule sees one value, so a record's parents of one name must agree on it.
+    fn lent_attribute(
+        &self,
+        attribute: &Attribute,
+        (name, family): (&str, &Family),
+        layout: &Layout,
+    ) -> Result<Option<Value>, Unreadable> {
+        let read = |row: &Arc<Document>| {
+            self.attribute_in(attribute, row, layout).map_err(|it| in_parent(name, row, it))
+        };
+        let mut values = family.parent(name)?.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        values.dedup();
+        match values.pop() {
+            Some(_) if !values.is_empty() => {
+                Err(format!("it has more than one {name}, and they differ in `{}`", attribute.path))
+            }
+            None if !attribute.optional => Err(format!("it has no {name}")),
+            value => Ok(value.flatten()),
+        }
     }
 }
 

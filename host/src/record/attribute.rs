@@ -17,6 +17,8 @@ pub struct Attribute {
     pub optional: bool,
     /// The only one whose records have it.
     pub collection: Option<String>,
+    /// The parent that has it, in place of the record.
+    pub of: Option<String>,
     /// Whether the log may hold its value.
     #[serde(default)]
     pub log: bool,

@@ -3,8 +3,7 @@
 use bson::{Bson, Document};
 use serde::{Deserialize, Serialize};
 
-use super::{CopyOutcome, Unreadable, field, spelling};
-use crate::base::names::nearly_same;
+use super::{CopyOutcome, Unreadable, field, row_kind};
 use crate::base::{Id, plain_text, spelt_as};
 
 const ID: &str = "{id}";
@@ -37,7 +36,7 @@ pub struct Template {
     tail: String,
 }
 
-/// One kind of derived copy, in a record's inventory. The serialised form is stored, and logged.
+/// One kind of derived copy or of part, in a record's inventory. The serialised form is stored, and logged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DerivedCopy {
     pub name: String,
@@ -48,6 +47,41 @@ pub struct DerivedCopy {
     pub count: u64,
     /// Those that are kept for another record.
     pub shared: u64,
+    /// Set where it accounts for the record's parts, and for nothing that was derived.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parts: Option<OfParts>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OfParts {
+    /// Those in one collection.
+    Rows,
+    /// The files that went in the earlier steps of a large family. They are too many for one list.
+    Files,
+}
+
+impl DerivedCopy {
+    pub fn pending(name: &str, place: &str, parts: Option<OfParts>) -> Self {
+        Self {
+            name: name.into(),
+            place: place.into(),
+            outcome: CopyOutcome::Pending,
+            count: 0,
+            shared: 0,
+            parts,
+        }
+    }
+
+    /// Gives it the outcome that follows from its counts.
+    pub fn settle(&mut self, count: u64, shared: u64) {
+        (self.count, self.shared) = (count, shared);
+        self.outcome = match (count, shared) {
+            (_, 1..) => CopyOutcome::Shared,
+            (1.., _) => CopyOutcome::Deleted,
+            _ => CopyOutcome::Absent,
+        };
+    }
 }
 
 impl Derived {
@@ -90,7 +124,7 @@ impl Derived {
                 prefix
             }
         };
-        Ok(DerivedCopy { name: self.name.clone(), place, outcome: CopyOutcome::Pending, count: 0, shared: 0 })
+        Ok(DerivedCopy::pending(&self.name, &place, None))
     }
 
     pub fn rows(&self) -> Option<(&String, &String)> {
@@ -110,35 +144,20 @@ impl Derived {
     /// Whether `row` is of the kind that `only` asks for, or nearly.
     pub fn admits(&self, row: &Document) -> bool {
         let Kind::Rows { only, .. } = &self.kind else { return false };
-        only.iter().all(|(path, wanted)| field::texts(row, path).any(|text| nearly_same(text, wanted)))
+        row_kind::admits(only, row)
     }
 
     /// The paths that tell whose a row is.
     pub fn paths(&self) -> Vec<String> {
         let Kind::Rows { field, only, .. } = &self.kind else { return Vec::new() };
-        [field.clone()]
-            .into_iter()
-            .chain(only.iter().map(|(path, _)| path.clone()))
-            .chain(type_paths(field))
-            .collect()
+        row_kind::paths(only, field)
     }
 
     /// Why `row` may belong to a record of another kind that only has the same id, as `commentable_type` tells
     /// beside `commentable_id`. `records` is the collection of this kind.
     pub fn doubt_about(&self, row: &Document, records: &str) -> Option<Unreadable> {
         let Kind::Rows { collection, field, only, .. } = &self.kind else { return None };
-        let (name, kind) = if only.is_empty() {
-            field::reach(row, field).iter().find(|id| !matches!(id, Bson::ObjectId(_) | Bson::Binary(_)))?;
-            let (name, kind) = type_paths(field).into_iter().find_map(|path| {
-                let exact = field::reach(row, &path).pop().map(|value| (path.clone(), value));
-                exact.or_else(|| spelling::near_misses(row, &path).pop())
-            })?;
-            (name, kind.as_str().filter(|kind| !nearly_same(kind, records))?)
-        } else {
-            let (path, _) =
-                only.iter().find(|(path, wanted)| !field::texts(row, path).any(|it| it == wanted))?;
-            (path.clone(), field::texts(row, path).next()?)
-        };
+        let (name, kind) = row_kind::other_kind(only, row, field, records)?;
         Some(format!(
             "the row `{}` of `{collection}` has its id, but `{name}` is `{kind:.80}`: say which rows are its own with `only` in `[[derived]]`",
             Id::of(row)
@@ -190,12 +209,6 @@ impl Template {
         };
         rests.into_iter().flat_map(|rest| splits(rest, &self.tail)).flat_map(|(id, _)| spelt_as(id)).collect()
     }
-}
-
-/// Where frameworks note the kind of record that `field` names.
-fn type_paths(field: &str) -> Vec<String> {
-    let start = field.strip_suffix("_id").or_else(|| field.strip_suffix("Id")).filter(|it| !it.is_empty());
-    start.into_iter().flat_map(|start| ["Type", "Model"].map(|end| format!("{start}{end}"))).collect()
 }
 
 /// What comes before and after each place where `text` has `part`.

@@ -19,7 +19,7 @@ pub struct Facts {
     pub class: String,
     pub state: String,
     pub action: String,
-    /// The document's and its dossier's.
+    /// Those on any row of its family.
     pub holds: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,

@@ -56,6 +56,58 @@ pub fn reach<'a>(document: &'a Document, path: &str) -> Vec<&'a Bson> {
     }
 }
 
+/// Like [`reach`], where a `*` stands for every field of an object, and without nulls.
+pub fn reach_any<'a>(document: &'a Document, path: &str) -> Vec<&'a Bson> {
+    let mut values = Vec::new();
+    walk(document, path, 0, &mut values);
+    values
+}
+
+/// Like [`reach_any`], but a value of the wrong shape on the way is an error: what is wanted could be in it.
+pub fn every<'a>(document: &'a Document, path: &str) -> Result<Vec<&'a Bson>, Unreadable> {
+    let mut values = Vec::new();
+    walk(document, path, 0, &mut values).map_or(Ok(values), Err)
+}
+
+/// Adds the `values` at the steps of `path` from `depth` on. Returns the first fault.
+fn walk<'a>(
+    document: &'a Document,
+    path: &str,
+    depth: usize,
+    values: &mut Vec<&'a Bson>,
+) -> Option<Unreadable> {
+    let (name, is_last) = (path.split('.').nth(depth)?, path.split('.').nth(depth + 1).is_none());
+    let mut open =
+        if name == "*" { document.values().collect() } else { Vec::from_iter(own(document, name)) };
+    let mut fault = None;
+    open.reverse();
+    while let Some(value) = open.pop() {
+        match value {
+            Bson::Null => {}
+            Bson::Array(items) => open.extend(items.iter().rev()),
+            _ if is_last => values.push(value),
+            Bson::Document(inner) => fault = fault.or(walk(inner, path, depth + 1, values)),
+            other => {
+                let here = Vec::from_iter(path.split('.').take(depth + 1)).join(".");
+                fault.get_or_insert_with(|| wrong_type(&here, other, "a document"));
+            }
+        }
+    }
+    fault
+}
+
+/// The paths that `path` stands for in `document`, with a name in place of each `*`.
+pub fn spelt_out(document: &Document, path: &str) -> Vec<Vec<String>> {
+    let (step, rest) = path.split_once('.').map_or((path, None), |(step, rest)| (step, Some(rest)));
+    let mut paths = Vec::new();
+    for (name, value) in document.iter().filter(|(name, _)| step == "*" || *name == step) {
+        let inner = value::items(value).iter().filter_map(Bson::as_document);
+        let ends = rest.map_or(vec![Vec::new()], |rest| inner.flat_map(|it| spelt_out(it, rest)).collect());
+        paths.extend(ends.into_iter().map(|end| [vec![name.clone()], end].concat()));
+    }
+    paths
+}
+
 /// The texts among what [`reach`] finds.
 pub fn texts<'a>(document: &'a Document, path: &str) -> impl Iterator<Item = &'a str> + use<'a> {
     reach(document, path).into_iter().filter_map(Bson::as_str)
@@ -174,7 +226,9 @@ pub fn wrong_type(path: &str, value: &Bson, wanted: &str) -> Unreadable {
 pub fn pattern_in(path: &str) -> Option<String> {
     let is_a_position = |rest: &str| rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(']');
     let cause = match path {
-        _ if path.contains('*') => "a `*` does not stand for other names, so name each field",
+        _ if path.contains('*') => {
+            "a `*` does not stand for other names, except as a whole step inside a path of `keys`"
+        }
         _ if path.split('[').skip(1).any(is_a_position) => "a list takes no brackets, as in `files.key`",
         _ if path.contains(',') => "several fields go in a list, each in its own quotes",
         _ => return None,

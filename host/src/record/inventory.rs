@@ -2,18 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use bson::{Bson, Document};
+use bson::Document;
 
 use super::derived::DerivedCopy;
+use super::keys::{self, KeyPath};
 use super::layout::Versions;
-use super::{Layout, Unreadable, field, spelling};
-use crate::base::{Id, value};
+use super::parts::Parts;
+use super::{Layout, Unreadable, field};
+use crate::base::Id;
 
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
     pub versions: Vec<Version>,
     pub keys: BTreeSet<String>,
-    /// One for each of the layout's, in its order.
+    /// One for each of the layout's, in its order, and then one for each collection of its parts.
     pub derived: Vec<DerivedCopy>,
 }
 
@@ -29,16 +31,12 @@ impl Inventory {
     pub fn of(layout: &Layout, document: &Document, rows: &[Document]) -> Result<Self, Unreadable> {
         let derived =
             layout.derived.iter().map(|it| layout.copy_of(it, document)).collect::<Result<_, _>>()?;
-        let mut own_keys = Vec::new();
-        for path in &layout.keys {
-            own_keys.extend(keys_at(document, path)?);
-            no_keys_near(document, path, |spelt| layout.reads(spelt))?;
-        }
+        let own_keys = layout.keys_in(&layout.keys, document)?;
         let Some(place) = &layout.versions else {
             return Ok(Self { versions: Vec::new(), keys: own_keys.into_iter().collect(), derived });
         };
         let versions = rows.iter().map(|row| {
-            no_keys_near(row, &place.rendition_keys, |spelt| spelt == place.key)
+            keys::none_near(row, &place.rendition_keys, |spelt| spelt == place.key)
                 .and(Version::of(place, row))
                 .map_err(|cause| format!("version `{}`: {cause}", Id::of(row)))
         });
@@ -48,7 +46,16 @@ impl Inventory {
         if let Some(key) = own_keys.iter().find(|key| !keys.contains(*key)) {
             return Err(format!("the document points to `{key}`, which none of its versions names"));
         }
+        keys.iter().try_for_each(|key| layout.check_store_of(key))?;
         Ok(Self { versions, keys, derived })
+    }
+
+    /// Adds the keys of `parts`, even of those that stay, and brings the account of their rows up to date.
+    pub fn note_parts(&mut self, layout: &Layout, parts: &Parts) {
+        self.keys.extend(parts.rows.iter().flat_map(|row| &row.keys).cloned());
+        self.derived.retain(|copy| copy.parts.is_none());
+        self.derived
+            .extend(layout.part_collections().into_iter().map(|collection| parts.account(collection)));
     }
 }
 
@@ -59,7 +66,7 @@ impl Version {
             id: Id::of(row),
             key: key.to_owned(),
             digest: field::get(row, &place.digest)?.cloned().map(Id::new),
-            renditions: keys_at(row, &place.rendition_keys)?,
+            renditions: keys::all_in(&[KeyPath::plain(&place.rendition_keys)], row, |_| true)?,
         })
     }
 
@@ -74,39 +81,4 @@ impl Version {
     pub fn keys(&self) -> impl Iterator<Item = &String> {
         [&self.key].into_iter().chain(&self.renditions)
     }
-}
-
-/// Content whose key is in a field that is nearly `path` would stay behind.
-fn no_keys_near(row: &Document, path: &str, is_read: impl Fn(&str) -> bool) -> Result<(), Unreadable> {
-    let is_new =
-        |key: &Bson| key.as_str().is_some_and(|it| !it.is_empty()) && !field::reach(row, path).contains(&key);
-    let has_keys =
-        |(spelt, value): &(String, &Bson)| !is_read(spelt) && value::items(value).iter().any(is_new);
-    let near = spelling::near_misses(row, path).into_iter().find(has_keys);
-    near.map_or(Ok(()), |(spelt, _)| Err(spelling::misspelt(&spelt, path)))
-}
-
-/// Like [`field::reach`], but a value of the wrong shape is an error, since it may point to content.
-fn keys_at(document: &Document, path: &str) -> Result<Vec<String>, Unreadable> {
-    fn walk(value: &Bson, path: &str, depth: usize, keys: &mut Vec<String>) -> Result<(), String> {
-        match (value, path.split('.').nth(depth)) {
-            (Bson::Null, _) => {}
-            (Bson::Array(items), _) => {
-                items.iter().try_for_each(|item| walk(item, path, depth, keys))?;
-            }
-            (Bson::String(key), None) => keys.push(key.clone()),
-            (Bson::Document(fields), Some(name)) => {
-                fields.get(name).map_or(Ok(()), |inner| walk(inner, path, depth + 1, keys))?;
-            }
-            (other, rest) => {
-                let here = path.split('.').take(depth).collect::<Vec<_>>().join(".");
-                let wanted = if rest.is_some() { "a document" } else { "text" };
-                return Err(field::wrong_type(&here, other, wanted));
-            }
-        }
-        Ok(())
-    }
-    let mut keys = Vec::new();
-    document.get(field::root(path)).map_or(Ok(()), |value| walk(value, path, 1, &mut keys))?;
-    Ok(keys)
 }

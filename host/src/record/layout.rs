@@ -1,18 +1,26 @@
-//! Where a record's parts are. The phases know no collection or field but through a layout.
+//! Where a record's fields and related rows are. The phases know no collection or field but through a layout.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bson::{Bson, Document};
 
-use super::dating::Dating;
+use super::conditions;
+use super::date_field::{DateField, Unit};
+use super::dating::{After, Dating};
 use super::derived::{Derived, DerivedCopy};
+use super::keys::{self, KeyPath};
+use super::link::{Form, Link};
 use super::shape::{DISPOSED, Lifecycle, Shape};
-use super::{Unreadable, field, spelling};
+use super::{Children, Parent, Part, Unreadable, field, spelling};
+use crate::base::Line;
 use crate::base::names::are_alike;
 
 pub const DOCUMENTS: &str = "documents";
 pub const STANDARD_ACTION: &str = "lifecycle.retention.action";
+
+/// The rows and keys of a family that one transaction deletes in well under a second.
+const LARGEST_FAMILY: usize = 5000;
 
 const STUB: [&str; 6] = ["tenant", "class", "registrationNumber", "dossier", "recordVersion", "lifecycle"];
 
@@ -21,7 +29,6 @@ const STUB: [&str; 6] = ["tenant", "class", "registrationNumber", "dossier", "re
 pub struct Layout {
     pub documents: String,
     pub dispositions: String,
-    pub due: String,
     pub dating: Dating,
     pub holds: Vec<String>,
     /// Whether a hold can be a plain `true`, and no hold `false`.
@@ -38,9 +45,19 @@ pub struct Layout {
     pub tenant: Option<String>,
     pub default_tenant: Option<String>,
     /// Content keys in the document itself. With `versions`, they only repeat what a version names.
-    pub keys: Vec<String>,
+    pub keys: Vec<KeyPath>,
+    /// The names of the job's stores under `[contents]`.
+    pub stores: Vec<String>,
     pub shape: Shape,
     pub dossiers: Option<Dossiers>,
+    /// The dossier among them.
+    pub parents: Vec<Parent>,
+    /// At every depth, each after its owner.
+    pub parts: Vec<Part>,
+    /// In place of [`LARGEST_FAMILY`], for the simulation.
+    pub largest_family: Option<usize>,
+    /// The governed records that have these for parents.
+    pub children: Vec<Children>,
     pub versions: Option<Versions>,
     pub objects: Option<Objects>,
     pub derived: Vec<Derived>,
@@ -96,10 +113,10 @@ impl Layout {
     pub fn standard(default_tenant: Option<String>, also_in_stub: &[String]) -> Self {
         let names = |names: &[&str]| names.iter().map(ToString::to_string).collect::<Vec<_>>();
         let stub = [names(&["_id"]), names(&STUB), also_in_stub.to_vec()].concat();
-        Self {
+        let mut layout = Self {
             documents: DOCUMENTS.into(),
             dispositions: "dispositions".into(),
-            due: "lifecycle.retention.dispositionDue".into(),
+            dating: Dating { date: DateField::at("lifecycle.retention.dispositionDue"), ..Dating::default() },
             holds: names(&["lifecycle.holds"]),
             class: Some("class".into()),
             action: Some(STANDARD_ACTION.into()),
@@ -109,7 +126,7 @@ impl Layout {
             registration_number: Some("registrationNumber".into()),
             tenant: Some("tenant".into()),
             default_tenant,
-            keys: names(&["current.object.key", "current.renditions.key"]),
+            keys: ["current.object.key", "current.renditions.key"].map(KeyPath::plain).into(),
             shape: Shape::Stubbed(Lifecycle {
                 state: "lifecycle.state".into(),
                 candidates: names(&["registered", "closed"]),
@@ -139,7 +156,65 @@ impl Layout {
                 refs: "refs".into(),
             }),
             ..Self::default()
-        }
+        };
+        layout.parents = Vec::from_iter(layout.dossier_as_a_parent());
+        layout
+    }
+
+    /// Unless the mapping says where a dossier has its holds, that is also where it says that records have theirs.
+    pub fn dossier_as_a_parent(&self) -> Option<Parent> {
+        let Dossiers { collection, reference: field, holds } = self.dossiers.clone()?;
+        let is_like_its_records = self.names("holds") && !self.names("dossiers.holds");
+        let of_records = self.holds.iter().filter(|path| is_like_its_records && **path != holds).cloned();
+        Some(Parent {
+            name: "dossier".into(),
+            link: Link { field, collection, to: "_id".into(), form: Form::Value, prefix: String::new() },
+            holds: [holds.clone()].into_iter().chain(of_records).collect(),
+            has_hold_flags: self.has_hold_flags,
+            date: None,
+            is_dossier: true,
+            line: Line::default(),
+        })
+    }
+
+    /// The path of its date, or of the first of its dates.
+    pub fn due(&self) -> &String {
+        &self.dating.date.path
+    }
+
+    /// Whether the search for due records also finds some that turn out not to be.
+    pub fn is_found_early(&self) -> bool {
+        let date = &self.dating.date;
+        !matches!(self.dating.after, After::Fixed(period) if period.months == 0)
+            || !date.others.is_empty()
+            || date.zone.is_some()
+            || !date.zeros().is_empty()
+            || [Unit::Ticks, Unit::ObjectId].contains(&date.unit)
+            || self.parts.iter().any(|it| it.date.is_some())
+            || self.parents.iter().any(|it| it.date.is_some())
+    }
+
+    /// The parts directly under the one at `owner`, or else under the record, each with its position.
+    pub fn parts_of(&self, owner: Option<usize>) -> impl Iterator<Item = (usize, &Part)> {
+        self.parts.iter().enumerate().filter(move |(_, part)| part.owner == owner)
+    }
+
+    pub fn part_collections(&self) -> BTreeSet<&String> {
+        self.parts.iter().map(|part| &part.collection).collect()
+    }
+
+    /// Those of its parts and its parents.
+    pub fn family_collections(&self) -> impl Iterator<Item = &String> {
+        self.part_collections().into_iter().chain(self.parents.iter().map(Parent::collection))
+    }
+
+    pub fn largest_family(&self) -> usize {
+        self.largest_family.unwrap_or(LARGEST_FAMILY)
+    }
+
+    /// The paths by which other rows are joined to a document.
+    fn joined_by(&self) -> impl Iterator<Item = &String> {
+        self.parts_of(None).map(|(_, part)| &part.link.to).chain(self.children.iter().map(|it| &it.link.to))
     }
 
     pub fn lifecycle(&self) -> Option<&Lifecycle> {
@@ -179,7 +254,7 @@ impl Layout {
         derived.copy_of(document, || self.tenant_of(document))
     }
 
-    /// Every collection that holds a part of these records.
+    /// The collections that the layout itself names, without those of its parts and its other parents.
     pub fn collections(&self) -> impl Iterator<Item = &String> {
         [&self.documents, &self.dispositions]
             .into_iter()
@@ -192,8 +267,8 @@ impl Layout {
     pub fn facts(&self) -> impl Iterator<Item = &String> {
         let optional = [&self.class, &self.action, &self.schedule, &self.events, &self.tenant];
         (optional.into_iter().flatten().chain(&self.registration_number))
-            .chain([&self.due].into_iter().chain(&self.holds))
-            .chain(self.dossiers.iter().map(|dossiers| &dossiers.reference))
+            .chain(self.dating.date.paths().chain(&self.holds))
+            .chain(self.parents.iter().map(|parent| &parent.link.field))
     }
 
     /// Whether the user wrote `key`, such as `versions.key`, in the mapping.
@@ -206,13 +281,15 @@ impl Layout {
 
     /// Whether the mapping gives `path` a meaning.
     pub fn reads(&self, path: &str) -> bool {
-        self.facts().chain(&self.created).chain(&self.keys).any(|own| own == path)
+        let keys = self.keys.iter().map(|it| &it.path);
+        self.facts().chain(&self.created).chain(keys).chain(self.joined_by()).any(|own| own == path)
     }
 
     /// Fails where `document` has a field in another spelling, without which it could go early or leave content.
     pub fn check_spelling(&self, document: &Document) -> Result<(), Unreadable> {
         let optional = [&self.action, &self.schedule, &self.events, &self.tenant].into_iter().flatten();
-        let mut paths = optional.chain([&self.due]).chain(self.dossiers.iter().map(|it| &it.reference));
+        let links = self.parents.iter().map(|it| &it.link.field).chain(self.joined_by());
+        let mut paths = optional.chain(self.dating.date.paths()).chain(links);
         paths.try_for_each(|path| {
             let spelt = spelling::near_miss(document, path).filter(|spelt| !self.reads(spelt));
             spelt.map_or(Ok(()), |spelt| Err(spelling::misspelt(&spelt, path)))
@@ -248,20 +325,58 @@ impl Layout {
     /// The places of those of a record's derived `copies` that are files.
     pub fn prefixes_among<'a>(&'a self, copies: &'a [DerivedCopy]) -> impl Iterator<Item = &'a String> {
         let are_files = |copy: &&DerivedCopy| {
-            self.derived.iter().any(|it| it.name == copy.name && it.template().is_some())
+            copy.parts.is_none()
+                && self.derived.iter().any(|it| it.name == copy.name && it.template().is_some())
         };
         copies.iter().filter(are_files).map(|copy| &copy.place)
     }
 
     pub fn has_content(&self) -> bool {
-        !self.key_holders().1.is_empty() || self.derived.iter().any(|it| it.template().is_some())
+        !self.key_holders().is_empty() || self.has_derived_files()
     }
 
-    /// The collection whose rows say which content a record needs, and their paths to its keys.
-    pub fn key_holders(&self) -> (&str, Vec<&str>) {
+    /// Whether it has content in the store `name` or, for none, in `[content]`.
+    pub fn uses_store(&self, name: Option<&str>) -> bool {
+        self.key_holders().iter().any(|(_, it)| it.store.as_deref() == name)
+            || name.is_none() && self.has_derived_files()
+    }
+
+    fn has_derived_files(&self) -> bool {
+        self.derived.iter().any(|it| it.template().is_some())
+    }
+
+    /// The collection whose rows say which content a record itself needs, and where they say it.
+    pub fn own_key_holders(&self) -> (&str, Vec<KeyPath>) {
         match &self.versions {
-            Some(rows) => (&rows.collection, vec![&rows.key, &rows.rendition_keys]),
-            None => (&self.documents, self.keys.iter().map(String::as_str).collect()),
+            Some(rows) => {
+                (&rows.collection, vec![KeyPath::plain(&rows.key), KeyPath::plain(&rows.rendition_keys)])
+            }
+            None => (&self.documents, self.keys.clone()),
+        }
+    }
+
+    /// Every place at which a row of a family can name content, each with its collection.
+    pub fn key_holders(&self) -> Vec<(&str, KeyPath)> {
+        let (collection, own) = self.own_key_holders();
+        let of_parts =
+            self.parts.iter().flat_map(|part| part.keys.iter().map(|it| (&*part.collection, it.clone())));
+        own.into_iter().map(|it| (collection, it)).chain(of_parts).collect()
+    }
+
+    /// The keys of a document or a part, whose `entries` these are.
+    pub fn keys_in(&self, entries: &[KeyPath], row: &Document) -> Result<Vec<String>, Unreadable> {
+        let in_the_main_store = entries.iter().filter(|it| it.store.is_none() && !self.stores.is_empty());
+        in_the_main_store.flat_map(|it| it.found_in(row)).try_for_each(|key| self.check_store_of(&key))?;
+        keys::all_in(entries, row, |spelt| self.reads(spelt))
+    }
+
+    /// Fails for a key of `[content]` that would be taken for one of another store.
+    pub fn check_store_of(&self, key: &str) -> Result<(), Unreadable> {
+        match self.stores.iter().find(|name| key.starts_with(&keys::start_of_keys(Some(name)))) {
+            Some(name) => Err(format!(
+                "its key `{key:.200}` is spelt like one of the store `{name}`: rename that store"
+            )),
+            None => Ok(()),
         }
     }
 
@@ -270,8 +385,9 @@ impl Layout {
         let lifecycle = self.lifecycle().into_iter().flat_map(|it| {
             [&it.state, &it.record_version, &it.stamp].into_iter().chain(&it.pointers).chain(&it.stub)
         });
-        let paths = (self.facts().chain(&self.created).chain(&self.keys))
-            .chain(self.dating.only.iter().map(|(path, _)| path))
+        let paths = (self.facts().chain(&self.created).chain(self.keys.iter().flat_map(KeyPath::paths)))
+            .chain(conditions::paths(&self.dating.only))
+            .chain(self.joined_by())
             .chain(lifecycle)
             .chain(attributes);
         let roots = paths.map(|path| field::root(path)).chain(self.unmapped().map(|(_, name)| name));

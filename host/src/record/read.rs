@@ -5,16 +5,21 @@ use std::collections::BTreeMap;
 use bson::{Bson, Document};
 use jiff::tz::TimeZone;
 
-use super::dating::StoredDue;
+use super::date_field::StoredDate;
 use super::layout::STANDARD_ACTION;
-use super::{Facts, Layout, Unreadable, field, holds};
+use super::{Facts, Family, Layout, Unreadable, field, holds};
 use crate::base::{Id, Moment, plain_text, value};
 
 impl Facts {
     /// Without holds and attributes. An action that is missing is empty, since a schedule may give one.
-    pub fn stored_in(document: &Document, layout: &Layout, zone: &TimeZone) -> Result<Self, Unreadable> {
+    pub fn stored_in(
+        document: &Document,
+        layout: &Layout,
+        family: &Family,
+        zone: &TimeZone,
+    ) -> Result<Self, Unreadable> {
         let (reader, lifecycle) = (Reader { document, zone }, layout.lifecycle());
-        let due = layout.dating.read(document, &layout.due, zone)?;
+        let due = layout.dating.read(document, (&layout.parents, family), zone)?;
         if let Some(path) = lifecycle.map(|lifecycle| &lifecycle.record_version)
             && let Some(count) = field::get(document, path)?
             && value::whole(count).is_none()
@@ -46,7 +51,7 @@ impl Facts {
             schedule: schedules.first().cloned(),
             schedules,
             due: due.date(),
-            never_due: matches!(due, StoredDue::Never),
+            never_due: matches!(due, StoredDate::Never),
             dossier: holds::dossier_id(layout, document)?.map(|id| as_text(&id)),
             events: reader
                 .optional(&layout.events, |path, value| reader.events(path, value))?
@@ -58,9 +63,10 @@ impl Facts {
     pub fn due_in(
         document: &Document,
         layout: &Layout,
+        family: &Family,
         zone: &TimeZone,
     ) -> Result<Option<Moment>, Unreadable> {
-        Ok(layout.dating.read(document, &layout.due, zone)?.date())
+        Ok(layout.dating.read(document, (&layout.parents, family), zone)?.date())
     }
 
     /// The date of the event at `path`. A lone placeholder passes, since any real date may replace it.

@@ -11,7 +11,9 @@ pub fn near_misses<'a>(document: &'a Document, path: &str) -> Vec<(String, &'a B
     let mut found = Vec::new();
     let steps = Vec::from_iter(path.split('.'));
     search(document, &steps, &mut Vec::new(), &mut |names, value| {
-        if names != steps && !is_off("a field's near miss") && *value != Bson::Null {
+        let is_the_path = names.len() == steps.len()
+            && names.iter().zip(&steps).all(|(own, step)| own == step || *step == "*");
+        if !is_the_path && !is_off("a field's near miss") && *value != Bson::Null {
             let quoted =
                 |name: &&str| if name.contains('.') { format!("\"{name}\"") } else { (*name).to_owned() };
             found.push((Vec::from_iter(names.iter().map(quoted)).join("."), value));
@@ -55,7 +57,9 @@ fn search<'a>(
     for (name, value) in document {
         // A program that meant a nested field may have stored one whose name has the dots in it.
         let taken = name.split('.').count();
-        if taken > steps.len() || !name.split('.').zip(steps).all(|(own, step)| are_alike(own, step)) {
+        if taken > steps.len()
+            || !name.split('.').zip(steps).all(|(own, step)| *step == "*" || are_alike(own, step))
+        {
             continue;
         }
         names.push(name);

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::row::{COLUMNS, Cells, REQUIRED};
-use super::{Calendar, Schedule, Schedules};
+use super::{Schedule, Schedules};
+use crate::base::calendar::Calendar;
 use crate::base::names::{folded, same_name};
 use crate::base::table::{Row, Table};
 use crate::base::{Error, Result, Source, did_you_mean, quoted};

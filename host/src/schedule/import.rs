@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-pub use super::period::Unit;
+pub use crate::base::period::Unit;
 
 use super::row::{COLUMNS, Cells, REQUIRED, is_among};
 use super::{Action, Schedule, Status, Trigger, nara};

@@ -1,23 +1,19 @@
-//! Retention schedules, and the calendar that turns them into due dates. Nothing here does I/O once
-//! it is loaded.
+//! Retention schedules, and the due dates that they give. Nothing here does I/O once it is loaded.
 
-mod calendar;
 mod file;
 mod fit;
 pub mod import;
 mod nara;
-mod period;
 mod row;
 mod terms;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-pub use calendar::Calendar;
-pub use period::span;
 pub use row::{Action, REVIEWER, Schedule, Status, Timing, Trigger};
 pub use terms::{Due, Terms};
 
 use crate::base::Moment;
+use crate::base::calendar::Calendar;
 use crate::base::names::folded;
 use crate::record::{Facts, Unreadable};
 

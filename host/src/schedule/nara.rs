@@ -1,8 +1,8 @@
 //! The layout of the General Records Schedules of the US National Archives (NARA).
 
-use super::period::Unit;
 use super::row::{Cells, is_among};
 use crate::base::Result;
+use crate::base::period::Unit;
 use crate::base::table::{Row, Table};
 
 pub const ID: &str = "GRS ID";

@@ -3,9 +3,9 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::calendar::Cutoff;
-use super::period::{self, Period};
+use crate::base::calendar::Cutoff;
 use crate::base::names::same_name;
+use crate::base::period::{self, Period};
 use crate::base::{Error, quoted};
 
 pub const COLUMNS: [&str; 11] = [

@@ -23,7 +23,9 @@ pub mod scratch;
 
 pub use format::{FORMAT, META, check_format, format_up_to, from_row};
 pub use meter::{bytes_in_memory, metered, reset_the_meter};
-pub use reading::{Ids, by_id, count, each_page, find_unless_empty, has_any, ids_of, scan_ids};
+pub use reading::{
+    Ids, by_id, count, each_page, each_row_by_id, find_unless_empty, has_any, ids_of, scan_ids,
+};
 pub use retry::Retry;
 pub use server::{Admin, Catalog, Constraints, UniqueIndex, required_fields};
 

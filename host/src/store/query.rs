@@ -17,7 +17,7 @@ pub enum Test {
     Is(Kind),
     /// A date later than this one.
     After(Moment),
-    /// A date or a number above this one, and of its type.
+    /// A date, a number or an ObjectId above this one, and of its type.
     Over(Bson),
     /// Likewise, but not above it.
     UpTo(Bson),

@@ -83,6 +83,15 @@ pub async fn for_each(
     }
 }
 
+/// Between two steps of work that is not in batches, and beside which no batch runs. A step counts as a record.
+pub async fn between_steps(context: &Context<'_>) -> StoreResult<()> {
+    if context.turns.is_over() {
+        context.turns.pass_on(&context.pace).await;
+    }
+    context.pace.wait_for(1).await;
+    context.pace.may_go_on()
+}
+
 /// Settles one batch by `attempt`, halving it for as long as that may help.
 pub async fn settle<T>(
     context: &Context<'_>,

@@ -1,8 +1,9 @@
 //! What any command works with: a job, a clock, and someone to tell. It cannot write to the store.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use tokio::sync::RwLock;
@@ -14,7 +15,9 @@ use super::turns::Turns;
 use crate::base::{Id, Moment};
 use crate::log::{Author, Event, Subject, Tally};
 use crate::policy::Conditions;
-use crate::record::Layout;
+use crate::record::parts::Parts;
+use crate::record::{KeyPath, Layout};
+use crate::store::records::key_rows::KeySpellings;
 use crate::store::{Read, StoreResult, Transaction};
 
 /// Hears of each event once it is committed or, in a plan, foreseen, with the tally so far.
@@ -29,6 +32,11 @@ pub struct Context<'a> {
     pub tally: RefCell<Tally>,
     /// The conditions of the holds that were last in force, which are costly to load.
     pub conditions: RefCell<Option<Arc<Conditions>>>,
+    /// By collection and id, what the parts of each large family came to. To read them takes longer than a
+    /// transaction may, so a decision goes by this, and they are read again after the claim.
+    pub large_families: RefCell<HashMap<(String, Id), Parts>>,
+    /// By collection and entry.
+    key_spellings: RefCell<HashMap<(String, String), Rc<KeySpellings>>>,
     started: Instant,
     store_clock: Moment,
     watcher: Watcher<'a>,
@@ -57,6 +65,8 @@ impl<'a> Context<'a> {
             pace: Pace::free(&job.stop),
             tally: RefCell::default(),
             conditions: RefCell::default(),
+            large_families: RefCell::default(),
+            key_spellings: RefCell::default(),
             started: Instant::now(),
             store_clock,
             watcher,
@@ -83,6 +93,16 @@ impl<'a> Context<'a> {
     /// The time against which a written one has run out. A clock that is ahead never shortens a wait.
     pub fn now(&self) -> Moment {
         self.as_of.plus(self.started.elapsed())
+    }
+
+    /// Read once, since that can take a whole collection.
+    pub async fn key_spellings(&self, collection: &str, entry: &KeyPath) -> StoreResult<Rc<KeySpellings>> {
+        let name = (collection.to_owned(), format!("{entry:?}"));
+        if let Some(known) = self.key_spellings.borrow().get(&name) {
+            return Ok(known.clone());
+        }
+        let read = Rc::new(KeySpellings::of(&*self.job.store, collection, entry).await?);
+        Ok(self.key_spellings.borrow_mut().entry(name).or_insert(read).clone())
     }
 
     pub fn tell(&self, event: &Event) {

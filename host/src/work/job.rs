@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::settings::{ReviewSettings, RunSettings};
 use crate::base::Actor;
-use crate::content::{ContentStore, FileWriter};
+use crate::content::{Contents, FileWriter};
 use crate::log::notary::LogSettings;
 use crate::policy::Bundle;
 use crate::record::Layout;
@@ -19,7 +19,7 @@ pub struct ReadOnlyJob {
     pub actor: Actor,
     pub store: Arc<dyn Scan>,
     pub store_name: String,
-    pub content: Box<dyn ContentStore>,
+    pub content: Contents,
     pub bundle: Arc<Bundle>,
     pub layouts: Vec<Layout>,
     pub settings: RunSettings,

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use crate::base::Actor;
 use crate::base::names::folded;
-use crate::content::Expectations;
 
 #[derive(Clone, Copy, Debug)]
 pub struct RunSettings {
@@ -19,7 +18,6 @@ pub struct RunSettings {
     pub time_budget: Option<Duration>,
     /// Records a second, for each worker.
     pub max_rate: Option<NonZeroU32>,
-    pub content: Expectations,
 }
 
 impl RunSettings {
@@ -43,7 +41,6 @@ impl Default for RunSettings {
             lease: Duration::from_secs(30),
             time_budget: None,
             max_rate: None,
-            content: Expectations::default(),
         }
     }
 }

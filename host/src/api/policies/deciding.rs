@@ -124,16 +124,15 @@ pub async fn diff(
         while !session.observer.is_closed()
             && let Some(page) = pages.next_page()?
         {
-            let dossiers = page.dossiers;
-            report(Comparison::of([&old, &new], &layout, &page.documents(&file.path)?, dossiers, now))?;
+            let (documents, families) = page.documents(&file.path)?;
+            report(Comparison::of([&old, &new], &layout, &documents, &families, now))?;
         }
         assumed_no_holds = pages.assumed_no_holds;
     } else {
         let (config, store) = session.open(Access::Read).await?;
         for layout in &config.layouts {
-            let fields = [old.vocabulary.fields(layout), new.vocabulary.fields(layout)].concat();
-            survey::each_page(&*store, layout, &fields, |page, dossiers| {
-                report(Comparison::of([&old, &new], layout, page, dossiers, now))
+            survey::each_page(&*store, layout, &[&old.vocabulary, &new.vocabulary], |page, families| {
+                report(Comparison::of([&old, &new], layout, page, families, now))
             })
             .await?;
         }
@@ -159,6 +158,16 @@ impl RecordFile {
             Some(name) => Config::layout_in(&session.config_path, name)?,
             None => Layout::standard(None, &[]),
         };
+        if !layout.parts.is_empty() || layout.parents.iter().any(|it| !it.is_dossier) {
+            let warning = Error::input(
+                "a file has no parts or parents, so their holds, dates and attributes are not seen",
+            );
+            session.observer.warning(
+                &warning.hint(
+                    "`dispono plan` sees them, also on the embedded store, and a test case can give them",
+                ),
+            );
+        }
         Ok(Layout { has_archive: layout.has_archive || self.with_archive, ..layout })
     }
 }

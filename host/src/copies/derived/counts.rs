@@ -19,14 +19,10 @@ pub struct DeletedCounts {
 
 impl DeletedCounts {
     pub fn add_to(&self, copy: &mut DerivedCopy, counts_deletions: bool) {
-        (copy.count, copy.shared) =
-            (copy.count + if counts_deletions { self.deleted } else { 0 }, self.shared);
-        copy.outcome = match self.refusal {
-            Some(_) => CopyOutcome::Refused,
-            None if copy.shared > 0 => CopyOutcome::Shared,
-            None if copy.count > 0 => CopyOutcome::Deleted,
-            None => CopyOutcome::Absent,
-        };
+        copy.settle(copy.count + if counts_deletions { self.deleted } else { 0 }, self.shared);
+        if self.refusal.is_some() {
+            copy.outcome = CopyOutcome::Refused;
+        }
     }
 }
 

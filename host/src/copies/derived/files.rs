@@ -39,7 +39,8 @@ pub async fn as_they_are(view: View<'_>, prefixes: &[String]) -> Result<Option<D
     if !view.layout.reuses_ids() || prefixes.is_empty() {
         return Ok(None);
     }
-    let (listings, mut known) = (view.job.content.under(prefixes).await?, DecidedRevisions::default());
+    let (listings, mut known) =
+        (view.job.content.main().store.under(prefixes).await?, DecidedRevisions::default());
     let keys = Vec::from_iter(listings.iter().flatten().flatten().map(String::as_str));
     let found = if keys.is_empty() { Vec::new() } else { view.job.content.look(&keys).await? };
     known.add([], keys.iter().zip(found).flat_map(|(key, presence)| presence.digests(key)));
@@ -52,8 +53,9 @@ pub async fn foresee(
     prefixes: Vec<String>,
     leaving: &HashSet<Id>,
 ) -> Result<Foreseen> {
-    let listings =
-        Vec::from_iter(view.job.content.under(&prefixes).await?.into_iter().map(Result::unwrap_or_default));
+    let listings = Vec::from_iter(
+        view.job.content.main().store.under(&prefixes).await?.into_iter().map(Result::unwrap_or_default),
+    );
     let mut found = Foreseen {
         records_without: listings.iter().filter(|it| it.is_empty()).count() as u64,
         ..Foreseen::default()
@@ -127,10 +129,10 @@ async fn list<'a>(
     counts: &mut HashMap<Id, DeletedCounts>,
 ) -> Result<Vec<File<'a>>> {
     let prefixes: Vec<String> = places.iter().map(|(_, prefix)| prefix.clone()).collect();
-    let listings = run.job.content.under(&prefixes).await?;
+    let listings = run.job.content.main().store.under(&prefixes).await?;
     // In a location that is not mounted, every listing is empty.
     if listings.iter().flatten().any(|keys| !keys.is_empty()) {
-        pairing::require(run.job).await?;
+        pairing::require(run.job, run.job.content.main()).await?;
     } else {
         if !is_off("the pairing after a derived listing") {
             pairing::check(run.job).await?;
@@ -170,7 +172,7 @@ async fn needed<'k>(
     keys: &BTreeSet<&'k str>,
     leaving: &HashSet<Id>,
 ) -> StoreResult<BTreeSet<&'k str>> {
-    let named = survivors::naming(view, keys, &HashSet::new()).await?;
+    let named = survivors::naming(view, keys, &HashMap::new()).await?;
     let objects = objects::read_all(view.reader, &view.job.layouts, view.layout, keys).await?;
     let others = owners::under_other_prefixes(view, paused, keys, leaving).await?;
     let is_needed = |key: &&str| {

@@ -10,7 +10,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::base::{Error, Result, extended_json, is_off};
-use crate::content::{Chunks, ContentStore, FileWriter, Revision};
+use crate::content::{Chunks, Contents, FileWriter, Revision};
 use crate::decide::whole::WholeRecord;
 use crate::log::{Bag, Subject};
 use crate::policy::sha256;
@@ -30,21 +30,26 @@ struct Source<'a> {
 }
 
 /// The files that describe the record.
-pub fn metadata(WholeRecord { document, versions }: &WholeRecord) -> [(&'static str, Vec<u8>); 2] {
+pub fn metadata(WholeRecord { document, versions, parts }: &WholeRecord) -> Vec<(&'static str, Vec<u8>)> {
     let lossless = |json| format!("{json:#}\n").into_bytes();
-    [
+    let mut files = vec![
         ("data/metadata/document.json", lossless(extended_json::canonical(document))),
         ("data/metadata/versions.json", lossless(extended_json::canonical(versions))),
-    ]
+    ];
+    let by_collection =
+        parts.iter().map(|(collection, rows)| (collection.clone(), extended_json::canonical(rows)));
+    files
+        .extend((!parts.is_empty()).then(|| ("data/metadata/parts.json", lossless(by_collection.collect()))));
+    files
 }
 
 pub fn digest_of(record: &WholeRecord) -> String {
-    sha256(&metadata(record).map(|(_, bytes)| bytes).concat())
+    sha256(&Vec::from_iter(metadata(record).into_iter().flat_map(|(_, bytes)| bytes)))
 }
 
 /// Writes the bag, and reads it back. An error that asks for other input is about this record alone.
 pub async fn write(
-    (content, archive): (&dyn ContentStore, &dyn FileWriter),
+    (content, archive): (&Contents, &dyn FileWriter),
     subject: &Subject,
     record: &WholeRecord,
     inventory: &Inventory,
@@ -81,7 +86,7 @@ pub async fn write(
     Ok(Receipt { bag: bag.seal(subject).await?, metadata: digest_of(record), revisions })
 }
 
-async fn sources<'a>(content: &dyn ContentStore, inventory: &'a Inventory) -> Result<Vec<Source<'a>>> {
+async fn sources<'a>(content: &Contents, inventory: &'a Inventory) -> Result<Vec<Source<'a>>> {
     let mut sources = Vec::new();
     for key in &inventory.keys {
         let revisions = content.revisions(key).await?;
@@ -90,7 +95,7 @@ async fn sources<'a>(content: &dyn ContentStore, inventory: &'a Inventory) -> Re
         }
         for (age, revision) in revisions.into_iter().enumerate() {
             // The number keeps apart the names that differ only in what a file system cannot hold.
-            let name = tame(key.rsplit('/').next().unwrap_or_default());
+            let name = tame(content.place_of(key).inner(key).rsplit('/').next().unwrap_or_default());
             sources.push(Source {
                 path: format!("data/content/{}-{name}", sources.len() + 1),
                 key,

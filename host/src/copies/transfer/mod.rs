@@ -80,7 +80,7 @@ pub async fn write_bags(
         {
             return None;
         }
-        Some(bag::write((&*job.content, archive), &case.subject(layout), record, &case.inventory).await)
+        Some(bag::write((&job.content, archive), &case.subject(layout), record, &case.inventory).await)
     };
     batch::settle(run, keys.to_vec(), look, async |settled| {
         let (records, cases) = match settled {

@@ -26,7 +26,8 @@ pub async fn require_writable(job: &ReadOnlyJob) -> Result<()> {
     }
     let versions = job.layouts.iter().flat_map(|layout| &layout.versions).map(|it| it.collection.clone());
     let content = job.content.collections().into_iter().map(|(name, _)| name);
-    for collection in derived_collections(job).cloned().chain(versions).chain(content) {
+    let parts = job.layouts.iter().flat_map(Layout::part_collections);
+    for collection in derived_collections(job).chain(parts).cloned().chain(versions).chain(content) {
         let Some(catalog) = job.store.catalog() else { break };
         catalog.check_deleting(&collection).await.map_err(|cause| {
             let error = Error::from(cause);
@@ -64,7 +65,10 @@ async fn collection_faults(job: &ReadOnlyJob) -> StoreResult<Vec<(&'static str, 
         faults.extend(fault.map(|it| ("missing_collection", cause(it))));
     }
     let own = schema::of_store(&*job.store, &job.layouts).await?.into_iter().map(|(name, _)| name);
-    let governed = job.layouts.iter().flat_map(|layout| layout.collections().cloned());
+    let governed = job
+        .layouts
+        .iter()
+        .flat_map(|layout| layout.collections().chain(layout.family_collections()).cloned());
     let content = job.content.collections().into_iter().map(|(name, _)| name);
     let Some(catalog) = job.store.catalog() else { return Ok(faults) };
     for (collection, kind) in catalog.unfit_among(&Vec::from_iter(own.chain(governed).chain(content))).await?

@@ -10,11 +10,11 @@ use crate::copies::pairing::{self, Pairing};
 use crate::copies::{LinkFields, transfer};
 use crate::ledger::holds::HOLDS;
 use crate::ledger::identity::{self, Identity};
+use crate::ledger::pairings;
 use crate::ledger::reviews::REVIEWS;
 use crate::ledger::schema::{self, Schema};
 use crate::log::notary::{Notary, Occasion};
 use crate::log::{Author, Event, bundles, pages};
-use crate::record::Layout;
 use crate::store::records::objects;
 use crate::store::{StoreResult, atomically};
 use crate::work::{Job, ReadOnlyJob};
@@ -26,6 +26,10 @@ pub struct Examined {
     pub pairing: Pairing,
     /// The store is paired, but not with this location.
     pub has_moved: bool,
+    /// For each store under `[contents]`, in their order, whether that is so.
+    others_have_moved: Vec<bool>,
+    /// Theirs, once they are written.
+    pub other_pairings: Vec<Pairing>,
 }
 
 pub async fn examine(job: &ReadOnlyJob) -> Result<Examined> {
@@ -40,14 +44,21 @@ pub async fn examine(job: &ReadOnlyJob) -> Result<Examined> {
 }
 
 async fn examine_as(job: &ReadOnlyJob, identity: Option<&Identity>) -> Result<Examined> {
+    let main = job.content.main();
     let has_moved = match identity {
-        Some(identity) => identity.paired && !pairing::has_own_marker(job, &identity.id).await?,
+        Some(identity) => identity.paired && !pairing::has_own_marker(job, main, &identity.id).await?,
         None => false,
     };
     let earlier_id = identity.map(|it| it.id.clone());
     // With a new id, the marker in the old location no longer counts.
     let id = earlier_id.clone().filter(|_| !has_moved).unwrap_or_else(identity::new_id);
-    Ok(Examined { pairing: pairing::examine(job, &id).await?, earlier_id, id, has_moved })
+    let (pairing, mut others_have_moved) = (pairing::examine(job, main, &id).await?, Vec::new());
+    for place in job.content.places().skip(1) {
+        let row = pairings::read(&*job.store, place.name.as_deref()).await?;
+        pairing::examine(job, place, &row.map(|it| it.id).unwrap_or_default()).await?;
+        others_have_moved.push(pairing::has_moved(job, place).await?);
+    }
+    Ok(Examined { pairing, earlier_id, id, has_moved, others_have_moved, other_pairings: Vec::new() })
 }
 
 /// Safe to repeat. Where another `init` has been first, `examined` is brought up to date.
@@ -69,7 +80,10 @@ pub async fn write(job: &Job, examined: &mut Examined, guard: bool) -> Result<()
     bundles::keep(store, &job.bundle).await?;
     Notary::open(store, &job.log, Occasion::Init).await?.seal(store, &[]).await?;
     if examined.pairing == Pairing::Paired {
-        pairing::pair(job, &examined.id).await?;
+        pairing::pair(job, job.content.main(), &examined.id).await?;
+    }
+    for place in job.content.places().skip(1) {
+        examined.other_pairings.push(pairing::check_one(job, place).await?);
     }
     Ok(())
 }
@@ -77,7 +91,11 @@ pub async fn write(job: &Job, examined: &mut Examined, guard: bool) -> Result<()
 /// Returns whether the store was still as it had been examined.
 async fn write_identity(job: &Job, examined: &Examined) -> StoreResult<bool> {
     let (author, now) = (Author::new(&job.actor), job.store.now().await?);
-    let moved = examined.has_moved.then(|| Event::ContentMoved { location: job.content.location() });
+    let places =
+        job.content.places().zip([&examined.has_moved].into_iter().chain(&examined.others_have_moved));
+    let moved = Vec::from_iter(places.filter(|it| *it.1).map(|it| it.0));
+    let events =
+        Vec::from_iter(moved.iter().map(|place| Event::ContentMoved { location: place.store.location() }));
     atomically(&*job.store, async |tx| {
         if identity::id(tx).await? != examined.earlier_id {
             return Ok(false);
@@ -85,7 +103,10 @@ async fn write_identity(job: &Job, examined: &Examined) -> StoreResult<bool> {
         if examined.earlier_id.as_ref() != Some(&examined.id) {
             identity::begin(tx, &examined.id, &remap::governed(job)).await?;
         }
-        pages::append(tx, &author, now, moved.as_slice()).await.map(|_| true)
+        for name in moved.iter().flat_map(|place| &place.name) {
+            pairings::begin(tx, name).await?;
+        }
+        pages::append(tx, &author, now, &events).await.map(|_| true)
     })
     .await
 }
@@ -93,7 +114,7 @@ async fn write_identity(job: &Job, examined: &Examined) -> StoreResult<bool> {
 pub async fn schema_of(job: &ReadOnlyJob) -> StoreResult<Schema> {
     let mut schema = schema::of_store(&*job.store, &job.layouts).await?;
     schema.extend(schema::for_schedules(&job.layouts, &job.bundle.vocabulary));
-    schema.extend(schema::of_content(&*job.store, &*job.content).await?);
+    schema.extend(schema::of_content(&*job.store, &job.content).await?);
     Ok(schema)
 }
 
@@ -119,7 +140,10 @@ pub async fn findings(job: &ReadOnlyJob) -> Result<Vec<Event>> {
 /// A TTL index deletes on a date alone, whatever the holds say.
 pub(super) async fn ttl_indexes(job: &ReadOnlyJob) -> StoreResult<Vec<Event>> {
     let mut findings = Vec::new();
-    let (governed, content) = (job.layouts.iter().flat_map(Layout::collections), job.content.collections());
+    let (governed, content) = (
+        job.layouts.iter().flat_map(|it| it.collections().chain(it.part_collections())),
+        job.content.collections(),
+    );
     let named = governed.chain(content.iter().map(|(name, _)| name)).map(String::as_str);
     for collection in named.chain([pages::COLLECTION, HOLDS, REVIEWS]) {
         let expiring = job.store.describe(collection).await?.unwrap_or_default().expiring;

@@ -1,4 +1,4 @@
-//! The collections of a record's parts. With a wrong one, every record would seem to have no content.
+//! The collections of a record's family. With a wrong one, every record would seem to have no content.
 
 use futures_util::TryStreamExt;
 
@@ -22,7 +22,9 @@ pub async fn require_named_collections(job: &ReadOnlyJob) -> Result<()> {
 
 pub async fn check(store: &dyn Scan, layout: &Layout) -> Result<Option<Event>> {
     if let Some(fault) = named_fault(store, layout).await? {
-        let reason = format!("A run would stop: {fault}: {}", fault.hint.as_deref().unwrap_or_default());
+        let place = fault.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+        let reason =
+            format!("A run would stop: {place}{fault}: {}", fault.hint.as_deref().unwrap_or_default());
         return Ok(Some(Event::finding("missing_collection", None, reason)));
     }
     // Records in the default layout need have no content, so this stops no run.
@@ -50,6 +52,21 @@ async fn named_fault(store: &dyn Scan, layout: &Layout) -> Result<Option<Error>>
                 layout.documents
             );
             return Ok(Some(Error::input(message).hint(format!("correct `{key}.collection`, or create it"))));
+        }
+    }
+    let of_parts = layout.parts.iter().map(|it| ("parts", &it.collection, &it.line));
+    let of_parents =
+        layout.parents.iter().filter(|it| !it.is_dossier).map(|it| ("parents", it.collection(), &it.line));
+    for (what, collection, line) in of_parts.chain(of_parents) {
+        // The embedded store is set up before it is filled.
+        if store.describe(collection).await?.is_none()
+            && (store.catalog().is_some() || has_any(store, &layout.documents, Query::all()).await?)
+        {
+            let message = format!(
+                "{what} of `{}` are mapped to `{collection}`, which does not exist",
+                layout.documents
+            );
+            return Ok(Some(line.point(Error::input(message).hint("correct `collection`, or create it"))));
         }
     }
     match layout.versions.as_ref().filter(|_| layout.names("versions")) {

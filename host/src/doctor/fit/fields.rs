@@ -7,7 +7,7 @@ use super::sample::Sample;
 use crate::base::{Result, did_you_mean, quoted};
 use crate::log::Event;
 use crate::record::derived::Derived;
-use crate::record::{DISPOSED, DISPOSING, Layout, field, holds};
+use crate::record::{DISPOSED, DISPOSING, Layout, field};
 use crate::store::records::documents;
 use crate::store::{Query, Test, has_any};
 use crate::work::ReadOnlyJob;
@@ -63,7 +63,8 @@ async fn unless_found(
     }
     let is_whole = samples.iter().all(|sample| sample.is_whole);
     for name in names.iter().filter(|_| !is_whole && depth == Depth::Whole) {
-        if has_any(&*job.store, name, Query::all().and(path, Test::Exists)).await? {
+        let fixed = path.split(".*").next().unwrap_or_default();
+        if has_any(&*job.store, name, Query::all().and(fixed, Test::Exists)).await? {
             return Ok(None);
         }
     }
@@ -97,13 +98,15 @@ fn read_as_holds(job: &ReadOnlyJob) -> BTreeMap<&str, Vec<&str>> {
         let attributes = job.bundle.vocabulary.attributes.values();
         let attributes =
             attributes.filter(|it| it.collection.as_ref().is_none_or(|name| *name == layout.documents));
-        let paths = layout.facts().chain(attributes.map(|it| &it.path));
+        let paths = layout.facts().chain(attributes.filter(|it| it.of.is_none()).map(|it| &it.path));
         let paths = paths.chain(layout.dating.only.iter().map(|(path, _)| path));
         read.entry(&layout.documents).or_default().extend(paths.map(String::as_str));
-        if let Some(place) = &layout.dossiers {
-            read.entry(&place.collection)
-                .or_default()
-                .extend(holds::paths_in_dossiers(layout, place).map(String::as_str));
+        for parent in &layout.parents {
+            let paths = parent.holds.iter().chain(job.bundle.vocabulary.paths_in(Some(&parent.name)));
+            read.entry(parent.collection()).or_default().extend(paths.map(String::as_str));
+        }
+        for part in &layout.parts {
+            read.entry(&part.collection).or_default().extend(part.holds.iter().map(String::as_str));
         }
         for (collection, _) in layout.derived.iter().filter_map(Derived::rows) {
             read.entry(collection)
@@ -132,7 +135,13 @@ fn expected<'a>(job: &'a ReadOnlyJob, also_in_stub: &'a [String]) -> Vec<Expecte
     all.extend(vocabulary.attributes.iter().map(|(name, attribute)| Expected {
         named_by: format!("the attribute `{name}`"),
         path: &attribute.path,
-        collections: having(&|layout| attribute.collection.as_ref().is_none_or(|it| *it == layout.documents)),
+        collections: match &attribute.of {
+            Some(name) => {
+                let parents = job.layouts.iter().flat_map(|layout| &layout.parents);
+                parents.filter(|it| it.name == *name).map(|it| it.collection().as_str()).collect()
+            }
+            None => having(&|layout| attribute.collection.as_ref().is_none_or(|it| *it == layout.documents)),
+        },
     }));
     all.extend(also_in_stub.iter().map(|path| Expected {
         named_by: "`stub.keep`".into(),
@@ -148,9 +157,9 @@ fn of_layout(layout: &Layout, has_schedules: bool) -> Vec<Expected<'_>> {
     let mut keys: Vec<(&String, &str, Vec<&String>, bool)> = Vec::new();
     let own = &layout.documents;
     keys.extend([
-        (own, "date", vec![&layout.due], !has_schedules),
+        (own, "date", layout.dating.date.paths().collect(), !has_schedules),
         (own, "holds", layout.holds.iter().filter(|path| *path != DEFAULT_HOLDS).collect(), false),
-        (own, "keys", layout.keys.iter().collect(), false),
+        (own, "keys", layout.keys.iter().map(|it| &it.path).collect(), false),
         (own, "only", layout.dating.only.iter().map(|(path, _)| path).collect(), false),
         (own, "class", layout.class.iter().collect(), true),
         (own, "action", layout.action.iter().collect(), !has_schedules),
@@ -196,6 +205,18 @@ fn of_layout(layout: &Layout, has_schedules: bool) -> Vec<Expected<'_>> {
             .filter_map(Derived::rows)
             .map(|(rows, path)| (rows, "[[derived]]", vec![path], true)),
     );
+    let are_its_own = |path: &&String| *path != DEFAULT_HOLDS && !layout.holds.contains(path);
+    for it in &layout.parts {
+        keys.extend([
+            (&it.collection, "parts.holds", it.holds.iter().filter(are_its_own).collect(), true),
+            (&it.collection, "parts.keys", it.keys.iter().map(|it| &it.path).collect(), true),
+            (&it.collection, "parts.date", it.date.iter().flat_map(|date| date.paths()).collect(), true),
+        ]);
+    }
+    for it in layout.parents.iter().filter(|it| !it.is_dossier) {
+        keys.push((it.collection(), "parents.holds", it.holds.iter().filter(are_its_own).collect(), true));
+        keys.push((it.collection(), "parents.to", vec![&it.link.to], true));
+    }
     keys.retain(|(_, key, _, is_needed)| *is_needed || layout.names(key));
     let mut all = Vec::new();
     for (collection, key, paths, _) in keys {

@@ -3,7 +3,6 @@
 mod collections;
 mod depth;
 mod fields;
-mod hold_names;
 mod sample;
 mod selection;
 

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use bson::{Bson, Document, RawDocumentBuf};
 use futures_util::StreamExt;
 
-use super::hold_names;
 use crate::base::{Result, value};
-use crate::record::field;
+use crate::record::{field, hold_names};
 use crate::store::{Query, Scan, StoreError};
 
 /// Either takes about a second.
@@ -45,9 +44,12 @@ impl Sample {
             };
             sample.rows += 1;
             bytes += RawDocumentBuf::try_from(&row).map_or(0, |raw| raw.as_bytes().len());
-            sample
-                .found
-                .extend(wanted.iter().filter(|path| field::exists(&row, path)).map(ToString::to_string));
+            sample.found.extend(
+                wanted
+                    .iter()
+                    .filter(|path| field::exists(&row, path) || !field::reach_any(&row, path).is_empty())
+                    .map(ToString::to_string),
+            );
             sample.add_paths(&row, "");
         }
         Ok(sample)

@@ -10,8 +10,9 @@ use crate::base::names::{self, folded};
 use crate::base::{Id, Result, did_you_mean, quoted};
 use crate::ledger::dispositions;
 use crate::log::Event;
-use crate::record::dating::{Absent, Wanted};
+use crate::record::conditions::Wanted;
 use crate::record::{DISPOSED, DISPOSING, Layout, field, spelling};
+use crate::store::records::due;
 use crate::store::{Query, Scan, Test, has_any};
 
 /// For each condition, short of [`Depth::Whole`]. They take some seconds.
@@ -85,8 +86,8 @@ fn conditions(layout: &Layout) -> Vec<Condition<'_>> {
         path,
         wanted: wanted.clone(),
     });
-    let date = Condition { key: "date", path: &layout.due, wanted: Wanted::NotNull };
-    state.chain(only).chain((layout.dating.absent == Absent::Never).then_some(date)).collect()
+    let date = Condition { key: "date", path: layout.due(), wanted: Wanted::NotNull };
+    state.chain(only).chain(due::needs_its_date(layout).then_some(date)).collect()
 }
 
 impl Condition<'_> {

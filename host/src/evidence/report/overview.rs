@@ -177,8 +177,11 @@ async fn ahead(job: &ReadOnlyJob, now: Moment) -> Result<Value> {
     let first = now.local(&vocabulary.zone).date().first_of_month();
     let (mut months, mut later, mut undated) = ([0u64; MONTHS], 0u64, 0u64);
     for layout in &job.layouts {
-        survey::each_page(&*job.store, layout, &vocabulary.fields(layout), |documents, _| {
-            let terms = documents.iter().filter_map(|document| vocabulary.terms(document, layout).ok());
+        survey::each_page(&*job.store, layout, &[vocabulary], |documents, families| {
+            let terms = documents
+                .iter()
+                .zip(families)
+                .filter_map(|(it, family)| vocabulary.terms(it, layout, family).ok());
             for terms in terms.filter(|terms| terms.action != "permanent") {
                 match terms.due {
                     Due::On(due) if due <= now => {}

@@ -13,9 +13,12 @@ impl Judge<'_> {
     /// `decided` has the names of the records that the last run spoke of. It began at `now`.
     pub async fn end(&self, decided: &BTreeSet<String>, now: i64) {
         let (model, policy) = (&*self.model, self.site.policy);
-        let fails = |record: &Record| policy == 2 && record.class == "memo" && !record.is_flat();
-        let some_are_paused =
-            model.records.iter().any(|it| it.seen == Seen::Claimed && (model.is_held(it) || fails(it)));
+        let fails = |record: &Record| policy == 2 && record.class == "memo" && record.has_a_document();
+        let is_claimed = |record: &Record| record.seen == Seen::Claimed || record.in_steps_since.is_some();
+        let some_are_paused = model
+            .records
+            .iter()
+            .any(|it| is_claimed(it) && (model.is_held(it) || model.has_a_held_part(it) || fails(it)));
         for record in &model.records {
             let name = record.name();
             match record.seen {
@@ -26,8 +29,12 @@ impl Judge<'_> {
                         state_of(&document) == "disposed" && versions == 0 && !document.contains_key("title");
                     promise!(self, is_a_stub, "destroyed means gone: {document}");
                 }
-                Seen::Claimed => promise!(self, some_are_paused, "any crash is safe: {name} is unfinished"),
-                Seen::Marked { .. } => panic!("any crash is safe: {name} is still marked\n{model:#?}"),
+                _ if is_claimed(record) => {
+                    promise!(self, some_are_paused, "any crash is safe: {name} is unfinished")
+                }
+                Seen::Marked { .. } | Seen::Claimed => {
+                    panic!("any crash is safe: {name} is still marked\n{model:#?}")
+                }
                 Seen::Kept => {
                     promise!(
                         self,

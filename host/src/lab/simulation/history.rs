@@ -66,6 +66,8 @@ impl<'a> History<'a> {
                 [random.usize(..4)],
             is_compact: random.bool(),
             has_derived_copies: random.u8(..3) == 0,
+            // Not drawn, so that the other seeds keep their histories.
+            has_families: seed % 5 >= 3,
             ..Model::default()
         };
         let (site, (workers, pages, marks, decided)) =

@@ -52,7 +52,18 @@ impl Judge<'_> {
                 has_news = true;
             }
         }
+        // The last step of a large family logs no second claim.
+        for n in 0..self.model.records.len() {
+            let record = &self.model.records[n];
+            if record.in_steps_since.is_some() && !dispositions.iter().any(|row| is_in_steps(row, record)) {
+                self.last_step(worker.unwrap(), n, &dispositions, now);
+                has_news = true;
+            }
+        }
         self.compare_rows(&dispositions);
+        if self.model.has_families {
+            self.compare_parts().await;
+        }
         if has_news {
             self.model.note_holds();
             self.compare_documents().await;
@@ -80,13 +91,22 @@ impl Judge<'_> {
             let is_marked = matches!(record.seen, Seen::Marked { .. });
             promise!(self, is_marked || may_lack_a_row, "no step counts twice: {name} is restored");
             self.counts.restored += 1;
+            self.counts.voided += u64::from(record.in_steps_since.is_some());
             if is_marked && !has_a_row(dispositions, record, "marked") {
                 self.model.records[n].seen = Seen::Kept;
             }
+            // Its claim used up its approvals.
+            self.model.records[n].is_approved &= self.model.records[n].in_steps_since.take().is_none();
             return;
         };
+        if step == "disposed" && record.in_steps_since.is_some() {
+            self.last_step(worker, n, dispositions, now);
+        }
+        let record = &self.model.records[n];
+        // A large family is marked and claimed as the run read it earlier. Its steps are judged as it is then.
+        let is_outdated = self.model.is_large(record) && record.parts_changed_in >= worker.first_step;
         if step != "disposed" {
-            let objection = self.model.objection(record, worker.policy, now);
+            let objection = self.model.objection(record, worker.policy, now).filter(|_| !is_outdated);
             promise!(self, objection.is_none(), "{objection:?}: the {step} of {name}");
             promise!(self, !self.model.brake_is_latched, "the brake: the {step} of {name}");
         }
@@ -98,27 +118,20 @@ impl Judge<'_> {
                     may_lack_a_row && worker.grace == 0 && !has_a_row(dispositions, record, "marked");
                 let seen =
                     if lacks_a_row { Seen::Kept } else { Seen::Marked { at: now, state: record.state() } };
-                self.model.marks += 1;
+                (self.model.marks, self.model.records[n].marked_in) =
+                    (self.model.marks + 1, self.model.steps);
                 self.model.records[n].marked_on.push((run.to_owned(), page));
                 seen
             }
             (Seen::Kept | Seen::Marked { .. }, "claim") => {
-                self.claim(worker, n, entry, now).await;
-                let is_new = |row: &&Document| {
-                    self.model
-                        .records
-                        .iter()
-                        .all(|it| it.seen != Seen::Claimed || it.claimed_row.as_ref() != row.get("_id"))
-                };
-                let own = dispositions
-                    .iter()
-                    .filter(|row| {
-                        is_about(row, &self.model.records[n]) && row.get_str("stage").unwrap() == "claimed"
-                    })
-                    .find(is_new);
-                self.model.records[n].claimed_row = own.and_then(|row| row.get("_id").cloned());
+                self.claim(worker, n, entry, (now, is_outdated)).await;
                 self.model.records[n].claimed_on = Some(page);
-                Seen::Claimed
+                if dispositions.iter().any(|row| is_in_steps(row, &self.model.records[n])) {
+                    self.model.records[n].in_steps_since = Some(self.model.records[n].marked_in);
+                    self.counts.large += 1;
+                    return;
+                }
+                return self.give_up(n, dispositions);
             }
             (Seen::Claimed, "disposed") => {
                 promise!(
@@ -136,13 +149,34 @@ impl Judge<'_> {
         self.model.records[n].seen = seen;
     }
 
+    fn last_step(&mut self, worker: &Worker, n: usize, dispositions: &[Document], now: i64) {
+        let record = &self.model.records[n];
+        let objection = self.model.objection(record, worker.policy, now);
+        promise!(self, objection.is_none(), "{objection:?}: the last step of {}", record.name());
+        self.model.records[n].in_steps_since = None;
+        self.give_up(n, dispositions);
+    }
+
+    /// Record `n` is no longer a survivor.
+    fn give_up(&mut self, n: usize, dispositions: &[Document]) {
+        let is_new = |row: &&Document| {
+            self.model
+                .records
+                .iter()
+                .all(|it| it.seen != Seen::Claimed || it.claimed_row.as_ref() != row.get("_id"))
+        };
+        let is_own = |row: &&Document| is_about(row, &self.model.records[n]) && stage_of(row) == "claimed";
+        let row = dispositions.iter().filter(is_own).find(is_new).and_then(|row| row.get("_id").cloned());
+        (self.model.records[n].claimed_row, self.model.records[n].seen) = (row, Seen::Claimed);
+    }
+
     /// Of the flat documents that have had an id, only the last can be marked, but any can be unfinished.
     fn meant_by(&self, entry: &Value, step: &str, dispositions: &[Document]) -> usize {
         let records = || self.model.records.iter().enumerate();
         let is_named =
             |it: &(usize, &Record)| entry["collection"] == it.1.collection && entry["id"] == it.1.id;
         let is_unfinished = |record: &Record| {
-            let is_claimed = |row: &&Document| row.get_str("stage").unwrap() == "claimed";
+            let is_claimed = |row: &&Document| stage_of(row) == "claimed";
             dispositions.iter().filter(is_claimed).any(|row| row.get("_id") == record.claimed_row.as_ref())
         };
         let finished =
@@ -150,10 +184,12 @@ impl Judge<'_> {
         finished.filter(|_| step == "disposed").or(records().rfind(is_named)).unwrap().0
     }
 
-    async fn claim(&mut self, worker: &Worker, n: usize, entry: &Value, now: i64) {
+    async fn claim(&mut self, worker: &Worker, n: usize, entry: &Value, (now, is_outdated): (i64, bool)) {
         let (record, name) = (&self.model.records[n], self.model.records[n].name());
         let has_had_its_grace = match record.seen {
-            Seen::Marked { at, state } => at + worker.grace <= now && state == record.state(),
+            Seen::Marked { at, state } => {
+                at + worker.grace <= now && (state == record.state() || is_outdated)
+            }
             _ => record.is_flat() && self.model.is_compact && worker.grace == 0,
         };
         promise!(self, has_had_its_grace, "never early: {name} is claimed in its grace");
@@ -210,6 +246,9 @@ impl Judge<'_> {
             "never someone else's: `{key}` is being uploaded"
         );
         promise!(self, !worker.is_stale, "never someone else's: `{key}` went on a check that is hours old");
+        if self.deletion_for_a_part(key).await {
+            return;
+        }
         let is_owner = |n: &usize| self.model.records[*n].names(key) || self.model.derived_from(*n).2 == key;
         let owners =
             Vec::from_iter((0..self.model.records.len()).filter(is_owner).map(|n| &self.model.records[n]));
@@ -238,8 +277,13 @@ impl Judge<'_> {
         let mut logged = Vec::from_iter(
             self.model.records.iter().filter_map(|it| Some([it.collection, &it.id, stage(it)?])),
         );
-        let row =
-            |row| ["collection", "recordId", "stage"].map(|field| Document::get_str(row, field).unwrap());
+        let row = |row| {
+            [
+                Document::get_str(row, "collection").unwrap(),
+                Document::get_str(row, "recordId").unwrap(),
+                stage_of(row),
+            ]
+        };
         let mut stored = Vec::from_iter(dispositions.iter().map(row));
         logged.sort();
         stored.sort();
@@ -269,6 +313,7 @@ impl Judge<'_> {
     pub fn has_an_owner(&self, key: &str, beside: Option<usize>) -> bool {
         let mut others = self.model.records.iter().enumerate().filter(|(n, _)| Some(*n) != beside);
         self.model.uploading.contains(&key)
+            || self.is_needed_by_a_part(key)
             || others.any(|(_, it)| it.seen != Seen::Disposed && it.names(key))
     }
 
@@ -310,5 +355,14 @@ fn is_about(row: &Document, record: &Record) -> bool {
 }
 
 fn has_a_row(dispositions: &[Document], record: &Record, stage: &str) -> bool {
-    dispositions.iter().any(|row| is_about(row, record) && row.get_str("stage").unwrap() == stage)
+    dispositions.iter().any(|row| is_about(row, record) && stage_of(row) == stage)
+}
+
+/// A family that goes in steps survives until the last, as a marked record does.
+fn stage_of(row: &Document) -> &str {
+    if row.contains_key("steps") { "marked" } else { row.get_str("stage").unwrap() }
+}
+
+fn is_in_steps(row: &Document, record: &Record) -> bool {
+    is_about(row, record) && row.contains_key("steps")
 }

@@ -3,10 +3,12 @@
 
 mod content;
 mod ending;
+mod families;
 mod gates;
 mod history;
 mod judge;
 mod model;
+mod parts;
 mod people;
 mod platform;
 mod site;
@@ -46,10 +48,14 @@ fn the_promises_hold_in_random_histories() {
     let seeds = std::env::var("SEEDS").map_or(160, |count| count.parse().unwrap());
     let counts = run(RARE.into_iter().chain(0..seeds)).expect("this seed fails");
     let Counts { rivals, crashes, stalls, faults, brakes, restored, disposed, deleted, .. } = counts;
-    let Counts { approved, transferred, reused, derived, stops, .. } = counts;
+    let Counts { approved, transferred, reused, derived, stops, parts, large, voided, .. } = counts;
     let reached = [rivals, crashes, stalls, faults, brakes, restored, disposed, deleted];
     assert!(
-        reached.iter().chain(&[approved, transferred, reused, derived, stops]).all(|it| *it >= 10),
+        reached
+            .iter()
+            .chain(&[approved, transferred, reused, derived, stops, parts, large])
+            .all(|it| *it >= 10),
         "{counts:?}"
     );
+    assert!(voided > 0, "{counts:?}");
 }

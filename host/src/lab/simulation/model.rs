@@ -17,6 +17,8 @@ pub const POLICIES: [(&str, &[&str]); 3] = [
     ),
 ];
 
+pub const LARGEST_FAMILY: usize = 2;
+
 /// The collection in the default layout.
 pub const DOCUMENTS: &str = "documents";
 /// The flat one. It has the same ids as the other, and uses them again.
@@ -27,7 +29,12 @@ pub struct Model {
     pub collections: &'static [&'static str],
     pub is_compact: bool,
     pub has_derived_copies: bool,
+    /// Whether records have parts, and a team for a parent.
+    pub has_families: bool,
     pub records: Vec<Record>,
+    pub parts: Vec<Part>,
+    /// By the platform, and by counsel.
+    pub held_teams: [[bool; 2]; 2],
     pub held_dossiers: [bool; 2],
     pub memos_are_held: bool,
     /// The names of the records on which counsel has placed a hold.
@@ -50,6 +57,14 @@ pub struct Record {
     pub title: i32,
     pub due: Due,
     pub dossier: usize,
+    pub team: usize,
+    /// How many parts it has ever had.
+    pub parts_added: usize,
+    /// From the claim of a large family to its last step, the step of the simulation at which it was claimed.
+    pub in_steps_since: Option<u64>,
+    /// The steps in which it was last marked, and in which its parts last changed.
+    pub marked_in: u64,
+    pub parts_changed_in: u64,
     /// Each with its object's key, and its rendition's.
     pub versions: Vec<(&'static str, Option<String>)>,
     /// Those of a flat document.
@@ -67,6 +82,25 @@ pub struct Record {
     pub claimed_on: Option<String>,
     /// The `_id` of its disposition record, which tells it from other flat documents that have had its id.
     pub claimed_row: Option<bson::Bson>,
+}
+
+/// Its position in the model is its id.
+#[derive(Debug, Default)]
+pub struct Part {
+    /// The positions of its records, which are all in one collection.
+    pub owners: Vec<usize>,
+    pub has_a_file: bool,
+    pub is_held: bool,
+    /// The step at which it was added.
+    pub since: u64,
+    /// Once its row is gone, the page of the log with the claim under which it went.
+    pub gone_under: Option<String>,
+}
+
+impl Part {
+    pub fn key(number: usize) -> String {
+        format!("part-{number}")
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -89,7 +123,7 @@ pub enum Seen {
     Disposed,
 }
 
-/// What must not change during a grace: the number of its files, and a flat document's date.
+/// What must not change during a grace: the number of its files and parts, and a flat document's date.
 pub type State = (usize, Option<Due>);
 
 impl Record {
@@ -112,7 +146,7 @@ impl Record {
     }
 
     pub fn state(&self) -> State {
-        (self.versions.len() + self.files.len(), self.is_flat().then_some(self.due))
+        (self.versions.len() + self.files.len() + self.parts_added, self.is_flat().then_some(self.due))
     }
 
     pub fn survives(&self) -> bool {
@@ -135,8 +169,15 @@ impl Model {
     pub fn is_held(&self, record: &Record) -> bool {
         let by_its_fields = record.has_own_hold
             || self.held_dossiers[record.dossier]
+            || self.has_families && self.held_teams[record.team].contains(&true)
             || (self.memos_are_held && record.class == "memo");
         self.registered_holds.contains(&record.name()) || by_its_fields && record.has_a_document()
+    }
+
+    /// A hold on a part saves its family up to the claim.
+    pub fn has_a_held_part(&self, record: &Record) -> bool {
+        let is_its = |part: &Part| part.owners.iter().any(|n| std::ptr::eq(&self.records[*n], record));
+        self.parts.iter().any(|part| part.is_held && part.gone_under.is_none() && is_its(part))
     }
 
     pub fn note_holds(&mut self) {
@@ -146,13 +187,24 @@ impl Model {
         }
     }
 
+    /// Whether its parts and their files are too many for one transaction.
+    fn is_large(&self, record: &Record) -> bool {
+        let own = self.parts.iter().filter(|it| {
+            it.gone_under.is_none() && it.owners.iter().any(|n| std::ptr::eq(&self.records[*n], record))
+        });
+        own.map(|part| 1 + usize::from(part.has_a_file)).sum::<usize>() > LARGEST_FAMILY
+    }
+
     /// The promise that destroying it would break, if any.
     pub fn objection(&self, record: &Record, policy: usize, now: i64) -> Option<&'static str> {
         let is_allowed = ["destroy", "transfer"].contains(&record.action)
-            || record.action == "review" && record.is_approved;
+            || record.action == "review" && (record.is_approved || record.in_steps_since.is_some());
         match record.due {
-            _ if self.is_held(record) => Some("a hold wins"),
+            _ if self.is_held(record) || record.in_steps_since.is_none() && self.has_a_held_part(record) => {
+                Some("a hold wins")
+            }
             Due::At(due) if due > now => Some("never early"),
+            _ if record.action == "transfer" && self.is_large(record) => Some("doubt keeps"),
             Due::At(_) if is_allowed && !record.is_rejected && POLICIES[policy].1.contains(&record.class) => {
                 None
             }

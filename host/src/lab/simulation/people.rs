@@ -27,6 +27,12 @@ pub async fn toggle_condition(site: &Site<'_>, model: &mut Model) {
     register(site, "memos", model.memos_are_held.then_some(HoldScope::Where(condition))).await;
 }
 
+pub async fn toggle_team(site: &Site<'_>, model: &mut Model, team: usize) {
+    model.held_teams[team][1] ^= true;
+    let scope = HoldScope::Parent { collection: "teams".into(), id: Id::new(team as i32) };
+    register(site, &format!("team {team}"), model.held_teams[team][1].then_some(scope)).await;
+}
+
 /// Restores nothing, like a `hold place` that was killed once its hold was in force.
 async fn register(site: &Site<'_>, name: &str, scope: Option<HoldScope>) {
     let job = site.job(None);

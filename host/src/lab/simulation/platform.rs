@@ -23,7 +23,9 @@ impl Platform<'_> {
     pub async fn fill(&mut self) {
         let dossiers = (0..DOSSIERS).map(|n| doc! { "_id": format!("D{n}"), "holds": [] });
         self.write("dossiers", Write::Put(dossiers.collect())).await;
+        self.add_teams().await;
         for collection in self.model.collections {
+            self.write(&format!("{collection}_parts"), Write::Put(Vec::new())).await;
             self.write(&format!("{collection}_text"), Write::Put(Vec::new())).await;
             // The pairing needs a file.
             let n = self.add_empty_record(collection, None).await;
@@ -36,6 +38,10 @@ impl Platform<'_> {
 
     pub async fn act(&mut self) {
         let n = self.random.usize(..self.model.records.len());
+        if self.model.has_families && self.random.u8(..3) == 0 {
+            self.change_a_family(n).await;
+            return self.model.note_holds();
+        }
         let (record, key) = (&self.model.records[n], self.random.choice(KEYS).unwrap());
         let has_objects = self.model.collections.contains(&DOCUMENTS);
         let is_free =
@@ -59,7 +65,9 @@ impl Platform<'_> {
                     self.set("objects", object_id(key), doc! { "refs": 0 }).await;
                 }
             }
-            14..=17 if record.survives() && record.action == "review" => self.review(n).await,
+            14..=17 if record.survives() && record.in_steps_since.is_none() && record.action == "review" => {
+                self.review(n).await
+            }
             _ if record.is_flat() && is_free(&record.id) => {
                 let n = self.add_empty_record(NOTES, Some(record.id.clone())).await;
                 self.upload(n).await;
@@ -83,6 +91,9 @@ impl Platform<'_> {
         for _ in 0..self.random.usize(..3) {
             self.upload(n).await;
         }
+        for _ in 0..if self.model.has_families { self.random.usize(..4) } else { 0 } {
+            self.add_part(n).await;
+        }
         if self.model.records[n].action == "review" && self.model.steps > 0 {
             self.review(n).await;
         }
@@ -95,7 +106,7 @@ impl Platform<'_> {
             self.model.records.iter().filter(|it| it.collection == collection).count()
         ));
         let document = doc! {
-            "_id": &id, "recordVersion": 1, "dossier": { "id": format!("D{dossier}") },
+            "_id": &id, "serial": n as i32, "team": format!("T{}", n % 2), "recordVersion": 1, "dossier": { "id": format!("D{dossier}") },
             "lifecycle": { "state": "closed", "holds": [] },
         };
         self.write(collection, Write::Insert(vec![document])).await;
@@ -104,6 +115,7 @@ impl Platform<'_> {
             collection,
             id: id.clone(),
             dossier,
+            team: n % 2,
             has_derived_copies,
             ..Record::default()
         });
@@ -225,12 +237,12 @@ impl Platform<'_> {
         self.set(self.model.records[n].collection, &self.model.records[n].id, set).await;
     }
 
-    async fn set(&self, collection: &str, id: impl Into<Bson>, set: Document) {
+    pub async fn set(&self, collection: &str, id: impl Into<Bson>, set: Document) {
         self.write(collection, Write::Update(vec![(vec![id.into()], Change { set, ..Change::default() })]))
             .await;
     }
 
-    async fn write(&self, collection: &str, write: Write) {
+    pub async fn write(&self, collection: &str, write: Write) {
         self.site.stage.store.write_alone(vec![(collection.to_owned(), write)]).await.unwrap();
     }
 }

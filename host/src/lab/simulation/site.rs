@@ -6,10 +6,10 @@ use std::sync::Arc;
 use tempfile::TempDir;
 
 use super::gates::{Gates, Stage};
-use super::model::{DOCUMENTS, Model, NOTES};
+use super::model::{DOCUMENTS, LARGEST_FAMILY, Model, NOTES};
 use crate::base::{Actor, Source};
 use crate::config;
-use crate::content::Location;
+use crate::content::{ContentStore, Location};
 use crate::log::notary::LogSettings;
 use crate::policy::Bundle;
 use crate::record::Layout;
@@ -25,6 +25,9 @@ class = "class"
 keys = "files"
 dossiers = {}
 "#;
+
+/// Parts name their records by a serial number, which no later document uses again.
+const PARTS: &str = "field = 'of'\nto = 'serial'\nreference = 'text'\nkeys = 'file'\n";
 
 pub struct Site<'a> {
     pub stage: Arc<Stage>,
@@ -45,13 +48,20 @@ impl<'a> Site<'a> {
                 if *name == DOCUMENTS { "layout = 'default'" } else { FLAT }
             );
             config += if *name == NOTES && model.is_compact { "evidence = 'compact'\n" } else { "" };
+            if model.has_families {
+                config += &format!(
+                    "[collections.{name}.parents.team]\ncollection = 'teams'\nfield = 'team'\nto = 'code'\n"
+                );
+                config += &format!("[[collections.{name}.parts]]\ncollection = '{name}_parts'\n{PARTS}");
+            }
             if model.has_derived_copies {
                 config += &format!("[[derived]]\nof = '{name}'\ncollection = '{name}_text'\nfield = 'of'\n");
                 config += &format!("[[derived]]\nof = '{name}'\nprefix = 'thumbnails/{name}/{{id}}/'\n");
             }
         }
-        let layouts =
+        let mut layouts =
             config::parse_layouts(&Source::new(Path::new("simulated"), config.as_bytes()).unwrap()).unwrap();
+        layouts.iter_mut().for_each(|layout| layout.largest_family = Some(LARGEST_FAMILY));
         let (stage, folder) = (Stage::new(crate::store::in_memory().unwrap()), tempfile::tempdir().unwrap());
         Self { stage, settings, policy: 0, bundles, layouts, folder }
     }
@@ -71,7 +81,7 @@ impl<'a> Site<'a> {
                 actor,
                 store: store.clone(),
                 store_name: "simulation".into(),
-                content: Box::new(gates.clone()),
+                content: (Box::new(gates.clone()) as Box<dyn ContentStore>).into(),
                 bundle: self.bundles[self.policy].clone(),
                 layouts: self.layouts.clone(),
                 settings: self.settings,

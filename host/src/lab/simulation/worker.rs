@@ -23,6 +23,10 @@ pub struct Counts {
     pub transferred: u64,
     pub reused: u64,
     pub derived: u64,
+    /// Rows of parts that went, claims of families that go in steps, and those of them that were made void.
+    pub parts: u64,
+    pub large: u64,
+    pub voided: u64,
     /// Undisturbed runs that their time budget cut short.
     pub stops: u64,
 }

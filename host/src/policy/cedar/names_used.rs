@@ -29,7 +29,8 @@ pub fn fields(names: &BTreeSet<String>, vocabulary: &Vocabulary) -> Vec<String> 
     let field = |name: &String| {
         let attribute = vocabulary.attributes.get(name)?;
         let place = attribute.collection.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
-        Some(format!("{name} = {}{place}", attribute.path))
+        let parent = attribute.of.as_ref().map(|it| format!(" of {it}")).unwrap_or_default();
+        Some(format!("{name} = {}{parent}{place}", attribute.path))
     };
     names.iter().filter(|_| names.contains("attrs")).filter_map(field).collect()
 }

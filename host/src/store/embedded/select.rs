@@ -85,6 +85,7 @@ fn compared(bound: &Bson, passes: fn(Ordering) -> bool) -> impl Fn(&Bson) -> boo
     let bound = bound.clone();
     move |value| match (value, &bound) {
         (Bson::DateTime(value), Bson::DateTime(bound)) => passes(value.cmp(bound)),
+        (Bson::ObjectId(value), Bson::ObjectId(bound)) => passes(value.cmp(bound)),
         _ => value::number(value)
             .zip(value::number(&bound))
             .and_then(|(a, b)| a.partial_cmp(&b))

@@ -40,6 +40,11 @@ impl MongoAddress {
         }
     }
 
+    /// `url`, if it can be written into a file for all to see.
+    pub fn unless_secret(url: &str) -> Option<&str> {
+        Some(url).filter(|_| !["@", "password", "token"].iter().any(|sign| url.to_lowercase().contains(sign)))
+    }
+
     /// A database that the URL names to no purpose: it is neither the one in use, nor the user's.
     pub fn other_database(&self) -> Option<&str> {
         let is_the_users = self.url.credential.as_ref().is_some_and(|it| it.source.is_none());

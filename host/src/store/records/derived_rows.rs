@@ -68,7 +68,7 @@ impl<'a> RowSearch<'a> {
     }
 
     fn reading(&self, query: Query) -> Query {
-        let holds = holds::paths_in_parts(self.layout).map(String::from);
+        let holds = holds::paths_in_parts(self.layout).into_iter();
         query.reading_alike(holds.chain(self.in_its_collection().flat_map(Derived::paths)))
     }
 
@@ -83,6 +83,7 @@ impl<'a> RowSearch<'a> {
         let equality = Equality::among(reader, &self.layout.documents, ids).await?;
         let own: HashMap<&Id, &Id> = self.records.iter().map(|id| (equality.common(id), id)).collect();
         let as_in_the_search = |id| own.get(equality.common(id)).copied().unwrap_or(id).clone();
+        let hold_paths = holds::paths_in_parts(self.layout);
         let found = rows.iter().zip(&owners).map(|(row, owners)| DerivedRow {
             id: Id::of(row),
             owners: owners.iter().map(as_in_the_search).collect(),
@@ -91,7 +92,7 @@ impl<'a> RowSearch<'a> {
                 .filter(|it| it.name != self.derived.name)
                 .flat_map(|it| it.owners_of(row))
                 .collect(),
-            holds: Holds::on_part(self.layout, row, self.collection)
+            holds: Holds::on_row(row, &hold_paths, self.collection)
                 .or_doubt(self.derived.doubt_about(row, &self.layout.documents)),
         });
         Ok(found

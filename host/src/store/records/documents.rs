@@ -1,13 +1,12 @@
 //! A record's own document, and what each step writes to it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use bson::{Bson, Document, doc};
 
 use crate::base::{Id, Moment, is_off};
-use crate::record::holds::{self, DossiersById};
 use crate::record::{DISPOSING, Layout, Lifecycle, Shape, field};
-use crate::store::equality::{Equality, by_asked_id};
+use crate::store::equality::Equality;
 use crate::store::error::{StoreError, StoreResult};
 use crate::store::query::{Change, Query, Test, Write};
 use crate::store::{Read, Transaction};
@@ -35,21 +34,6 @@ pub async fn read(
         }
     }
     Ok(documents)
-}
-
-/// The dossiers of `documents` with their holds, each under the id by which a document names it.
-pub async fn dossiers<'a>(
-    reader: &dyn Read,
-    layout: &Layout,
-    documents: impl IntoIterator<Item = &'a Document>,
-) -> StoreResult<DossiersById> {
-    let Some(place) = &layout.dossiers else { return Ok(HashMap::new()) };
-    let ids: HashSet<Id> =
-        documents.into_iter().filter_map(|it| holds::dossier_id(layout, it).ok()?).collect();
-    let rows = reader
-        .find(&place.collection, &Query::by_id(&ids).reading_alike(holds::paths_in_dossiers(layout, place)))
-        .await?;
-    by_asked_id(reader, &place.collection, ids, rows).await
 }
 
 /// The documents that are in none of these states. A flat document has no state.

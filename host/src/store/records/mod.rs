@@ -3,6 +3,10 @@
 pub mod derived_rows;
 pub mod documents;
 pub mod due;
+pub mod families;
+pub mod key_rows;
 pub mod objects;
+pub mod parts;
+pub mod references;
 pub mod stamps;
 pub mod versions;

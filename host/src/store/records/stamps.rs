@@ -63,7 +63,7 @@ impl<'a> Stamps<'a> {
         let awaits = self.field("awaits");
         let mut indexes = vec![
             index("dispono_stamps", [awaits.clone(), self.field("due")], self.among(Query::all())),
-            index("dispono_stamps_platform", [awaits, self.layout.due.clone()], self.awaiting(PLATFORM)),
+            index("dispono_stamps_platform", [awaits, self.layout.due().clone()], self.awaiting(PLATFORM)),
         ];
         // A wildcard, since a collection has at most 64 indexes and a schedule any number of events.
         let any_event = self.layout.events.iter().map(|path| [self.field("event"), format!("{path}.$**")]);
@@ -76,7 +76,7 @@ impl<'a> Stamps<'a> {
         let any_stamp = Test::In([DATE, PLATFORM, EVENT, NOTHING].map(Into::into).into());
         let mut queries = vec![
             self.awaiting(DATE).and(&self.field("due"), Test::After(now).negated()),
-            self.awaiting(PLATFORM).and(&self.layout.due, Test::After(now).negated()),
+            self.awaiting(PLATFORM).and(self.layout.due(), Test::After(now).negated()),
         ];
         if let Some(events) = &self.layout.events {
             for name in &schedules.events {

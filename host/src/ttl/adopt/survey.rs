@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use mongodb::{Collection, Database};
 
 use crate::base::{Moment, value};
-use crate::record::dating::{Absent, Dating, Lists};
+use crate::record::date_field::{DateField, Lists};
 use crate::record::field;
 use crate::store::StoreResult;
 use crate::ttl::audit::settings::TtlSetting;
@@ -89,11 +89,11 @@ impl OddDates {
         ] };
         let mut rows =
             rows.find(doc! { "$and": [filter, odd] }).projection(doc! { field::root(path): 1 }).await?;
-        let dating = Dating { absent: Absent::Never, lists: Lists::Earliest, ..Dating::default() };
+        let date = DateField { lists: Lists::Earliest, ..DateField::at(path) };
         let mut counts = Self::default();
         while let Some(row) = rows.try_next().await? {
             let is_text = matches!(field::reach(&row, path)[..], [Bson::String(_)]);
-            match (dating.read(&row, path, &TimeZone::UTC).is_ok(), is_text) {
+            match (date.read(&row, &TimeZone::UTC).is_ok(), is_text) {
                 (true, true) => counts.readable_text += 1,
                 (true, false) => {}
                 (false, true) => counts.unreadable_text += 1,

@@ -4,8 +4,8 @@ use jiff::Span;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
+use super::Moment;
 use super::period::Period;
-use crate::base::Moment;
 
 #[derive(Clone, Debug)]
 pub struct Calendar {

@@ -27,7 +27,7 @@ pub fn is_like_a_hold(name: &str) -> bool {
 }
 
 /// `legal hold`, from `legalHold` or `LEGAL_HOLD`.
-fn words_of(name: &str) -> String {
+pub fn words_of(name: &str) -> String {
     let (mut words, mut follows_lowercase) = (String::new(), false);
     for c in name.chars() {
         if !c.is_ascii_alphabetic() || follows_lowercase && c.is_ascii_uppercase() {

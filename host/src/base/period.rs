@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Span;
 
-use crate::base::names::folded;
+use super::names::folded;
 
 pub const HINT: &str =
     "write a number and a unit: `7y`, `18 months`, `P1Y6M`, `90d`, `72h`, `30 minutes` or `0`";
@@ -78,7 +78,7 @@ pub enum Unit {
 }
 
 impl Unit {
-    pub(super) fn on(self, period: &str) -> String {
+    pub fn on(self, period: &str) -> String {
         let unit = match self {
             Self::Years => "y",
             Self::Months => " months",
