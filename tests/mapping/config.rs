@@ -12,7 +12,7 @@ fn a_mapping_that_could_mislead_is_refused_with_its_line() {
         ("[collections.a]".into(), "there is no `date`"),
         (format!("{flat}hold = \"h\""), "unknown field `hold`"),
         (format!("{flat}after = \"6m\""), "6m"),
-        (format!("{flat}after = \"1 year\""), "weeks, days or smaller units"),
+        (format!("{flat}grace = \"1 year\""), "weeks, days or smaller units"),
         (format!("{flat}unit = \"days\""), "unknown variant `days`"),
         (format!("{flat}holds = [\"a.0\"]"), "`a.0` is not the path of a field"),
         (format!("{flat}holds = \"$where\""), "is not the path of a field"),

@@ -38,7 +38,7 @@ fn a_key_whose_neglect_could_destroy_or_keep_the_wrong_thing_is_refused_with_its
             format!("{content}[stub]\nkeep = [\"current.object.key\"]"),
             ":7: `stub.keep` has no effect: `current.",
         ),
-        (format!("{ITEMS}keys = \"sizes.*.file\""), ":5: `sizes.*.file` is not the path of a field: a `*`"),
+        (format!("{ITEMS}holds = \"sizes.*.file\""), ":5: `sizes.*.file` is not the path of a field: a `*`"),
         (format!("{ITEMS}holds = \"cases[].hold\""), ":5: `cases[].hold` is not the path of a field: a list"),
         (format!("{ITEMS}holds = \"cases[0]\""), ":5: `cases[0]` is not the path of a field"),
         (

@@ -265,7 +265,7 @@ fn a_plan_counts_the_copies_that_would_go_and_those_that_it_cannot_find() {
     site.dispono("init").exits(0);
     let copies = || -> Value { site.dispono("plan --json").exits(0).of_kind("plan")[0]["copies"].take() };
     let expected = json!({
-        "files": 2, "files_shared": 1, "files_absent": 1,
+        "parts": 0, "parts_shared": 0, "files": 2, "files_shared": 1, "files_absent": 1,
         "derived_rows": 3, "derived_files": 2, "derived_shared": 1, "derived_absent": 3,
     });
     assert_eq!(copies(), expected);

@@ -1,7 +1,7 @@
 //! The fields by which rows name their record or their files. One may be misspelt in the config, and an
 //! application may have renamed one, so each is looked for in a sample of its collection.
 
-use super::link_sample::{self, Sample};
+use super::link_sample::{self, MOST_PREFIXES, Sample};
 use crate::base::quoted;
 use crate::ledger::link_fields::{self, LinkField};
 use crate::record::derived::Kind;
@@ -46,6 +46,16 @@ impl LinkFields {
             let mut found = purpose.unsampled(collection, field);
             let position = known.iter().position(|it| it.is_about_the_same_as(&found));
             let other = if let Use::Related { other, .. } = purpose { other } else { collection };
+            // An application can start to write its references with a prefix at any time.
+            if let (Use::Owner(part), Some(position)) = (purpose, position)
+                && part.link.prefix.is_empty()
+            {
+                let (prefixes, texts) =
+                    (&mut known[position].prefixes, Sample::of_texts(store, collection, field).await?);
+                prefixes.truncate(MOST_PREFIXES);
+                prefixes
+                    .extend(Vec::from_iter(texts.prefixes().into_iter().filter(|it| !prefixes.contains(it))));
+            }
             // A collection that is missing is reported by itself.
             if position.is_some() && !anew
                 || !has_any(store, collection, Query::all()).await?

@@ -2,17 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 
 use crate::base::{Id, plain_text, spelt_as};
 use crate::record::link::{self, Link, prefix_of};
 use crate::record::{field, spelling};
-use crate::store::{Query, Scan, StoreError, StoreResult, has_any};
+use crate::store::{Kind, Query, Scan, StoreError, StoreResult, Test, has_any};
 
 /// Of the oldest rows, and again of the newest. They take about a second.
 const ROWS_SAMPLED: usize = 5000;
 /// Each adds a value for every owner to a batch's query.
-const MOST_PREFIXES: usize = 3;
+pub const MOST_PREFIXES: usize = 3;
+const TEXTS_SAMPLED: usize = 20;
 const VALUES_AT_ONCE: usize = 500;
 
 #[derive(Default)]
@@ -74,6 +75,14 @@ impl Sample {
             }
         }
         Ok(sample)
+    }
+
+    /// A few of the texts in an indexed `field`. It is cheap enough for every run.
+    pub async fn of_texts(store: &dyn Scan, collection: &str, field: &str) -> StoreResult<Self> {
+        let texts = Query::all().and(field, Test::Is(Kind::Text)).reading([field]).at_most(TEXTS_SAMPLED);
+        let rows: Vec<_> = store.scan(collection, texts).await?.try_collect().await?;
+        let ids = rows.iter().flat_map(|row| field::texts(row, field)).map(Id::new).collect();
+        Ok(Self { ids, ..Self::default() })
     }
 
     /// The commonest starts of its texts that could be before an id.

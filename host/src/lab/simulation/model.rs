@@ -188,7 +188,7 @@ impl Model {
     }
 
     /// Whether its parts and their files are too many for one transaction.
-    fn is_large(&self, record: &Record) -> bool {
+    pub fn is_large(&self, record: &Record) -> bool {
         let own = self.parts.iter().filter(|it| {
             it.gone_under.is_none() && it.owners.iter().any(|n| std::ptr::eq(&self.records[*n], record))
         });
