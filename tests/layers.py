@@ -18,7 +18,7 @@ LAYERS = [
     "schedule",
     "policy",
     "store",
-    "content",
+    "content plugin",
     "log",
     "ledger",
     "work",

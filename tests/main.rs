@@ -54,6 +54,20 @@ mod families {
     mod stores;
 }
 
+mod erasure {
+    mod config;
+    mod redaction;
+    mod requests;
+    pub mod shop;
+}
+
+mod plugins {
+    mod authoring;
+    mod meilisearch;
+    mod sandbox;
+    mod webhook;
+}
+
 mod misfits {
     mod advice;
     mod commands;

@@ -47,6 +47,12 @@ need_seaweedfs() {
     PATH=$PATH:$tools/seaweedfs/bin
 }
 
+need_meilisearch() {
+    command -v meilisearch >/dev/null && return
+    install_tool meilisearch 'Put `meilisearch` 1.5 or later on the PATH' meilisearch=1.5
+    PATH=$PATH:$tools/meilisearch/bin
+}
+
 need_go() {
     command -v go >/dev/null && return
     install_tool go 'Put `go` 1.19 or later on the PATH' go-nocgo=1.26
@@ -70,9 +76,10 @@ make_venv() {
 }
 
 need_python_tools() {
-    if [ ! -x "$tools/python/bin/bagit.py" ]; then
+    if ! "$tools/python/bin/python" -c "import standardwebhooks" 2>/dev/null; then
         make_venv python
-        "$tools/python/bin/pip" install --quiet componentize-py==0.25.1 ruff==0.17.8 mypy==2.5.0 bagit==1.9.0
+        "$tools/python/bin/pip" install --quiet componentize-py==0.25.1 ruff==0.17.8 mypy==2.5.0 bagit==1.9.0 \
+            standardwebhooks==1.0.0
     fi
     PATH=$PATH:$tools/python/bin
 }

@@ -8,6 +8,7 @@
 )]
 
 mod data;
+mod erasure;
 mod families;
 mod flat;
 mod log;
@@ -35,6 +36,8 @@ const PARTS: &[Part] = &[
     ("flat-scale", ["ten times as many", "compact evidence"], flat::tenfold),
     ("parts", ["rows, in families", "deleteMany"], families::many),
     ("family", ["rows, in one family", "deleteMany"], families::one_large),
+    ("erasure", ["requests among 10 times", "requests among 1,000"], erasure::request),
+    ("meilisearch", ["a run with the plugin", "a run, then bare calls"], erasure::meilisearch),
     ("phases", ["both phases", "the floor"], phases::against_the_floor),
     ("grace", ["both runs", "the floor"], phases::with_a_grace),
     ("each", ["both phases", "one by one"], one_by_one::against_batches),

@@ -21,6 +21,7 @@ mod governance;
 pub mod lab;
 mod ledger;
 mod log;
+mod plugin;
 mod policy;
 mod record;
 mod schedule;

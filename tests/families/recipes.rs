@@ -1,9 +1,13 @@
 //! The recipes under `policies/`, on data in their applications' shapes.
 
+use std::collections::BTreeSet;
+
 use bson::oid::ObjectId;
 use bson::{Document, doc};
+use serde_json::json;
 
 use super::stores::put_by_id;
+use crate::support::meilisearch::Meilisearch;
 use crate::support::seaweed::{Bucket, Kind, REGION, Seaweed};
 use crate::support::*;
 
@@ -77,7 +81,8 @@ fn rocket_chat() {
 
 #[test]
 fn librechat() {
-    let (site, user) = (Site::example("librechat"), ObjectId::new());
+    let (search, user) = (Meilisearch::shared(), ObjectId::new());
+    let site = Site::example_with("librechat", &[("http://127.0.0.1:7700", &search.url)]);
     let uuid = |name: &str| format!("{name:0>8}-5b1e-4c7a-9d3f-2a6e8c0b4f17");
     let path = |name: &str| format!("images/{user}/{}__{name}.png", uuid(name));
     let file = |name: &str, context: &str| {
@@ -92,9 +97,9 @@ fn librechat() {
     let conversation = |name: &str, days: [i64; 2], fields: Document| {
         let own = doc! { "conversationId": uuid(name), "user": user.to_hex(), "updatedAt": days_ago(days[0]), "__v": 0 };
         site.db.insert("conversations", [with(own.clone(), doc! { "title": name, "endpoint": "openAI" })]);
-        let question = with(own.clone(), doc! { "messageId": uuid("q"), "isCreatedByUser": true });
-        let answer =
-            doc! { "messageId": uuid("a"), "parentMessageId": uuid("q"), "updatedAt": days_ago(days[1]) };
+        let question =
+            with(own.clone(), doc! { "messageId": uuid(&format!("q{name}")), "isCreatedByUser": true });
+        let answer = doc! { "messageId": uuid(&format!("a{name}")), "parentMessageId": question.get("messageId"), "updatedAt": days_ago(days[1]) };
         site.db.insert("messages", [with(question, fields), with(own.clone(), answer)]);
         ["sharedlinks", "toolcalls"].iter().for_each(|name| site.db.insert(name, [own.clone()]));
     };
@@ -107,6 +112,16 @@ fn librechat() {
     conversation("resumed", [400, 2], doc! { "files": [reused] });
     conversation("agent", [400, 400], doc! { "files": [file("manual", "agents")] });
 
+    let indexes = [("conversations", "convos", "conversationId"), ("messages", "messages", "messageId")];
+    let stored = |collection, key| {
+        BTreeSet::from_iter(
+            site.db.find(collection, doc! {}).iter().map(|it| it.get_str(key).unwrap().to_owned()),
+        )
+    };
+    for (collection, index, key) in indexes {
+        search.add(index, key, stored(collection, key).into_iter().map(|id| json!({ key: id })));
+    }
+
     assert_eq!(site.run().exits(1).says("`only`").tally()["marked"], 1);
     site.end_grace();
     assert_eq!(site.run().exits(1).tally()["disposed"], 1);
@@ -116,5 +131,8 @@ fn librechat() {
         ["own", "drawn", "reused", "manual"].map(|it| site.has_file(&path(it))),
         [false, false, true, true]
     );
+    for (collection, index, key) in indexes {
+        assert_eq!(search.ids(index, key), Vec::from_iter(stored(collection, key)));
+    }
     site.assert_proven();
 }

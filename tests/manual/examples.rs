@@ -8,16 +8,18 @@ use super::reader::Reader;
 use crate::support::*;
 
 /// Each has a test below.
-const TESTED_APART: [&str; 13] = [
+const TESTED_APART: [&str; 15] = [
     "README.md",
     "docs/collections.md",
     "docs/content.md",
+    "docs/erasure.md",
     "docs/evidence.md",
     "docs/families.md",
     "docs/findings.md",
     "docs/formats.md",
     "docs/holds.md",
     "docs/operating.md",
+    "docs/redaction.md",
     "docs/reviews.md",
     "docs/running.md",
     "docs/schedules.md",
@@ -110,6 +112,30 @@ fn a_conversation_goes_with_its_parts_unless_its_team_is_held() {
     }
     Reader::at("docs/families.md", &site).follow_to_the_end();
     assert!(site.ids("reactions") == ["b"] && site.has_file("b") && !site.has_file("a"));
+}
+
+#[test]
+fn an_order_loses_its_buyers_details() {
+    let site = Site::before_init();
+    let order = doc! { "_id": "A-1001", "createdAt": days_ago(100), "ip": "x", "email": "y", "deliveries": [{ "phone": "z" }] };
+    site.db.insert("orders", [order]);
+    Reader::at("docs/redaction.md", &site).follow_to_the_end();
+    assert_eq!(
+        site.db.find("orders", doc! { "email": "erased-A-1001", "ip": null, "deliveries": [{}] }).len(),
+        1
+    );
+}
+
+#[test]
+fn a_person_is_erased_from_all_but_the_invoices() {
+    let site = Site::before_init();
+    let row =
+        doc! { "email": "ann@example.com", "ip": "x", "createdAt": days_ago(1), "lastSeen": days_ago(1) };
+    ["profiles", "orders", "invoices"].iter().for_each(|name| site.db.insert(name, [row.clone()]));
+    Reader::at("docs/erasure.md", &site).follow_to_the_end();
+    let left = ["profiles", "orders", "invoices"]
+        .map(|name| site.db.find(name, doc! { "email": "ann@example.com" }).len());
+    assert!(left == [0, 0, 1] && site.folder.path("answer.html").exists());
 }
 
 #[test]

@@ -25,9 +25,13 @@ impl Folder {
         self.dispono("policy eval policies records.json --json --as-of 2025-01-01")
     }
 
-    /// `policy build`, with the Rust compiler that `GUEST_RUSTC` names if it is set.
     pub fn build(&self, arguments: &str) -> Ran {
-        let mut command = self.command(&format!("policy build {arguments}"));
+        self.compiling(&format!("policy build {arguments}"))
+    }
+
+    /// With the Rust compiler that `GUEST_RUSTC` names if it is set.
+    pub fn compiling(&self, arguments: &str) -> Ran {
+        let mut command = self.command(arguments);
         command.envs(std::env::var_os("GUEST_RUSTC").map(|rustc| ("RUSTC", rustc)));
         command.env("CARGO_TARGET_DIR", super::project("guests/target"));
         // Panic messages would otherwise put this machine's paths into a component that is checked in.

@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::seaweed;
+use super::{meilisearch, receiver, seaweed};
 
 pub struct Folder(TempDir);
 
@@ -59,6 +59,7 @@ impl Folder {
             .env("AWS_EC2_METADATA_DISABLED", "true");
         command.env("AWS_ENDPOINT_URL", "http://127.0.0.1:1").env_remove("AWS_ENDPOINT_URL_S3");
         command.env_remove("AWS_SESSION_TOKEN").env_remove("AWS_PROFILE");
+        command.env("MEILI_KEY", meilisearch::KEY).env("WEBHOOK_SECRET", receiver::SECRET);
         command.env_remove("DISPONO_STORE_URL").env_remove("CARGO_MANIFEST_DIR");
         command
     }

@@ -1,4 +1,4 @@
-//! WebAssembly policies for tests, in the text format.
+//! WebAssembly policies and plugins for tests, in the text format.
 
 use wit_component::{ComponentEncoder, StringEncoding};
 use wit_parser::{ManglingAndAbi, Resolve};
@@ -32,6 +32,26 @@ pub fn permitting(mischief: &str) -> Vec<u8> {
             (i32.const 0)))"#
     );
     let wit = std::fs::read_to_string(project("wit/policy.wit")).unwrap();
+    of_world(&wit, |_, _| wat::parse_str(&module).unwrap())
+}
+
+/// A plugin whose check passes. In place of a purge it runs `mischief`, and then answers for no record.
+pub fn purging(mischief: &str) -> Vec<u8> {
+    let module = format!(
+        r#"(module
+          (memory (export "memory") 1)
+          (global $free (mut i32) (i32.const 1024))
+          (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32)
+            (global.get $free)
+            (global.set $free (i32.and (i32.const -8)
+              (i32.add (global.get $free) (i32.add (local.get 3) (i32.const 7))))))
+          (func (export "dispono:purge/purger@1.0.0#check") (param i32 i32 i32 i32 i32 i32 i32 i32) (result i32)
+            (i32.const 0))
+          (func (export "dispono:purge/purger@1.0.0#purge") (param i32 i32 i32 i32 i32 i32 i32 i32 i32 i32) (result i32)
+            {mischief}
+            (i32.const 0)))"#
+    );
+    let wit = std::fs::read_to_string(project("wit/purge/purge.wit")).unwrap();
     of_world(&wit, |_, _| wat::parse_str(&module).unwrap())
 }
 

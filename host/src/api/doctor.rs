@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
+use super::plugins;
 use super::session::{OnEvent, Session};
 use crate::base::Result;
 use crate::doctor;
@@ -60,6 +61,7 @@ pub async fn examine(session: &Session, request: Request, on_event: OnEvent<'_>)
         let (job, fit) = session.open_job_to_examine(access).await?;
         let editor = Editor::start(&job, &watcher).await?;
         let progress = |check: &str| session.progress(|| format!("checking {check}"));
+        plugins::doubts(&session.config()?.plugins, true).await?.iter().for_each(|event| editor.tell(event));
         doctor::examine(
             &editor,
             job.archive.as_deref(),
@@ -91,6 +93,8 @@ fn remedy(finding: &str) -> &'static str {
         "orphaned_copy" => "delete the row, once you have seen that it is a copy of that record",
         "mistyped_copy" => "give the id in its record's own type or, where it is text, set `as_text = true`",
         "near_match" => "correct the documents, or add their spelling to the mapping",
+        "erased_record" => "open a new request for its subject, with `dispono erase request`",
+        "plugin" => "correct its table in the config, or its service",
         "unversioned" => "add the version",
         "stuck" => "`dispono run`, which finishes it or says why not",
         "unmarked" => "put back its state and its pointers",

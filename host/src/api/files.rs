@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
@@ -52,6 +52,15 @@ pub fn draft(path: &Path) -> Result<NamedTempFile> {
     create_folder(folder)?;
     let file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder);
     file.map_err(|cause| Error::file(path, cause))
+}
+
+/// Where a guest's component goes unless its builder says: beside the `project`, under its name.
+pub fn component_beside(project: &Path) -> Result<PathBuf> {
+    let named = match project.file_name() {
+        Some(_) => project.components().collect(),
+        None => project.canonicalize().map_err(|cause| Error::file(project, cause))?,
+    };
+    Ok(named.with_added_extension("wasm"))
 }
 
 /// Keeps a mistyped name from replacing a file that is no HTML page.

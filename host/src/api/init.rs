@@ -7,7 +7,7 @@ use std::sync::Arc;
 pub use crate::copies::pairing::Pairing;
 
 use super::session::{Session, open_store};
-use super::{bundle, files};
+use super::{bundle, files, plugins};
 use crate::authoring::templates::{self, Language};
 use crate::base::{Error, Result};
 use crate::config::{self, Config, Environment};
@@ -64,6 +64,7 @@ pub async fn set_up(session: &Session, request: Request) -> Result<SetUp> {
         return Err(Error::file(path, "there is no config, and the starter is not for a real store")
             .hint("write the config, or unset DISPONO_STORE_URL to get a starter for the embedded store"));
     }
+    let plugin_warnings = plugins::doubts(&config.plugins, false).await?;
     let store = open_or_create(&config, request.guard).await?;
     let policies = config.policies.clone();
     let archive = config.archive.as_ref().and_then(Location::folder).cloned();
@@ -96,6 +97,7 @@ pub async fn set_up(session: &Session, request: Request) -> Result<SetUp> {
         for place in job.content.places() {
             warnings.extend(warning_unless_it_may_delete(&*place.store).await.map_err(Error::midway)?);
         }
+        warnings.extend(plugin_warnings);
         Ok(Checks { findings, warnings })
     };
     Ok(SetUp {

@@ -10,8 +10,8 @@ use serde::Serialize;
 pub use crate::config::duration::parse as parse_time_budget;
 
 use super::exit::Exit;
-use super::files;
 use super::session::{Session, open_store};
+use super::{files, plugins};
 use crate::base::{Error, Result};
 use crate::config::Config;
 use crate::disposition;
@@ -56,6 +56,7 @@ pub async fn run(session: &Session, request: Request, watcher: Watcher<'_>) -> R
     let run: Result<Finished> = async {
         let mut job = session.open_job(Access::Write).await?;
         job.read_only.settings.time_budget = request.time_budget.or(job.settings.time_budget);
+        job.plugins = plugins::for_a_run(&config.plugins)?;
         let (run, tally) = disposition::run(&job, request.max_disposals, &watcher).await?;
         Ok(Finished { tally, run, policy_hash: job.bundle.hash.clone() })
     }

@@ -1,5 +1,6 @@
 //! Who is asking and under which config, and how an operation opens what that config names.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -117,7 +118,13 @@ impl Session {
             review: config.review,
             stop: self.stop.clone(),
         };
-        Job { read_only, store, archive: config.archive.and_then(|it| it.file_writer()), log: config.log }
+        Job {
+            read_only,
+            store,
+            archive: config.archive.and_then(|it| it.file_writer()),
+            log: config.log,
+            plugins: BTreeMap::new(),
+        }
     }
 
     /// Does work that writes to the log, and then tries to seal what it wrote.

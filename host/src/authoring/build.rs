@@ -8,6 +8,7 @@ use serde_json::Value;
 use wit_component::ComponentEncoder;
 
 use crate::base::{Error, Result};
+use crate::plugin::Component;
 use crate::policy::Bundle;
 
 pub const WORLD: &str = include_str!("../../wit/policy.wit");
@@ -28,7 +29,14 @@ pub fn component(project: &Path) -> Result<Vec<u8>> {
         std::fs::write(&path, text).map(|()| path).map_err(Error::unfinished)
     };
     if project.join("Cargo.toml").exists() {
-        std::fs::write(&built, rust(&project)?).map_err(Error::unfinished)?;
+        std::fs::write(
+            &built,
+            rust(
+                &project,
+                "a policy may import nothing: leave out crates that need a clock, randomness or JavaScript",
+            )?,
+        )
+        .map_err(Error::unfinished)?;
     } else if project.join("policy.py").exists() {
         wrapper("dispono_wrapper.py", PYTHON_WRAPPER)?;
         let mut tool = Command::new("componentize-py");
@@ -59,7 +67,21 @@ pub fn component(project: &Path) -> Result<Vec<u8>> {
     Ok(bundle.files.swap_remove(0).bytes)
 }
 
-fn rust(project: &Path) -> Result<Vec<u8>> {
+/// Returns a purge plugin's bytes, and the same once it is loaded.
+pub fn plugin(project: &Path) -> Result<(Vec<u8>, Component)> {
+    if !project.join("Cargo.toml").exists() {
+        return Err(Error::file(project, "there is no `Cargo.toml` here")
+            .hint("name a plugin's folder, or start one with `dispono plugin new`"));
+    }
+    let bytes = rust(
+        project,
+        "a plugin may import only WASI's HTTP, clocks and randomness: leave out crates that need JavaScript",
+    )?;
+    Component::compile(&bytes).map(|component| (bytes, component))
+}
+
+/// `imports` says what the guest may import.
+fn rust(project: &Path, imports: &str) -> Result<Vec<u8>> {
     let mut cargo = Command::new("cargo");
     cargo.args([
         "build",
@@ -86,8 +108,7 @@ fn rust(project: &Path) -> Result<Vec<u8>> {
     let bytes = std::fs::read(module).map_err(|cause| Error::file(module, cause))?;
     let component = ComponentEncoder::default().validate(true).module(&bytes).and_then(|mut it| it.encode());
     component.map_err(|cause| {
-        Error::file(module, format!("it cannot become a component: {cause:#}"))
-            .hint("a policy may import nothing: leave out crates that need a clock, randomness or JavaScript")
+        Error::file(module, format!("it cannot become a component: {cause:#}")).hint(imports)
     })
 }
 

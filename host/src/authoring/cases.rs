@@ -17,7 +17,8 @@ use crate::record::{Family, Layout, field};
 
 /// Ten thousand cases fit.
 const MAX_FILE_MIB: u64 = 4;
-const HINT: &str = "a `[[case]]` has `name`, `as_of`, `record` and `expect`, and may have `rule`, `due`, `roles`, `past_deadline` and `archive`. \
+const HINT: &str = "a `[[case]]` has `name`, `as_of`, `record` and `expect`, and may have `rule`, `due`, `roles`, `past_deadline`, `archive`, \
+    `erasure_requested` and `redact`. \
     A record has `class`, and may have `created`, `events`, `attrs`, `schedule`, `due`, `action`, `holds`, `state`, \
     `tenant`, `dossier` and `id`. In place of `record`, a case can have a `collection` and a `document`, which the \
     file's `config` maps, with `parents` by their names and `parts` by their collections";
@@ -35,6 +36,8 @@ pub struct Case {
     pub due: Option<ExpectedDue>,
     pub roles: Option<Vec<String>>,
     pub past_deadline: Option<bool>,
+    pub is_requested: bool,
+    pub is_a_redaction: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -75,6 +78,10 @@ struct Written {
     #[serde(default)]
     archive: bool,
     past_deadline: Option<bool>,
+    #[serde(default)]
+    erasure_requested: bool,
+    #[serde(default)]
+    redact: bool,
 }
 
 /// In the words that rules use, wherever a layout keeps them.
@@ -203,6 +210,8 @@ fn parse(path: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Ve
             due: due.transpose()?,
             roles: written.roles,
             past_deadline: written.past_deadline,
+            is_requested: written.erasure_requested,
+            is_a_redaction: written.redact,
         })
     };
     file.case.into_iter().map(one).collect()

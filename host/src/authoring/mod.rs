@@ -1,4 +1,4 @@
-//! Tools for those who write policies. None reads a config or a database by itself.
+//! Tools for those who write policies and plugins. None reads a config or a database by itself.
 
 pub mod build;
 mod case_rows;
@@ -7,6 +7,7 @@ pub mod diff;
 pub mod explain;
 pub mod exports;
 pub mod junit;
+pub mod plugin_cases;
 pub mod sample;
 pub mod stale;
 pub mod templates;

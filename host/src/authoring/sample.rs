@@ -11,6 +11,8 @@ use crate::record::field;
 
 const RECORDS: u32 = 360;
 const PER_DOSSIER: u32 = 20;
+/// The subject of a few records.
+pub const PERSON: &str = "customer-4711@example.com";
 const HELD_DOSSIER: u32 = 3;
 const DAY_MILLIS: i64 = 86_400_000;
 
@@ -44,7 +46,7 @@ impl Sample {
         sample
     }
 
-    pub fn collections(&self) -> [(&'static str, Vec<Document>); 4] {
+    pub fn collections(&self) -> [(&'static str, Vec<Document>); 5] {
         let dossier = |number| {
             let holds = Vec::from_iter((number == HELD_DOSSIER).then_some("tax-audit"));
             doc! { "_id": dossier_id(number), "holds": holds }
@@ -55,6 +57,7 @@ impl Sample {
         [
             ("documents", self.documents.clone()),
             ("dossiers", (0..RECORDS.div_ceil(PER_DOSSIER)).map(dossier).collect()),
+            ("profiles", vec![doc! { "_id": "P-1", "email": PERSON, "lastSeen": days_ago(3) }]),
             ("versions", self.versions.clone()),
             ("objects", self.references.iter().map(object).collect()),
         ]
@@ -88,6 +91,9 @@ impl Sample {
         };
         for (path, value) in particulars(class, number) {
             field::set(&mut document, path, value);
+        }
+        if [6, 27, 48].contains(&number) {
+            field::set(&mut document, "metadata.person", PERSON.into());
         }
         self.documents.push(document);
     }

@@ -1,4 +1,5 @@
-//! What a new bundle starts with: the same policy and the same tests, in any of four languages.
+//! What a new bundle starts with: the same policy and the same tests, in any of four languages. And what a new
+//! plugin starts with.
 
 use super::build::WORLD;
 
@@ -11,6 +12,18 @@ pub enum Language {
 }
 
 pub const GUEST_FOLDER: &str = "guest";
+
+/// The SDK comes along, so that the project builds with nothing else of Dispono's.
+pub const PLUGIN: [(&str, &str); 8] = [
+    (".gitignore", "/target/\n"),
+    ("Cargo.toml", include_str!("../../templates/plugin/manifest.toml")),
+    ("src/lib.rs", include_str!("../../templates/plugin/lib.rs")),
+    ("tests/cases.toml", include_str!("../../templates/plugin/cases.toml")),
+    ("sdk/Cargo.toml", include_str!("../../templates/plugin/sdk.toml")),
+    ("sdk/src/lib.rs", include_str!("../../templates/plugin/sdk.rs")),
+    ("sdk/src/http.rs", include_str!("../../templates/plugin/http.rs")),
+    ("sdk/wit/purge.wit", include_str!("../../wit/purge/purge.wit")),
+];
 
 /// Each file's path in the bundle, and its text.
 pub fn files(language: Language) -> Vec<(&'static str, &'static str)> {

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::cases::{Case, ExpectedDue};
-use crate::policy::{Bundle, Decision};
+use crate::base::Moment;
+use crate::policy::{Asked, Bundle, Decision, Progress, Reading};
+use crate::record::subject::OnErasure;
 
 pub struct TestRun {
     pub results: Vec<CaseResult>,
@@ -37,7 +39,7 @@ impl TestRun {
     pub fn of(bundle: &Bundle, cases: Vec<Case>) -> Self {
         let (mut results, mut decisive, mut schedules) = (Vec::new(), HashSet::new(), HashSet::new());
         for case in cases {
-            let reading = bundle.vocabulary.read(&case.document, &case.layout, &case.family);
+            let reading = reading_of(bundle, &case);
             let (actual, rulings) = bundle.decide_with_rulings(&reading, case.as_of);
             let mismatches =
                 mismatches(bundle, &case, &actual, reading.is_late(actual.is_dispose(), case.as_of));
@@ -64,6 +66,29 @@ impl TestRun {
 
     pub fn failures(&self) -> usize {
         self.results.iter().filter(|result| !result.passed).count()
+    }
+}
+
+fn reading_of(bundle: &Bundle, case: &Case) -> Reading {
+    let (vocabulary, layout, now) = (&bundle.vocabulary, &*case.layout, case.as_of);
+    let mut reading = vocabulary.read(&case.document, layout, &case.family);
+    let usual = if case.is_a_redaction { OnErasure::Redact } else { OnErasure::Destroy };
+    let action = layout.erasure.as_ref().map_or(usual, |it| it.action.clone());
+    let asked =
+        case.is_requested.then(|| Asked { request: "test".into(), at: now, action, names_others: false });
+    asked.iter().for_each(|asked| vocabulary.on_request(&mut reading, asked, now));
+    match (case.is_a_redaction, &layout.mapping) {
+        (false, _) => reading,
+        (true, None) => reading.of_a_redaction(vec!["some fields".into()], now, asked.as_ref()),
+        (true, Some(_)) => {
+            let progress = Progress { asked: asked.as_ref(), done: &[], marked: None };
+            let due =
+                vocabulary.due_redaction(&reading, (&case.document, layout, &case.family), progress, now);
+            due.map_or_else(
+                || reading.of_a_redaction(vec!["some fields".into()], Moment::END_OF_TIME, None),
+                |it| it.1,
+            )
+        }
     }
 }
 

@@ -4,8 +4,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::output::Output;
-use super::{describe, show};
-use crate::api::demo::{self, Example, Preparation};
+use super::{describe, erase, show};
+use crate::api::demo::{self, Erasure, Example, Preparation};
 use crate::api::{Exit, Session};
 use crate::base::{Id, Result, for_a_shell};
 
@@ -41,7 +41,13 @@ impl Demo {
             output.say("");
             show::print_status(output, status);
         }
-        print_next_steps(output, &demo.config, demo.held);
+        if let Some(Erasure { subject, reason, account }) = &demo.erasure {
+            output.say("");
+            output.say("A customer asks to be forgotten, and a second run sees to it:");
+            output.say(format!("  erase request {subject} --reason '{reason}'"));
+            erase::print_account(output, account, false);
+        }
+        print_next_steps(output, &demo.config, demo.held, demo.erasure.map(|it| it.account.summary.request));
         let config = demo.config.display().to_string();
         output.data("demo", json!({ "config": config, "run": demo.run, "tally": demo.tally }));
         // The errors among the samples are there on purpose.
@@ -69,13 +75,14 @@ fn print_preparation(output: &Output, step: Preparation) {
     }
 }
 
-fn print_next_steps(output: &Output, config: &Path, held: Option<Id>) {
+fn print_next_steps(output: &Output, config: &Path, held: Option<Id>, request: Option<String>) {
     // Cargo sets this for the programs that it runs.
     let program = if std::env::var_os("CARGO_MANIFEST_DIR").is_some() { "cargo run --" } else { "dispono" };
     let dispono = format!("{program} --config {}", for_a_shell(config));
     output.say("");
     output.say("Try next:");
     output.lines(held.map(|id| format!("  {dispono} show {id}")));
+    output.lines(request.map(|id| format!("  {dispono} erase show {id}")));
     for command in ["hold list", "review list", "log show", "log verify", "report", "plan --as-of 2040-01-01"]
     {
         output.say(format!("  {dispono} {command}"));

@@ -18,6 +18,30 @@ pub fn entry(entry: &Value) -> String {
     let (label, rest) = match text("kind") {
         "decision" => (text("decision"), format!("{id}{}", decision(entry))),
         "disposed" => ("disposed", format!("{id}{}{}", copies(&entry["copies"]), derived(&entry["derived"]))),
+        "redacted" => {
+            let parts = derived(&entry["derived"]).replace("deleted", "redacted");
+            (
+                "redacted",
+                format!(
+                    "{id}{}; {}{parts}",
+                    names(&entry["fields"]).unwrap_or("no field had a value".into()),
+                    copies(&entry["copies"])
+                ),
+            )
+        }
+        "erasure_requested" => (
+            "erasure opened",
+            format!(
+                "{}  for {} records, by {}{actor}{why}",
+                text("request"),
+                entry["records"],
+                text("deadline")
+            ),
+        ),
+        "erasure_done" => {
+            ("erasure done", format!("{}  {}", text("request"), nonzero_counts(&entry["records"])))
+        }
+        "erasure_cancelled" => ("erasure ended", format!("{}  Cancelled{actor}{why}", text("request"))),
         "parts_destroyed" => match derived(&entry["derived"]).strip_prefix("; ") {
             Some(rows) => ("one step", format!("{id}{rows}")),
             None => ("one step", format!("{id}files: {}", copies(&entry["copies"]))),
@@ -88,7 +112,15 @@ fn decision(entry: &Value) -> String {
     let reason = entry["reason"].as_str().unwrap_or_default();
     let late = if entry["past_deadline"] == true { " (past its deadline)" } else { "" };
     let short = if entry["shorter_than_class"] == true { " (its class has a longer schedule)" } else { "" };
-    format!("{step}{reason}{late}{short} [{}]", rules.collect::<Vec<_>>().join(", "))
+    let only = names(&entry["facts"]["redacts"])
+        .map(|fields| format!(" (only to redact {fields})"))
+        .unwrap_or_default();
+    format!("{step}{reason}{only}{late}{short} [{}]", rules.collect::<Vec<_>>().join(", "))
+}
+
+/// None for an empty list.
+fn names(list: &Value) -> Option<String> {
+    list.as_array().filter(|it| !it.is_empty()).map(|it| quoted(it.iter().filter_map(Value::as_str)))
 }
 
 /// `2 deleted, 1 shared`
@@ -150,11 +182,14 @@ pub fn tally(tally: &Tally, is_plan: bool) -> Vec<String> {
         (tally.waiting, "marked, and waiting"),
         (tally.restored, verb("restored", "to restore")),
         (if is_plan { tally.claimed } else { 0 }, "to destroy, as their grace is over"),
+        (if is_plan { tally.to_redact } else { 0 }, "of those above are only to be redacted"),
         (tally.resumable, "claimed earlier, and to finish"),
         (tally.transferred, "transferred to the archive"),
         (tally.disposed, &disposed),
         (tally.parts, "parts deleted with them"),
         (tally.derived, "derived rows and files deleted with them"),
+        (tally.redacted, "redacted"),
+        (tally.erasures, "erasure requests done"),
         (tally.unfinished, "claimed, but unfinished"),
         (tally.needs_approval, "awaiting approval"),
         (

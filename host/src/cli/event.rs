@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use serde_json::json;
 
 use super::describe;
 use super::output::Output;
@@ -49,11 +48,7 @@ impl RecordEvent {
     pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
         let Self { name, record, dossier, file, sheet, at, replace, reason } = self;
         let request = Request { name, record, dossier, file, sheet, at, replace, reason };
-        let on_bad_row = |line: usize, Error { message, hint, .. }: &Error| {
-            let advice = hint.as_ref().map(|hint| format!(": {hint}")).unwrap_or_default();
-            output.say(format!("line {line}: {message}{advice}"));
-            output.data("bad_row", json!({ "line": line, "message": message, "hint": hint }));
-        };
+        let on_bad_row = |line: usize, cause: &Error| output.bad_row(line, cause);
         let done = events::record(session, request, &on_bad_row, &|event| output.event(event)).await?;
         output.end_progress();
         let counts = [

@@ -6,6 +6,7 @@ mod demo;
 mod describe;
 mod discover;
 mod doctor;
+mod erase;
 mod event;
 mod hold;
 mod init;
@@ -14,6 +15,7 @@ mod load;
 mod log;
 mod output;
 mod plan;
+mod plugin;
 mod policy;
 mod report;
 mod restore;
@@ -94,6 +96,10 @@ enum Command {
     #[command(subcommand)]
     Review(review::Review),
     Restore(restore::Restore),
+    #[command(subcommand)]
+    Erase(erase::Erase),
+    #[command(subcommand)]
+    Plugin(plugin::Plugin),
     Doctor(doctor::Doctor),
     Certificate(certificate::Certificate),
     Report(report::Report),
@@ -146,6 +152,8 @@ impl Command {
             Self::Hold(command) => command.execute(session, output).await,
             Self::Review(command) => command.execute(session, output).await,
             Self::Restore(command) => command.execute(session, output).await,
+            Self::Erase(command) => command.execute(session, output).await,
+            Self::Plugin(command) => command.execute(output).await,
             Self::Doctor(command) => command.execute(session, output).await,
             Self::Certificate(command) => command.execute(session, output).await,
             Self::Report(command) => command.execute(session, output).await,

@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::describe;
+use crate::api::policies::Built;
 use crate::api::{Event, Observer};
 use crate::base::{Error, Place, Result};
 
@@ -50,6 +51,18 @@ impl Output {
 
     pub fn wrote(&self, paths: &[String]) {
         self.lines(paths.iter().map(|path| format!("Wrote {path}")));
+    }
+
+    pub fn built(&self, built: Built) {
+        self.say(format!("Wrote {} ({} KiB)", built.written, built.bytes.div_ceil(1024)));
+        self.data("build", built);
+    }
+
+    /// A row of a user's table that cannot be used.
+    pub fn bad_row(&self, line: usize, Error { message, hint, .. }: &Error) {
+        let advice = hint.as_ref().map(|hint| format!(": {hint}")).unwrap_or_default();
+        self.say(format!("line {line}: {message}{advice}"));
+        self.data("bad_row", json!({ "line": line, "message": message, "hint": hint }));
     }
 
     /// A line for programs only. `fields` must serialise to an object.

@@ -5,7 +5,7 @@ use super::describe;
 use super::output::Output;
 use crate::api::records::{self, Stage, Status};
 use crate::api::{Exit, Session};
-use crate::base::Result;
+use crate::base::{Result, quoted};
 
 /// Show a record's state and history, or when it was destroyed
 #[derive(Args)]
@@ -67,6 +67,15 @@ fn headline(status: &Status) -> String {
         status.state.as_deref().unwrap_or(if status.stored { "in the store" } else { "not in the store" });
     let Some(progress) = &status.disposition else { return state.to_owned() };
     let schedule = progress.schedule.as_ref().map(|id| format!(", under schedule {id}")).unwrap_or_default();
+    if let Some(fields) = progress.fields.as_ref().map(quoted) {
+        return match progress.stage {
+            Stage::Marked => format!(
+                "{state}, marked on {} to redact {fields}. A hold still saves them",
+                progress.marked_at
+            ),
+            _ => format!("{state}, and redacted. The files that were in {fields} are not all gone"),
+        };
+    }
     match (progress.stage, progress.disposed_at) {
         (_, Some(at)) if status.stub.is_some() || status.state.is_none() => {
             format!("destroyed on {at}{schedule}")

@@ -8,7 +8,7 @@ use crate::base::Result;
 
 /// Say who is at work, how the last run ended, and what is overdue
 ///
-/// It exits 1 if the brake holds, or the last run left something for a person.
+/// It exits 1 if the brake holds, an erasure request is late or will be, or the last run left something for a person.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -36,6 +36,13 @@ impl Status {
         for (decision, due) in &status.oldest_overdue {
             let days = describe::plural((status.now.millis() - due.millis()) as u64 / 86_400_000, "day");
             row("Oldest overdue", format!("{decision}: due {due}, {days} ago"));
+        }
+        if let Some(it) = &status.erasures {
+            row("Erasures", format!("{} open", it.open));
+            let late = [("Late", &it.late), ("The grace will make these late", &it.late_after_grace)];
+            late.into_iter()
+                .filter_map(|(what, ids)| describe::some_of(what, ids))
+                .for_each(|words| row("Erasures", words));
         }
         for worker in &status.workers {
             let doing = match (worker.alive, worker.tasks.is_empty()) {

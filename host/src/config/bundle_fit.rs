@@ -4,7 +4,8 @@ use super::{Config, keys, no_effect};
 use crate::base::{Error, Result, Source, did_you_mean, quoted};
 use crate::log::Event;
 use crate::policy::{Bundle, Rule};
-use crate::record::Layout;
+use crate::record::subject::ERASURE_REQUESTED;
+use crate::record::{Layout, field};
 use crate::schedule::{Action, REVIEWER, Schedule};
 use crate::work::same_role;
 
@@ -17,6 +18,7 @@ impl Config {
     pub fn check_against(&self, bundle: &Bundle) -> Result<Vec<Event>> {
         let governed = Vec::from_iter(self.layouts.iter().map(|layout| layout.documents.as_str()));
         self.check_attributes(bundle, &governed)?;
+        self.layouts.iter().try_for_each(|layout| self.check_what_is_erased(bundle, layout))?;
         let mut found = no_effect::harmless(self);
         found.extend(rules_for_other_collections(bundle, &governed)?);
         found.extend(self.unused_keys(bundle));
@@ -43,6 +45,44 @@ impl Config {
             let Some(file) = manifest else { return Err(error) };
             let source = Source::new(&self.policies.join(&file.name), &file.bytes)?;
             return Err(source.at(keys::span_of(&source, &["attributes", name]).unwrap_or_default(), error));
+        }
+        Ok(())
+    }
+
+    fn check_what_is_erased(&self, bundle: &Bundle, layout: &Layout) -> Result<()> {
+        for (name, attribute) in &bundle.vocabulary.attributes {
+            let readers = self
+                .layouts
+                .iter()
+                .filter(|it| attribute.collection.as_ref().is_none_or(|name| *name == it.documents));
+            let is_read_here = readers.into_iter().any(|reader| match &attribute.of {
+                None => reader.documents == layout.documents,
+                Some(of) => {
+                    reader.parents.iter().any(|it| it.name == *of && *it.collection() == layout.documents)
+                }
+            });
+            let path = &attribute.path;
+            for stage in layout.redactions.iter().filter(|_| is_read_here) {
+                if let Some(it) = stage.fields.iter().find(|it| it.at.of.is_none() && it.at.overlaps(path)) {
+                    let error = Error::input(format!(
+                        "`{}` cannot be redacted, since the bundle reads `{path}` as `{name}`",
+                        it.at
+                    ));
+                    return Err(stage.line.point(
+                        error.hint("take it out of `fields`, or the attribute out of `bundle.toml`"),
+                    ));
+                }
+            }
+            if is_read_here && attribute.log && layout.subject_paths().any(|own| field::overlap(own, path)) {
+                let error = Error::input(format!(
+                    "the attribute `{name}` would put the subject of `{}` into the log",
+                    layout.documents
+                ));
+                let span = keys::span_of(&self.source, &["collections", &layout.documents, "subject"]);
+                return Err(self
+                    .source
+                    .at(span.unwrap_or_default(), error.hint("set `log = false` for it in `bundle.toml`")));
+            }
         }
         Ok(())
     }
@@ -81,7 +121,9 @@ impl Config {
 
     fn unmet_needs(&self, bundle: &Bundle) -> Vec<Error> {
         let mut found = Vec::new();
-        let events = &bundle.vocabulary.events;
+        let is_raised =
+            |name: &String| name == ERASURE_REQUESTED && self.layouts.iter().any(|it| it.erasure.is_some());
+        let events = Vec::from_iter(bundle.vocabulary.events.iter().filter(|name| !is_raised(name)));
         if !events.is_empty() && self.layouts.iter().all(|layout| layout.events.is_none()) {
             found.push(
                 Error::input(format!(

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::location::ContentTable;
+use super::plugins::PluginTable;
 use crate::base::Source;
-use crate::content::{Expectations, Location};
+use crate::content::Location;
 use crate::log::notary::LogSettings;
 use crate::record::Layout;
 use crate::store::Address;
@@ -20,24 +22,11 @@ pub struct Config {
     pub contents: Vec<ContentTable>,
     pub archive: Option<Location>,
     pub layouts: Vec<Layout>,
+    pub plugins: Vec<PluginTable>,
     pub run: RunSettings,
     pub metrics_file: Option<PathBuf>,
     pub review: ReviewSettings,
     /// The fields of `stub.keep` alone. Each layout has them too, mixed with its own.
     pub also_in_stub: Vec<String>,
     pub(super) source: Source,
-}
-
-pub struct ContentTable {
-    /// None for `[content]`.
-    pub name: Option<String>,
-    pub location: Location,
-    pub expected: Expectations,
-}
-
-impl ContentTable {
-    /// The key of the table in the config, and then `inner`.
-    pub(super) fn key<'a>(&'a self, inner: &[&'a str]) -> Vec<&'a str> {
-        [&self.name.as_deref().map_or(vec!["content"], |name| vec!["contents", name]), inner].concat()
-    }
 }

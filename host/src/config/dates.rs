@@ -133,7 +133,7 @@ impl WrittenAfter {
 }
 
 /// Beside months, days are those of the calendar. Alone, each is 24 hours.
-fn period(text: &str) -> Result<Period> {
+pub fn period(text: &str) -> Result<Period> {
     if text == UNCHOSEN {
         return Err(Error::input("its period has not been chosen")
             .hint(format!("in place of `\"{UNCHOSEN}\"`, {PERIOD_HINT}")));

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::fields::Field;
-use crate::base::{Error, Result, Source, quoted};
+use super::layouts;
+use crate::base::{Error, Result, Source};
 use crate::record::derived::{Derived, Kind, Template};
 use crate::record::{Layout, is_ordinary};
 
@@ -35,19 +36,12 @@ pub fn add_all(source: &Source, tables: Vec<Spanned<Written>>, layouts: &mut [La
 
 impl Written {
     fn add_to(self, layouts: &mut [Layout]) -> Result<()> {
-        let names = Vec::from_iter(layouts.iter().map(|layout| layout.documents.as_str()));
-        let owner = match &self.of {
-            None if names.len() == 1 => 0,
-            of => names.iter().position(|name| Some(*name) == of.as_deref()).ok_or_else(|| {
-                Error::input("`of` must name the collection from which this is derived")
-                    .hint(format!("the job governs {}", quoted(&names)))
-            })?,
-        };
+        let owner = layouts::named_by_of(layouts, self.of.as_deref(), "from which this is derived")?;
         let has_tenants = layouts[owner].tenant.is_some() || layouts[owner].default_tenant.is_some();
         if !has_tenants && self.prefix.as_ref().is_some_and(|prefix| prefix.contains("{tenant}")) {
             return Err(Error::input(format!(
                 "the prefix has `{{tenant}}`, but `{}` has no tenant",
-                names[owner]
+                layouts[owner].documents
             ))
             .hint("name its field with `tenant` in the mapping, or set `tenant` under `[store]`"));
         }

@@ -51,6 +51,8 @@ fn paths_of(layouts: &[Layout], collection: &String) -> Vec<String> {
             paths.extend(part.owner_paths());
         }
     }
+    let named = layouts.iter().flat_map(Layout::family_paths).filter(|it| it.of.as_ref() == Some(collection));
+    paths.extend(named.map(|it| it.path.clone()));
     paths.into_iter().collect()
 }
 

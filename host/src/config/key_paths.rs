@@ -67,7 +67,7 @@ impl TryFrom<Value> for Keys {
 }
 
 /// Any step but the first may be a `*`.
-fn check(path: &str) -> Result<(), String> {
+pub fn check(path: &str) -> Result<(), String> {
     let steps = path
         .split('.')
         .enumerate()

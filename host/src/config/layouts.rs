@@ -6,7 +6,7 @@ use toml::Spanned;
 
 use super::key_paths::Stores;
 use super::mapping::Mapping;
-use crate::base::{Error, Result, Source};
+use crate::base::{Error, Result, Source, quoted};
 use crate::record::{DISPOSED, DISPOSING, Layout, field, is_ordinary};
 
 /// The layout of each mapped collection or, with no mapping, the `standard` one.
@@ -85,4 +85,13 @@ fn check_pair(layout: &Layout, other: &Layout) -> Result<()> {
 fn used_twice(collection: &str) -> Error {
     Error::input(format!("`{collection}` has two uses"))
         .hint("give the records, their `dossiers`, `dispositions`, `versions` and `objects` each a collection of its own")
+}
+
+/// The position of the layout that a table's `of` means. The words say what that collection is to the table.
+pub fn named_by_of(layouts: &[Layout], of: Option<&str>, words: &str) -> Result<usize> {
+    let only = (of.is_none() && layouts.len() == 1).then_some(0);
+    only.or(layouts.iter().position(|it| Some(&*it.documents) == of)).ok_or_else(|| {
+        Error::input(format!("`of` must name the collection {words}"))
+            .hint(format!("the job governs {}", quoted(layouts.iter().map(|it| &it.documents))))
+    })
 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::checked::ContentTable;
 use super::text::{Text, length};
 use crate::base::{Error, Result, Source};
 use crate::content::{AbsentKeys, BucketAddress, Expectations, GridFsKeys, Location};
@@ -33,6 +32,20 @@ pub struct Context<'a> {
     pub source: &'a Source,
     pub folder: &'a Path,
     pub is_a_rehearsal: bool,
+}
+
+pub struct ContentTable {
+    /// None for `[content]`.
+    pub name: Option<String>,
+    pub location: Location,
+    pub expected: Expectations,
+}
+
+impl ContentTable {
+    /// The key of the table in the config, and then `inner`.
+    pub(super) fn key<'a>(&'a self, inner: &[&'a str]) -> Vec<&'a str> {
+        [&self.name.as_deref().map_or(vec!["content"], |name| vec!["contents", name]), inner].concat()
+    }
 }
 
 impl Place {

@@ -8,15 +8,17 @@ use toml::Spanned;
 
 use super::conditions::{self, Only};
 use super::dates::{self, Dates, WrittenAfter};
-use super::duration;
 use super::family::{self, WrittenParent, WrittenPart};
 use super::fields::{Field, Fields};
 use super::key_paths::{self, Keys, Stores};
+use super::redact::{self, WrittenStage};
 use super::renaming::{DossierNames, LifecycleNames, ObjectNames, VersionNames, rename};
+use super::{duration, subject};
 use crate::base::{Error, Result, Source, did_you_mean};
 use crate::record::conditions::Wanted;
 use crate::record::date_field::{Absent, DateField, Lists, Unit};
 use crate::record::dating::{After, Dating};
+use crate::record::subject::OnErasure;
 use crate::record::{KeyPath, Layout, field};
 
 #[derive(Deserialize, Serialize)]
@@ -56,6 +58,10 @@ pub struct Mapping {
     without: Option<Vec<Piece>>,
     parents: Option<BTreeMap<String, Spanned<WrittenParent>>>,
     parts: Option<Vec<Spanned<WrittenPart>>>,
+    subject: Option<Fields>,
+    on_erasure: Option<OnErasure>,
+    opaque_id: Option<bool>,
+    redact: Option<Vec<Spanned<WrittenStage>>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
@@ -148,6 +154,8 @@ impl Mapping {
         layout.parents = Vec::from_iter(layout.dossier_as_a_parent());
         family::add_parents(source, &mut layout, self.parents.unwrap_or_default())?;
         family::add_parts((source, stores), &mut layout, None, &self.parts.unwrap_or_default())?;
+        subject::add(&mut layout, self.subject, self.on_erasure, self.opaque_id)?;
+        redact::add_stages(source, &mut layout, &self.redact.unwrap_or_default())?;
         layout.fit_the_stub();
         check_only(&layout)?;
         check_keys(&layout)?;

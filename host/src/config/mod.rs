@@ -8,6 +8,7 @@ mod derived;
 pub mod duration;
 mod families;
 mod family;
+mod family_paths;
 mod fields;
 mod key_paths;
 mod keys;
@@ -16,13 +17,18 @@ mod load;
 mod location;
 mod mapping;
 mod no_effect;
+mod plugins;
+mod redact;
 mod renaming;
 mod run;
+mod subject;
 mod text;
 mod written;
 
-pub use checked::{Config, ContentTable};
+pub use checked::Config;
 pub use load::Environment;
+pub use location::ContentTable;
+pub use plugins::PluginTable;
 #[cfg(any(test, feature = "lab"))]
 pub use written::parse_layouts;
 

@@ -41,6 +41,11 @@ pub fn refuse(config: &Config) -> Result<()> {
                 format!("`{path}` points to content, and no stub keeps that"),
                 "take it out. The disposition record has the keys",
             )
+        } else if lifecycles.iter().all(|it| it.subject.iter().any(|subject| field::within(path, subject))) {
+            (
+                format!("`{path}` names the subject, and no stub keeps that"),
+                "take it out, or set `opaque_id = true`",
+            )
         } else {
             continue;
         };

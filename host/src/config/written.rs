@@ -8,13 +8,13 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::checked::{Config, ContentTable};
+use super::checked::Config;
 use super::fields::Field;
 use super::key_paths::Stores;
-use super::location::{Context, Place};
+use super::location::{ContentTable, Context, Place};
 use super::mapping::Mapping;
 use super::text::{Text, length, without_passwords};
-use super::{derived, families, layouts, run};
+use super::{derived, families, layouts, plugins, redact, run};
 use crate::base::{Error, Result, Source};
 use crate::content::Location;
 use crate::log::bundles;
@@ -27,7 +27,9 @@ pub const URL_VARIABLE: &str = "DISPONO_STORE_URL";
 
 const HINT: &str = "the config takes `policies`, `policy_hash`, `[store]` (url, database, tenant), `[content]`, \
     `[contents.NAME]`, `[archive]` and `[checkpoints]` (url, scratch, endpoint, region, timeout; for content also absent, revisions, by), \
-    `[[derived]]` (name, collection, field, as_text, only, prefix, of), `[collections.NAME]` (date, unit, after, holds, keys, parts, parents and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
+    `[[derived]]` (name, collection, field, as_text, only, prefix, of), \
+    `[[plugins]]` (name, component, of, allow, fields, settings, secrets, timeout, scratch), \
+    `[collections.NAME]` (date, unit, after, holds, keys, parts, parents, redact, subject and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
     max_rate, metrics_file), `[log]` (key), `[stub]` (keep), \
     `[review]` (valid_for) and `[roles]` (a list of users for each). Text goes in double quotes";
 
@@ -48,6 +50,8 @@ struct Written {
     archive: Option<Place>,
     #[serde(default)]
     derived: Vec<Spanned<derived::Written>>,
+    #[serde(default)]
+    plugins: Vec<Spanned<plugins::Written>>,
     #[serde(default)]
     run: run::Written,
     #[serde(default)]
@@ -109,7 +113,9 @@ impl Written {
             lifecycle.stub.extend(self.stub.fields());
         }
         derived::add_all(source, take(&mut self.derived), &mut layouts)?;
+        plugins::add_all(source, &self.plugins, &mut layouts)?;
         families::join(&mut layouts)?;
+        redact::check_all(&layouts)?;
         for layout in &mut layouts {
             (layout.has_archive, layout.stores) =
                 (self.archive.is_some(), self.contents.keys().cloned().collect());
@@ -176,6 +182,7 @@ pub fn parse(file: Source, folder: &Path, url_override: Option<String>) -> Resul
         store: address,
         contents,
         archive,
+        plugins: plugins::tables(&context, written.plugins, &layouts)?,
         layouts,
         metrics_file: written.run.metrics_file.as_ref().map(|path| folder.join(path)),
         run: written.run.settings(source)?,

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::looks::{Looks, Reach};
 use super::paused::Paused;
-use super::{derived, parts, sharing, survivors};
+use super::{derived, parts, sharing};
 use crate::decide::Case;
 use crate::record::parts::Parts;
 use crate::store::{StoreError, StoreResult};
@@ -21,8 +21,8 @@ pub async fn add(
     let found = looks.at(cases.iter().flat_map(|case| &case.inventory.keys)).await?;
     let is_there = |key: &&str| found.get(*key).is_some_and(|it| it.presence.is_there());
     let going: BTreeSet<&str> = sharing::keys_of(cases).into_iter().filter(is_there).collect();
-    let shared = survivors::naming(view, &going, &sharing::leaving_rows(view.layout, cases)).await?.len();
-    let leaving = Vec::from_iter(cases.iter().filter(|case| case.goes()));
+    let shared = sharing::survivors_of(view, &going, cases).await?.len();
+    let leaving = Vec::from_iter(cases.iter().filter(|case| case.goes_whole()));
     derived::foresee(view, paused, &leaving, reach == Reach::None).await.map_err(StoreError::outage)?;
     let forecast = &mut view.tally.borrow_mut().forecast;
     let rows: HashSet<_> = leaving

@@ -4,7 +4,7 @@ use crate::base::Id;
 use crate::decide::Case;
 use crate::ledger::{Stage, dispositions, last_decisions};
 use crate::record::holds::{self, Holds};
-use crate::record::{Inventory, KeyPath, Versions};
+use crate::record::{Inventory, KeyPath, Layout, Versions};
 use crate::store::records::versions;
 use crate::store::{Query, StoreResult, collation_of};
 use crate::work::View;
@@ -12,6 +12,7 @@ use crate::work::View;
 /// For those of `cases` that are to go. A version that cannot be read, or is held, keeps its record.
 pub async fn take_inventories(view: View<'_>, cases: &mut [Case]) -> StoreResult<()> {
     let (layout, ids) = (view.layout, Case::ids(cases.iter().filter(|case| case.goes())));
+    let holders = Vec::from_iter(view.job.layouts.iter().flat_map(Layout::key_holders));
     let collation = collation_of(view.reader, &layout.documents).await?;
     let hold_paths = holds::paths_in_parts(layout);
     let with_holds = |query: Query, place: &Versions| {
@@ -22,17 +23,42 @@ pub async fn take_inventories(view: View<'_>, cases: &mut [Case]) -> StoreResult
     let versions = versions::read(view.reader, layout, &ids, with_holds).await?;
     for case in cases.iter_mut().filter(|case| case.goes()) {
         let rows = versions.get(&case.id).map_or(&[][..], Vec::as_slice);
-        match layout.check_spelling(&case.document).and_then(|()| Inventory::of(layout, &case.document, rows))
-        {
+        let taken = layout.check_spelling(&case.document).and_then(|()| match &mut case.redaction {
+            None => Inventory::of(layout, &case.document, rows),
+            Some(it) => it
+                .work_out(layout, &holders, &case.document, &case.family.parts)
+                .map(|()| Inventory { keys: it.edits.going_keys.clone(), ..Inventory::default() }),
+        });
+        match taken {
             Ok(inventory) => case.inventory = inventory,
             Err(cause) => case.decision.fail("inventory", cause),
         }
-        case.inventory.note_parts(layout, &case.family.parts);
+        note_parts(layout, case);
+        check_keys_for_the_subject(layout, case);
         for (place, row) in layout.versions.iter().cycle().zip(rows) {
             case.keep_for(&view, Holds::on_row(row, &hold_paths, &place.collection));
         }
     }
     Ok(())
+}
+
+/// Brings the account of its parts up to date.
+pub fn note_parts(layout: &Layout, case: &mut Case) {
+    match &case.redaction {
+        Some(redaction) => case.inventory.derived = redaction.accounts(layout, &case.family.parts),
+        None => case.inventory.note_parts(layout, &case.family.parts),
+    }
+}
+
+/// The log has every key for ever.
+fn check_keys_for_the_subject(layout: &Layout, case: &mut Case) {
+    let erasure = layout.erasure.iter().filter(|_| case.request().is_some());
+    let values = Vec::from_iter(erasure.flat_map(|it| it.telling_values(&case.document)));
+    if values.iter().any(|value| case.inventory.keys.iter().any(|key| key.contains(value))) {
+        let reason = "The key of one of its files has its subject in it, which the log would keep: set `opaque_id = true` \
+            if that value tells nothing of the person";
+        case.decision.fail("subject", reason);
+    }
 }
 
 /// The own keys of those of the due documents `ids` that will probably be marked: all that were not kept last time,

@@ -78,7 +78,9 @@ pub async fn check(
         if let Some(cause) = fault {
             case.decision.fail("key", cause);
         } else if case.bag.is_none()
-            && (layout.reuses_ids() || own.iter().any(|it| it.2.namesakes == Permission::Denied))
+            && (layout.reuses_ids()
+                || case.redaction.is_some()
+                || own.iter().any(|it| it.2.namesakes == Permission::Denied))
         {
             case.revisions =
                 own.iter().flat_map(|(key, sighting, _)| sighting.presence.digests(key)).collect();

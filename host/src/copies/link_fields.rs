@@ -200,6 +200,14 @@ fn of_layout(layout: &Layout) -> Vec<(&str, String, Use<'_>)> {
             only.iter().flatten().map(|(path, value)| (&**collection, path.clone(), Use::Kind(value))),
         );
     }
+    let uses = (layout.redacted_fields().map(|it| (&it.at, "which is to be redacted")))
+        .chain(layout.fields_for_plugins().map(|it| (it, "which a plugin is to be given")));
+    for (field, words) in uses {
+        let collection = field.of.as_ref().unwrap_or(&layout.documents);
+        all.push((collection, field.fixed_path().into(), Use::Related { other: collection, words }));
+    }
+    let subject = Use::Related { other: &layout.documents, words: "by which they are to name their subject" };
+    all.extend(layout.subject_paths().map(|path| (&*layout.documents, path.clone(), subject)));
     for parent in layout.parents.iter().filter(|it| !it.is_dossier) {
         let words = "by which they are to name their parents";
         all.push((

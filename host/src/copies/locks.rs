@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::derived::owners;
 use super::looks::Looks;
 use super::paused::Paused;
-use super::{sharing, survivors};
+use super::sharing;
 use crate::base::is_off;
 use crate::decide::Case;
 use crate::store::StoreResult;
@@ -26,9 +26,8 @@ pub async fn check(
     }
     // What stays for another record anyway is in nobody's way.
     let locked: BTreeSet<&str> = locks.keys().map(String::as_str).collect();
-    let leaving = sharing::leaving_rows(view.layout, cases);
-    let shared = survivors::naming(view, &locked, &leaving).await?;
-    let going = cases.iter().filter(|case| case.goes()).map(|case| case.id.clone()).collect();
+    let shared = sharing::survivors_of(view, &locked, cases).await?;
+    let going = cases.iter().filter(|case| case.goes_whole()).map(|case| case.id.clone()).collect();
     let others = owners::under_other_prefixes(view, paused, &locked, &going).await?;
     let others: BTreeSet<String> = others.into_iter().map(String::from).collect();
     locks.retain(|key, _| !shared.contains_key(key));

@@ -17,6 +17,7 @@ mod misnamed_rows;
 pub mod pairing;
 mod parts;
 mod paused;
+mod plugins;
 mod shared_parts;
 mod sharing;
 mod survivors;
@@ -35,6 +36,7 @@ use self::aliases::RootedKeys;
 use self::keys::KeysSeen;
 use self::looks::Reach;
 use self::paused::Paused;
+use self::plugins::Outages;
 use crate::base::{Error, Id, Result, is_off};
 use crate::content::DecidedRevisions;
 use crate::decide::Case;
@@ -50,6 +52,7 @@ pub struct Copies {
     reach: Reach,
     paused: Paused,
     keys: KeysSeen,
+    outages: Outages,
     rooted_keys: OnceCell<RootedKeys>,
     link_fields: OnceCell<LinkFields>,
 }
@@ -119,6 +122,16 @@ impl Copies {
         late_parts::findings(view, &self.paused, &plan.owners).await
     }
 
+    /// At the start of a run. Each plugin that fails is a finding.
+    pub async fn check_the_plugins(&self, run: &Run<'_>) -> Result<()> {
+        self.outages.check_all(run).await
+    }
+
+    /// Whether `case` could not be finished, were it claimed now.
+    pub fn awaits_a_plugin(&self, layout: &Layout, case: &Case) -> bool {
+        case.redaction.is_none() && self.outages.has_any_of(layout)
+    }
+
     pub fn is_paused(&self, layout: &Layout, id: &Id) -> bool {
         self.paused.has(layout, id)
     }
@@ -137,7 +150,7 @@ impl Copies {
         derived::files::as_they_are(view, &plan.prefixes).await
     }
 
-    /// Deletes the content of `plan`, and then the derived copies of `records`. What was done is in the
+    /// Deletes the content of `plan`, and then the derived copies of `records` and their plugins' copies. What was done is in the
     /// outcomes, even where the result is an error.
     pub async fn destroy(
         &self,
@@ -148,13 +161,13 @@ impl Copies {
         derived_revisions: Option<&DecidedRevisions>,
     ) -> Result<(Outcomes, Result<()>)> {
         let (mut outcomes, outage) = deletion::delete_content(run, &self.paused, plan).await?;
-        let result = match outage {
-            Some(cause) => Err(Error::unfinished(cause)),
-            None => {
-                derived::destroy(run, layout, &self.paused, records, derived_revisions, &mut outcomes.derived)
-                    .await
-            }
+        let the_rest = async {
+            outage.map_or(Ok(()), |cause| Err(Error::unfinished(cause)))?;
+            derived::destroy(run, layout, &self.paused, records, derived_revisions, &mut outcomes.derived)
+                .await?;
+            self.outages.purge(run, layout, &self.paused, records, &mut outcomes.derived).await
         };
+        let result = the_rest.await;
         Ok((outcomes, result))
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::late_parts::Owner;
 use super::paused::Paused;
-use super::shared_parts;
 use super::survivors::Leaving;
+use super::{inventory, shared_parts};
 use crate::base::Id;
 use crate::decide::Case;
 use crate::record::Layout;
@@ -19,35 +19,54 @@ pub async fn find_shared(view: View<'_>, paused: &Paused, cases: &mut [Case]) ->
     if view.layout.parts.is_empty() {
         return Ok(());
     }
-    let mut owners = Leaving::new();
-    for case in cases.iter().filter(|case| case.goes()) {
-        let own = case.leaves().then(|| (view.layout.documents.clone(), case.id.clone()));
-        for (collection, id) in own.into_iter().chain(case.family.parts.above.iter().cloned()) {
-            owners.entry(collection).or_default().insert(id);
+    // A record that is redacted survives those that go, and the other way round a part is not its alone.
+    for is_redaction in [false, true] {
+        let mut cases =
+            Vec::from_iter(cases.iter_mut().filter(|it| it.goes() && it.redaction.is_some() == is_redaction));
+        let mut owners = Leaving::new();
+        for case in &cases {
+            let own = case.leaves().then(|| (view.layout.documents.clone(), case.id.clone()));
+            for (collection, id) in own.into_iter().chain(case.family.parts.above.iter().cloned()) {
+                owners.entry(collection).or_default().insert(id);
+            }
         }
-    }
-    let going = cases.iter_mut().filter(|case| case.goes());
-    shared_parts::mark(view, paused, going.flat_map(|case| &mut case.family.parts.rows).collect(), owners)
+        shared_parts::mark(
+            view,
+            paused,
+            cases.iter_mut().flat_map(|it| &mut it.family.parts.rows).collect(),
+            owners,
+        )
         .await?;
-    let mut last_owners = HashMap::new();
-    for (number, case) in cases.iter_mut().filter(|case| case.goes()).rev().enumerate() {
-        for row in &mut case.family.parts.rows {
-            let last = last_owners.entry((&view.layout.parts[row.part].collection, row.id.clone()));
-            row.has_a_later_owner = *last.or_insert(number) != number;
+        let mut owners = HashMap::new();
+        for (number, case) in cases.iter().enumerate() {
+            for row in &case.family.parts.rows {
+                owners
+                    .entry((&view.layout.parts[row.part].collection, row.id.clone()))
+                    .or_insert((number, number))
+                    .1 = number;
+            }
         }
-        case.inventory.note_parts(view.layout, &case.family.parts);
+        for (number, case) in cases.into_iter().enumerate() {
+            for row in &mut case.family.parts.rows {
+                let (first, last) = owners[&(&view.layout.parts[row.part].collection, row.id.clone())];
+                row.has_a_later_owner = last != number;
+                // Their stages may differ.
+                row.is_shared |= is_redaction && first != last;
+            }
+            inventory::note_parts(view.layout, case);
+        }
     }
     Ok(())
 }
 
-fn rows_of(cases: &[Case]) -> impl Iterator<Item = &PartRow> {
-    cases.iter().filter(|case| case.goes()).flat_map(|case| &case.family.parts.rows)
+fn rows_of(cases: &[Case], counts: fn(&Case) -> bool) -> impl Iterator<Item = &PartRow> {
+    cases.iter().filter(move |case| counts(case)).flat_map(|case| &case.family.parts.rows)
 }
 
 /// The parts of `cases` that are not known to be shared.
 pub fn leaving(cases: &[Case]) -> Leaving {
     let mut leaving = Leaving::new();
-    for row in rows_of(cases).filter(|row| !row.is_shared) {
+    for row in rows_of(cases, Case::goes).filter(|row| !row.is_shared) {
         leaving.entry(row.collection.clone()).or_default().insert(row.id.clone());
     }
     leaving
@@ -62,14 +81,14 @@ pub async fn delete(
     owners: &mut Vec<Owner>,
 ) -> StoreResult<()> {
     let mut rows: BTreeMap<_, HashSet<&Id>> = BTreeMap::new();
-    rows_of(cases)
+    rows_of(cases, Case::goes_whole)
         .for_each(|row| _ = rows.entry((&row.collection, row.is_shared)).or_default().insert(&row.id));
     for ((collection, is_shared), ids) in rows {
         let ids = ids.into_iter().map(Into::into).collect();
         tx.write(collection, if is_shared { Write::Fence(ids) } else { Write::Delete(ids) }).await?;
     }
     let has_parts = |level| layout.parts_of(level).next().is_some();
-    for case in cases.iter().filter(|case| case.goes()) {
+    for case in cases.iter().filter(|case| case.goes_whole()) {
         let owner = |level, fields| Owner { record: case.id.clone(), level, fields };
         owners
             .extend((case.leaves() && has_parts(None)).then(|| owner(None, Arc::new(case.document.clone()))));

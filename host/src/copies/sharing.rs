@@ -60,7 +60,7 @@ impl Sharing {
         let counts = sharing.references(layout, cases);
         let mut keys = keys_of(cases);
         keys.retain(|key| thoroughness == Thoroughness::Every || sharing.is_still_counted(key, &counts));
-        sharing.survivors = survivors::naming(view, &keys, &leaving_rows(layout, cases)).await?;
+        sharing.survivors = survivors_of(view, &keys, cases).await?;
 
         let mut staying = Vec::new();
         for case in cases.iter_mut().filter(|case| case.goes()) {
@@ -248,8 +248,21 @@ pub fn keys_of(cases: &[Case]) -> BTreeSet<&str> {
     going.flat_map(|case| &case.inventory.keys).map(String::as_str).collect()
 }
 
+/// Those of `keys` that are still needed once `cases` have gone, or have been redacted.
+pub async fn survivors_of(view: View<'_>, keys: &BTreeSet<&str>, cases: &[Case]) -> StoreResult<Survivors> {
+    let mut survivors = survivors::naming(view, keys, &leaving_rows(view.layout, cases)).await?;
+    let redactions = cases
+        .iter()
+        .filter(|case| case.goes() && !is_off("a redacted row's other keys"))
+        .flat_map(|case| &case.redaction);
+    for key in redactions.flat_map(|it| &it.edits.kept_keys).filter(|key| keys.contains(key.as_str())) {
+        survivors.entry(key.clone()).or_default();
+    }
+    Ok(survivors)
+}
+
 /// Those that name keys: the parts of `cases`, and their versions or, if they have none, their documents.
-pub fn leaving_rows(layout: &Layout, cases: &[Case]) -> Leaving {
+fn leaving_rows(layout: &Layout, cases: &[Case]) -> Leaving {
     let (mut leaving, own) = (parts::leaving(cases), cases.iter().filter(|case| case.leaves()));
     let ids = match layout.versions {
         Some(_) => own.flat_map(|case| &case.inventory.versions).map(|version| version.id.clone()).collect(),

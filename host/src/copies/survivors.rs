@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::base::{Id, is_off};
-use crate::ledger::{Stage, dispositions};
+use crate::ledger::{Disposition, Stage, dispositions};
 use crate::log::Event;
 use crate::record::{Document, KeyPath, Layout, field};
 use crate::store::records::{key_rows, versions};
@@ -148,7 +148,7 @@ impl Claimed {
         let owners = rows.iter().filter_map(|row| field::get(row, path).ok()?);
         let owners: HashSet<Id> = owners.filter(|id| Id::allows(id)).cloned().map(Id::new).collect();
         let owners = dispositions::read(reader, layout, &Vec::from_iter(owners), Stage::Claimed).await?;
-        for owner in owners.into_iter().filter(|it| it.steps.is_none()) {
+        for owner in owners.into_iter().filter(Disposition::gives_up_the_record) {
             let number = claimed.keys_of_owner.len();
             let own = if layout.versions.is_some() { owner.versions } else { vec![owner.id] };
             claimed.owner_of_row.extend(own.into_iter().map(|id| (id, number)));

@@ -26,6 +26,9 @@ pub async fn of_records(view: View<'_>, cases: &[&Case]) -> StoreResult<HashMap<
         if !parts.is_empty() {
             all = json!([all, parts, case.family.parts.fingerprint()]);
         }
+        if !facts.redacts.is_empty() {
+            all = json!([all, facts.redacts]);
+        }
         Some((case.id.clone(), sha256(all.to_string().as_bytes())))
     };
     Ok(cases.iter().filter_map(digest).collect())

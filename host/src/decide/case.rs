@@ -1,13 +1,16 @@
 //! A record as one transaction read it, with the decision on exactly that.
 
+use super::demands::Demands;
 use super::question::Question;
 use crate::base::Id;
 use crate::ledger::Disposition;
+use crate::ledger::covers::Cover;
 use crate::ledger::marks::ScheduleAndAction;
 use crate::ledger::reviews::Answers;
 use crate::log::{Bag, Decided, Event, Mark, Step, Subject};
 use crate::policy::{Decision, Reading};
 use crate::record::holds::Holds;
+use crate::record::redaction::{REDACT, Redaction};
 use crate::record::{Document, Family, Inventory, Layout};
 use crate::work::{Context, View};
 
@@ -18,6 +21,9 @@ pub struct Case {
     pub reading: Reading,
     pub family: Family,
     pub decision: Decision,
+    pub(super) demands: Demands,
+    /// Set where the decision is about some of its fields, and the rest stays.
+    pub redaction: Option<Redaction>,
     /// Once it is marked.
     pub disposition: Option<Disposition>,
     /// What people have said about it.
@@ -50,6 +56,8 @@ impl Case {
             reading,
             family,
             decision,
+            demands: Demands::default(),
+            redaction: None,
             disposition,
             answers,
             questions,
@@ -84,8 +92,33 @@ impl Case {
         self.goes() && !self.family.parts.is_large
     }
 
+    pub fn goes_whole(&self) -> bool {
+        self.goes() && self.redaction.is_none()
+    }
+
+    /// The erasure request that the decision answers.
+    pub fn request(&self) -> Option<&String> {
+        self.reading.facts.as_ref().ok()?.request.as_ref()
+    }
+
+    /// Those that its claim ends.
+    pub fn covers(&self) -> &[Cover] {
+        if self.redaction.as_ref().is_none_or(|it| it.is_on_request) { &self.demands.covers } else { &[] }
+    }
+
+    /// The receipts of its stages that are done once its redaction is.
+    pub fn receipts(&self, layout: &Layout) -> Vec<String> {
+        let is_done = |number, receipt: &String| {
+            self.demands.done.contains(receipt)
+                || self.redaction.as_ref().is_some_and(|it| it.stages.contains(&number))
+        };
+        let all = layout.redactions.iter().enumerate();
+        all.filter_map(|(number, stage)| stage.receipt_for(&self.document).filter(|it| is_done(number, it)))
+            .collect()
+    }
+
     pub fn is_a_transfer(&self) -> bool {
-        self.goes() && self.reading.facts.as_ref().is_ok_and(|facts| facts.action == "transfer")
+        self.goes_whole() && self.reading.facts.as_ref().is_ok_and(|facts| facts.action == "transfer")
     }
 
     /// Whether this very run marked it, and so has only just checked it.
@@ -107,7 +140,8 @@ impl Case {
 
     pub fn schedule_and_action(&self) -> ScheduleAndAction {
         let facts = self.reading.facts.as_ref();
-        facts.map(|facts| (facts.schedule.clone(), facts.action.clone())).unwrap_or_default()
+        let (schedule, action) = facts.map(|it| (it.schedule.clone(), it.action.clone())).unwrap_or_default();
+        (schedule, if self.redaction.is_some() { REDACT.into() } else { action })
     }
 
     pub fn subject(&self, layout: &Layout) -> Subject {
@@ -115,7 +149,11 @@ impl Case {
     }
 
     pub fn entry(&self, view: View, step: Step) -> Event {
-        let (subject, decision) = (self.subject(view.layout), self.decision.clone());
+        let (subject, mut decision) = (self.subject(view.layout), self.decision.clone());
+        // A reason can quote the id of a parent, or a key.
+        for value in view.layout.erasure.iter().flat_map(|it| it.telling_values(&self.document)) {
+            decision.reason = decision.reason.replace(&value, "[subject]");
+        }
         let decided = Decided::new(subject, &self.reading, decision, &view.job.bundle.vocabulary, view.as_of);
         let mark = (self.disposition.as_ref())
             .map(|mark| Mark { run: mark.run_id.clone(), policy_hash: mark.policy_hash.clone() });

@@ -5,17 +5,21 @@
 pub mod approvals;
 mod basis;
 mod case;
+mod demands;
 pub mod fence;
 pub mod logging;
 mod placed_holds;
 mod question;
 mod reads;
 mod records;
+mod redactions;
+pub mod standing;
 pub mod survey;
 pub mod whole;
 
 pub use approvals::Purpose;
 pub use case::Case;
+pub use demands::still_covers;
 pub use placed_holds::{PlacedHolds, places};
 pub use question::Question;
 pub use reads::parents;

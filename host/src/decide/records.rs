@@ -4,12 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use super::approvals::{self, Purpose};
 use super::case::Case;
+use super::demands::Demands;
 use super::placed_holds::PlacedHolds;
-use super::reads;
+use super::{reads, redactions};
 use crate::base::{Id, is_off};
 use crate::ledger::{Disposition, Stage, dispositions};
 use crate::policy::Outcome;
 use crate::record::holds::Holds;
+use crate::record::subject::OnErasure;
 use crate::record::{Document, Family};
 use crate::schedule::{Due, Terms};
 use crate::store::records::{derived_rows, documents, stamps};
@@ -22,6 +24,14 @@ pub struct Unfinished {
     /// Under a hold, or in such a state that a hold cannot be ruled out.
     pub held: Vec<Case>,
     pub free: Vec<Disposition>,
+}
+
+/// A record with its parents, before its parts are read.
+pub(super) struct Undecided {
+    pub document: Document,
+    pub family: Family,
+    pub demands: Demands,
+    pub mark: Option<Disposition>,
 }
 
 /// Marked or claimed records, decided again as they are today.
@@ -40,7 +50,15 @@ pub async fn unmarked(view: View<'_>, ids: &[Id], purpose: Purpose) -> StoreResu
     let mut documents = documents_of(view, ids).await?;
     let earlier = dispositions::histories(view.reader, layout, ids).await?;
     let is_marked = |id| earlier.get(&id).is_some_and(|history| history.is_under_way());
-    documents.retain(|document| layout.is_candidate(document) && !is_marked(Id::of(document)));
+    documents.retain(|document| !is_marked(Id::of(document)));
+    let demands = Demands::on(view, &documents).await?;
+    let is_asked_for =
+        |demands: &Demands| demands.asked.as_ref().is_some_and(|it| !matches!(it.action, OnErasure::Keep(_)));
+    let (documents, demands): (Vec<_>, Vec<_>) = documents
+        .into_iter()
+        .zip(demands)
+        .filter(|(it, demands)| layout.is_candidate(it) || is_asked_for(demands))
+        .unzip();
     view.pace.refund(ids.len().saturating_sub(documents.len()));
     let waits = |terms: &Terms| match vocabulary.schedules {
         Some(_) => stamps::waits(terms, view.as_of),
@@ -48,14 +66,20 @@ pub async fn unmarked(view: View<'_>, ids: &[Id], purpose: Purpose) -> StoreResu
     };
     let families = reads::parents(view, &documents).await?;
     // Some are found only for want of a stamp, or because no query can tell their due date.
-    let may_wait = vocabulary.schedules.is_some() || layout.is_found_early();
-    let is_due = |(document, family): &(Document, Family)| {
-        !may_wait || !vocabulary.terms(document, layout, family).is_ok_and(|terms| waits(&terms))
+    let may_wait = (vocabulary.schedules.is_some() || layout.is_found_early()) && !layout.has_other_demands();
+    let is_due = |it: &Undecided| {
+        !may_wait || !vocabulary.terms(&it.document, layout, &it.family).is_ok_and(|terms| waits(&terms))
     };
-    let (documents, families): (Vec<_>, Vec<_>) = documents.into_iter().zip(families).filter(is_due).unzip();
-    let mut cases = by_policies_and_holds(view, documents, families).await?;
-    // Only now are the dates of its parts known.
-    cases.retain(|case| !layout.is_found_early() || !case.reading.terms.as_ref().is_some_and(waits));
+    let one = |((document, family), demands)| Undecided { document, family, demands, mark: None };
+    let records = documents.into_iter().zip(families).zip(demands).map(one).filter(is_due).collect();
+    let mut cases = by_policies_and_holds(view, records).await?;
+    // Only now are the dates of its parts known, and what else is asked for it.
+    let is_wanted = |case: &Case| {
+        case.redaction.is_some()
+            || case.demands.call_for_its_end()
+            || !case.reading.terms.as_ref().is_some_and(waits)
+    };
+    cases.retain(|case| !layout.is_found_early() && !layout.has_other_demands() || is_wanted(case));
     for case in cases.iter_mut().filter(|case| !layout.reuses_ids() && earlier.contains_key(&case.id)) {
         case.decision.fail(
             "disposed-before",
@@ -171,12 +195,10 @@ pub async fn documents_of(view: View<'_>, ids: &[Id]) -> StoreResult<Vec<Documen
     documents::read(view.reader, view.layout, ids, &view.job.bundle.vocabulary.fields(view.layout)).await
 }
 
-/// One case for each document, in their order.
-async fn by_policies_and_holds(
-    view: View<'_>,
-    documents: Vec<Document>,
-    mut families: Vec<Family>,
-) -> StoreResult<Vec<Case>> {
+/// One case for each of `records`, in their order.
+pub(super) async fn by_policies_and_holds(view: View<'_>, records: Vec<Undecided>) -> StoreResult<Vec<Case>> {
+    let (documents, mut families, others): (Vec<_>, Vec<_>, Vec<_>) =
+        records.into_iter().map(|it| (it.document, it.family, (it.demands, it.mark))).collect();
     let parts = reads::parts(view, &documents).await?;
     families.iter_mut().zip(parts).for_each(|(family, parts)| family.parts = parts);
     let placed = PlacedHolds::on(view, &documents, &families).await?;
@@ -184,18 +206,33 @@ async fn by_policies_and_holds(
         derived_rows::holds_on(&*view.job.store, view.layout, documents.iter().map(Id::of)).await?;
     let (bundle, layout, now) = (view.job.bundle.clone(), view.layout.clone(), view.as_of);
     let mut cases: Vec<Case> = off_the_async_threads(move || {
-        let readings = placed.readings(&layout, &bundle.vocabulary, &documents, &families, now);
+        // A hold's condition sees the record as it is stored, as it did when the hold was placed.
+        let mut readings = placed.readings(&layout, &bundle.vocabulary, &documents, &families, now);
+        for (reading, (demands, _)) in readings.iter_mut().zip(&others) {
+            demands.asked.iter().for_each(|asked| bundle.vocabulary.on_request(reading, asked, now));
+        }
         let decisions = bundle.decide(&readings, now);
-        let case = |(((document, reading), family), decision)| {
-            Case::new(Id::of(&document), document, reading, family, decision)
+        let case = |((((document, reading), family), decision), (demands, disposition))| Case {
+            demands,
+            disposition,
+            ..Case::new(Id::of(&document), document, reading, family, decision)
         };
-        documents.into_iter().zip(readings).zip(families).zip(decisions).map(case).collect()
+        documents.into_iter().zip(readings).zip(families).zip(decisions).zip(others).map(case).collect()
     })
     .await?;
+    reads::keep_for_their_children(view, &mut cases).await?;
+    let (numbers, readings): (Vec<_>, Vec<_>) = redactions::among(view, &mut cases).into_iter().unzip();
+    if !numbers.is_empty() {
+        let bundle = view.job.bundle.clone();
+        let decided =
+            off_the_async_threads(move || bundle.decide(&readings, now).into_iter().zip(readings)).await?;
+        for (number, (decision, reading)) in numbers.into_iter().zip(decided) {
+            (cases[number].decision, cases[number].reading) = (decision, reading);
+        }
+    }
     for case in cases.iter_mut().filter(|_| !is_off("a hold on a derived row")) {
         on_derived.remove(&case.id).into_iter().for_each(|holds| case.keep_for(&view, holds));
     }
-    reads::keep_for_their_children(view, &mut cases).await?;
     Ok(cases)
 }
 
@@ -224,8 +261,11 @@ async fn reopen(view: View<'_>, dispositions: Vec<Disposition>) -> StoreResult<R
         )));
     }
     let families = reads::parents(view, &documents).await?;
-    reopened.cases = by_policies_and_holds(view, documents, families).await?;
-    reopened.cases.iter_mut().zip(present).for_each(|(case, mark)| case.disposition = Some(mark));
+    let demands = Demands::on(view, &documents).await?;
+    let one =
+        |(((document, family), demands), mark)| Undecided { document, family, demands, mark: Some(mark) };
+    let records = documents.into_iter().zip(families).zip(demands).zip(present).map(one).collect();
+    reopened.cases = by_policies_and_holds(view, records).await?;
     Ok(reopened)
 }
 

@@ -1,6 +1,6 @@
 //! Whether a record could be seen through to the end, found out while its content still exists.
 
-use super::stub;
+use super::{edits, stub};
 use crate::base::Id;
 use crate::copies::{Copies, Looks, Sharing, Thoroughness, take_inventories};
 use crate::decide::{self, Case, Purpose};
@@ -45,14 +45,21 @@ pub async fn all(
         );
         case.decision.fail("too-large", reason);
     }
-    for case in cases.iter_mut().filter(|case| case.is_a_transfer() && case.family.parts.is_large) {
+    for case in cases.iter_mut().filter(|case| case.goes() && case.family.parts.is_large) {
+        let limit = match &case.redaction {
+            Some(_) => "one redaction can fence",
+            None if case.is_a_transfer() => "a bag takes",
+            None if view.layout.fields_for_plugins().any(|it| it.of.is_some()) => "a plugin can be told of",
+            None => continue,
+        };
         let reason = format!(
-            "Its parts and their files are more than the {} that a bag takes",
+            "Its parts and their files are more than the {} that {limit}",
             view.layout.largest_family()
         );
         case.decision.fail("too-large", reason);
     }
     stub::check(view, cases).await?;
+    edits::check(view, cases).await?;
     copies.check(view, looks, cases, thoroughness).await
 }
 
@@ -64,5 +71,6 @@ fn account_bytes(layout: &Layout, case: &Case) -> usize {
     let pointers = (layout.lifecycle().into_iter().flat_map(|lifecycle| &lifecycle.pointers))
         .flat_map(|path| field::reach(&case.document, path))
         .filter_map(|pointer| Some(pointer.as_document()?.to_vec().ok()?.len()));
-    copies.chain(versions).chain(pointers).sum()
+    let for_plugins = case.inventory.for_plugins.values().flatten().map(|value| value.len() + 16);
+    copies.chain(versions).chain(pointers).chain(for_plugins).sum()
 }

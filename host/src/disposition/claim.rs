@@ -8,16 +8,16 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt};
 
 use super::collection::Collection;
-use super::{checks, destroy, restore};
+use super::{checks, destroy, erasures, restore};
 use crate::base::{Id, Moment, Result, is_off};
 use crate::copies::transfer::{self, Receipts};
 use crate::copies::{Copies, DeletionPlan, Looks, Sharing, Thoroughness, take_inventories};
 use crate::decide::{self, Case, Purpose, fence};
 use crate::ledger::dispositions::{self, Brief};
 use crate::ledger::marks::{self, Claim};
-use crate::ledger::{Disposition, Stage, brake, reviews};
+use crate::ledger::{Disposition, Stage, brake, redactions, reviews};
 use crate::log::{Event, Step};
-use crate::store::records::documents;
+use crate::store::records::{documents, edits};
 use crate::store::{Ids, StoreError, StoreResult, Transaction};
 use crate::work::{Settled, Share, Task, View, batch, share};
 
@@ -123,8 +123,8 @@ pub async fn one_batch(collection: &Collection<'_>, share: &Share<'_>, marks: Ma
         return Ok(0);
     }
     collection.require_its_content().await?;
-    // A flat document goes inside its claim, so it is its mark that must be published.
-    if layout.goes_at_its_claim() && !is_off("publishing a flat mark") {
+    // A flat document goes inside its claim, as redacted fields do, so it is its mark that must be published.
+    if (layout.goes_at_its_claim() || !layout.redactions.is_empty()) && !is_off("publishing a flat mark") {
         collection.seal(pages).await?;
     }
     let content =
@@ -191,11 +191,16 @@ pub async fn decide_marked(
     let is_over = |mark: &Disposition| {
         grace.is_zero() || Moment::from(mark.at).plus(grace) <= view.now() || is_off("grace")
     };
-    let waits = |case: &Case| case.goes() && (is_braked || !case.disposition.as_ref().is_some_and(is_over));
+    let waits = |case: &Case| {
+        case.goes()
+            && (is_braked
+                || copies.awaits_a_plugin(view.layout, case)
+                || !case.disposition.as_ref().is_some_and(is_over))
+    };
     let (waiting, mut cases): (_, Vec<Case>) =
         decide::again(view, marks, Purpose::Decide).await?.into_iter().partition(waits);
     take_inventories(view, &mut cases).await?;
-    for Case { disposition, inventory, document, decision, family, .. } in
+    for Case { disposition, inventory, document, decision, family, redaction, .. } in
         cases.iter_mut().filter(|case| case.goes())
     {
         // New content has had no grace, and a link to it may have been handed out.
@@ -204,6 +209,13 @@ pub async fn decide_marked(
         };
         if !disposition.iter().all(has_the_parts) && !is_off("new parts in grace") {
             decision.keep("parts-changed", "Its parts changed during grace, so it must be marked afresh");
+        } else if !disposition.iter().all(|mark| mark.has_the_values(redaction.as_ref()))
+            && !is_off("new values in grace")
+        {
+            decision.keep(
+                "fields-changed",
+                "A field that is to be redacted changed during grace, so it must be marked afresh",
+            );
         } else if !disposition.as_ref().is_some_and(|mark| mark.has_the_content(inventory))
             && !is_off("new content in grace")
         {
@@ -247,18 +259,18 @@ async fn claim(
     release(collection, tx, claimed, sharing, plan).await
 }
 
-/// Fences what the decisions rest on. A flat document goes now.
+/// Fences what the decisions rest on. A flat document goes now, and so do redacted fields.
 async fn write_documents(
     collection: &Collection<'_>,
     tx: &dyn Transaction,
     claimed: &[Case],
 ) -> StoreResult<()> {
     fence::what_was_read(tx, &Vec::from_iter(claimed)).await?;
-    if is_off("the document's fence") {
-        Ok(())
-    } else {
-        documents::claim(tx, collection.layout, &Case::ids(claimed)).await
-    }
+    let redacted =
+        claimed.iter().filter_map(|case| Some((&case.id, case.redaction.as_ref()?, &case.family.parts)));
+    edits::write(tx, collection.layout, &Vec::from_iter(redacted)).await?;
+    let whole = claimed.iter().filter(|case| case.redaction.is_none() && !is_off("the document's fence"));
+    documents::claim(tx, collection.layout, &Case::ids(whole)).await
 }
 
 /// The claim of a large family deletes nothing. It needs no fence on its rows, which are all read again after it.
@@ -325,6 +337,10 @@ async fn release(
 ) -> StoreResult<()> {
     let (layout, view) = (collection.layout, collection.view_in(tx, collection.layout));
     drop_answers(collection, tx, claimed).await?;
+    erasures::note_claims(view, tx, claimed).await?;
+    let (redacted, whole): (Vec<_>, Vec<_>) = claimed.iter().partition(|case| case.redaction.is_some());
+    let done = redacted.into_iter().map(|case| (&case.id, case.receipts(layout))).collect();
+    redactions::update(tx, layout, done, whole.into_iter().map(|case| &case.id).collect()).await?;
     sharing.release(view, tx, claimed, plan).await?;
     for (case, claim) in claimed.iter().filter_map(|case| Some((case, claim_of(case)?))) {
         if let Some(bag) = case.bag.clone() {
@@ -334,7 +350,7 @@ async fn release(
             plan.journal.log(case.entry(view, Step::Claim));
         }
         if claim.is_the_last_step(layout) {
-            plan.journal.log(Event::Disposed(claim.noted(&collection.decided_by()).account(layout, None)));
+            plan.journal.log(claim.noted(&collection.decided_by()).last_entry(layout));
             continue;
         }
         plan.add_record(layout, claim.mark.key.clone(), claim.derived);
@@ -362,5 +378,7 @@ fn claim_of(case: &Case) -> Option<Claim<'_>> {
         derived: &case.inventory.derived,
         bag: case.bag.as_ref(),
         revisions: (case.bag.is_some() || !case.revisions.is_empty()).then_some(&case.revisions),
+        request: case.request(),
+        for_plugins: &case.inventory.for_plugins,
     })
 }

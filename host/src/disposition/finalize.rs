@@ -87,11 +87,13 @@ async fn finalize(
             }
             continue;
         }
-        let rows = versions.get(id).map_or(&[][..], Vec::as_slice);
-        dropped.extend(inventoried(layout, &disposition, rows, &mut journal));
-        let stub = documents.get(id).and_then(|document| stub::of(view, document));
-        stubs.extend(stub.transpose().map_err(StoreError::Refused)?);
-        journal.log(Event::Disposed(disposition.account(layout, None)));
+        if disposition.redaction.is_none() {
+            let rows = versions.get(id).map_or(&[][..], Vec::as_slice);
+            dropped.extend(inventoried(layout, &disposition, rows, &mut journal));
+            let stub = documents.get(id).and_then(|document| stub::of(view, document));
+            stubs.extend(stub.transpose().map_err(StoreError::Refused)?);
+        }
+        journal.log(disposition.last_entry(layout));
         accounts.push(disposition.disposed(now));
     }
     dispositions::replace(tx, layout, &accounts).await?;

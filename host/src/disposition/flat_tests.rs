@@ -67,6 +67,7 @@ impl Uploads {
             },
             store,
             archive: None,
+            plugins: Default::default(),
             log: LogSettings {
                 key: folder.path().join("key"),
                 key_is_named: false,

@@ -43,10 +43,13 @@ pub async fn one_batch(collection: &Collection<'_>, share: &Share<'_>, ids: Vec<
             Settled::Refused(id, cause) => return Ok(logging::failure(collection, layout, id, cause).await?),
         };
         let (marked, pages) = (plan.journal.ids_at(Step::Mark).count(), plan.journal.pages.clone());
+        let to_redact = plan.journal.redactions_marked();
         collection.tally.borrow_mut().waiting += if collection.has_grace() { marked as u64 } else { 0 };
         destroy::carry_out(collection, share, plan).await?;
         let claimed = claim::just_marked(collection, share, ready, &pages).await?;
-        gone.update(|count| count + if layout.goes_at_its_claim() { claimed } else { marked });
+        gone.update(|count| {
+            count + if layout.goes_at_its_claim() { claimed } else { claimed.max(marked - to_redact) }
+        });
         Ok(())
     })
     .await?;
@@ -63,7 +66,7 @@ async fn mark(
     plan: &mut DeletionPlan,
 ) -> StoreResult<Vec<Disposition>> {
     let (layout, view) = (collection.layout, collection.view_in(tx, collection.layout));
-    // A flat document goes inside its claim, so its mark must be published first.
+    // A flat document goes inside its claim, as redacted fields do, so its mark must be published first.
     let may_claim = !collection.has_grace() && !layout.goes_at_its_claim();
     let thoroughness = if may_claim { Thoroughness::Every } else { Thoroughness::Suspicious };
     let (mut cases, sharing) =
@@ -74,11 +77,18 @@ async fn mark(
     logging::decisions(view, tx, &mut plan.journal, &cases, |case| step(case, !is_admitted)).await?;
     cases.retain(|case| case.goes() && is_admitted);
 
-    let is_ready =
-        |case: &Case| !collection.has_grace() && !case.is_a_transfer() && !case.lacks_a_file && case.leaves();
-    let claims_too = may_claim && cases.iter().all(is_ready);
+    let is_ready = |case: &Case| {
+        let awaits_a_plugin = collection.copies.awaits_a_plugin(layout, case);
+        !collection.has_grace()
+            && !case.is_a_transfer()
+            && !case.lacks_a_file
+            && case.leaves()
+            && !awaits_a_plugin
+    };
+    let claims_too = may_claim && cases.iter().all(|case| is_ready(case) && case.goes_whole());
     fence::what_was_read(tx, &Vec::from_iter(&cases)).await?;
-    documents::mark(tx, layout, &Case::ids(&cases), claims_too).await?;
+    documents::mark(tx, layout, &Case::ids(cases.iter().filter(|case| case.goes_whole())), claims_too)
+        .await?;
     let marks = marks_of(collection, tx, &cases, is_ready).await?;
     if claims_too {
         cases.iter_mut().zip(marks).for_each(|(case, mark)| case.disposition = Some(mark));
@@ -97,20 +107,25 @@ async fn marks_of(
     let (layout, decided_by) = (collection.layout, collection.decided_by());
     // A crash before its claim leaves nothing to undo or to finish.
     let needs_no_row = |case: &Case| {
-        layout.is_compact && is_ready(case) && case.inventory.keys.is_empty() && layout.derived.is_empty()
+        layout.is_compact
+            && is_ready(case)
+            && case.inventory.keys.is_empty()
+            && layout.derived.is_empty()
+            && layout.plugins.is_empty()
     };
     let stored = Case::ids(cases.iter().filter(|case| !needs_no_row(case)));
     let mut keys = dispositions::next_keys(tx, layout, stored).await?.into_iter();
     let mark = |case: &Case| {
         let key = if needs_no_row(case) { None } else { keys.next() };
-        Disposition::mark(
+        let mark = Disposition::mark(
             layout,
             key,
             &case.document,
             (&case.inventory, &case.family.parts),
             case.schedule_and_action(),
             &decided_by,
-        )
+        );
+        case.redaction.iter().fold(mark, |mark, it| mark.of_a_redaction(layout, it, case.request()))
     };
     Ok(cases.iter().map(mark).collect())
 }

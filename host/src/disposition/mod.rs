@@ -8,6 +8,8 @@ mod checks;
 mod claim;
 mod collection;
 mod destroy;
+mod edits;
+pub mod erasures;
 mod finalize;
 pub mod find;
 mod mark;

@@ -2,7 +2,7 @@
 
 use super::claim::{self, Sorted};
 use super::stamp::{self, Stamper};
-use super::{brake, checks, find, mark, set_up};
+use super::{brake, checks, erasures, find, mark, set_up};
 use crate::base::{Id, Moment, Remedy, Result};
 use crate::copies::{Copies, Thoroughness, pairing, take_inventories};
 use crate::decide::{self, Case, Unfinished};
@@ -54,7 +54,12 @@ pub async fn plan(job: &ReadOnlyJob, as_of: Option<Moment>, watcher: Watcher<'_>
     let missed = context.tally.borrow().missed_deadlines();
     let unpaired =
         unpaired.map(|cause| Event::finding("unpaired", None, format!("A run would stop: {cause}")));
-    let findings = of_the_set_up.into_iter().chain(stamped.findings).chain(missed).chain(unpaired);
+    let findings = of_the_set_up
+        .into_iter()
+        .chain(stamped.findings)
+        .chain(missed)
+        .chain(unpaired)
+        .chain(erasures::late(context).await?);
     findings.chain(is_braked.then(|| brake::finding(context))).for_each(|finding| context.tell(&finding));
     Ok(context.tally.take())
 }

@@ -16,7 +16,9 @@ pub async fn write(
     journal: &mut Journal,
     cases: &[Case],
 ) -> StoreResult<()> {
-    let present = cases.iter().map(|case| &case.document).filter(|document| !document.is_empty());
+    let bore_a_mark =
+        cases.iter().filter(|case| case.disposition.iter().all(|mark| mark.redaction.is_none()));
+    let present = bore_a_mark.map(|case| &case.document).filter(|document| !document.is_empty());
     documents::restore(tx, view.layout, present).await?;
     dispositions::delete(tx, view.layout, cases.iter().flat_map(|case| &case.disposition)).await?;
     logging::decisions(view, tx, journal, cases, |_| Step::Restore).await

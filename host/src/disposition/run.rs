@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 
 use super::collection::Collection;
 use super::stamp::{self, Stamper};
-use super::{brake, claim, find, mark, outcome, resume, set_up, steps, takeover, transfer};
+use super::{brake, claim, erasures, find, mark, outcome, resume, set_up, steps, takeover, transfer};
 use crate::base::{Error, Result};
 use crate::copies::{Copies, tombstones};
 use crate::ledger::bookmarks::Bookmarks;
@@ -54,6 +54,11 @@ async fn all_steps(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
     for collection in &collections {
         resume::pause_the_held(collection).await?;
     }
+    copies.check_the_plugins(run).await?;
+    // Runs that always use up their time would otherwise never get to it.
+    if stops > 0 {
+        run.pace.in_half_the_time(erasures::follow_up(run)).await?;
+    }
     let resume = async || {
         for collection in &collections {
             resume::all_claimed(collection).await?;
@@ -99,6 +104,7 @@ async fn all_steps(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
     for layout in &run.job.layouts {
         tombstones::report_the_revived(run, layout).await?;
     }
+    erasures::follow_up(run).await?;
     outage.map_or(Ok(()), Err)
 }
 
@@ -138,6 +144,7 @@ async fn begin(run: &Run<'_>, is_limit_given: bool) -> Result<()> {
         max_disposals_given: is_limit_given,
         version: env!("CARGO_PKG_VERSION"),
         collections: mappings.collect(),
+        plugins: job.plugins.iter().map(|(name, it)| (name.clone(), it.hash().to_owned())).collect(),
     };
     run.log([started]).await?;
     tracing::info!(run = run.author.run, policy_hash = &*job.bundle.hash, "run started");
@@ -156,7 +163,7 @@ async fn end(run: &Run<'_>) -> Result<()> {
         Bookmarks::remove(&*run.job.store).await?;
     }
     let missed = run.tally.borrow().missed_deadlines();
-    run.log(missed).await?;
+    run.log(missed.into_iter().chain(erasures::late(run).await?)).await?;
     let tally = run.tally.borrow().clone();
     run.log([Event::RunFinished(tally)]).await?;
     run.seal(&[]).await

@@ -27,6 +27,8 @@ pub struct LargeFamily<'a> {
     pub known: HashSet<u64>,
     /// By collection, those of the rows that have stayed so far. A later step can still free one.
     pub shared: RefCell<HashMap<String, HashSet<u64>>>,
+    /// In this run.
+    pub has_lost_a_row: Cell<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -77,6 +79,7 @@ impl LargeFamily<'_> {
 
     /// For the `rows` of a step that has committed.
     pub fn note(&self, rows: &[PartRow]) {
+        self.has_lost_a_row.update(|has| has || rows.iter().any(|row| !row.is_shared));
         let shared = &mut *self.shared.borrow_mut();
         for row in rows {
             let (own, hash) =

@@ -1,7 +1,7 @@
 //! A family that is too large for one transaction. After its claim it is read again, and then goes in steps: each
 //! row after its own parts, and the record last. `step.rs` has the transaction of one step.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use futures_util::TryStreamExt;
 
@@ -73,8 +73,14 @@ async fn one(collection: &Collection<'_>, share: &Share<'_>, keys: &[Id]) -> Res
     if !is_off("reading a large family again") {
         view.large_families.borrow_mut().insert(name.clone(), parts);
     }
-    let family =
-        LargeFamily { collection, share, key: claimed.key.clone(), known, shared: RefCell::default() };
+    let family = LargeFamily {
+        collection,
+        share,
+        key: claimed.key.clone(),
+        known,
+        shared: RefCell::default(),
+        has_lost_a_row: Cell::new(false),
+    };
     let objection = match has_new_parts {
         true => Some(
             view.job
@@ -102,7 +108,7 @@ async fn first_fault(
         case[0].goes() && layout.parts.iter().any(|part| !part.keys.is_empty() || part.owner.is_some());
     let mut check = async |number: usize, found: &[Found]| {
         for rows in found.chunks(ROWS_CHECKED_AT_ONCE) {
-            view.pace.may_go_on()?;
+            view.pace.may_finish()?;
             let mut gathering = Gathering::default();
             rows.iter()
                 .for_each(|it| gathering.add(layout, number, &it.row, &view.job.bundle.vocabulary.zone));
@@ -172,7 +178,11 @@ async fn take(family: &LargeFamily<'_>, work: Work<'_>, reach: Reach, ids: Vec<I
     let (collection, mut left, mut refusal, mut is_over) = (family.collection, Vec::new(), None, false);
     let looks = collection.copies.looks(collection.job);
     let attempt = async |ids: &[Id]| family.attempt(&looks, work, reach, ids).await;
-    batch::between_steps(collection).await?;
+    // Each run reads the family from its start, so one that stopped before a row had gone would have got nowhere.
+    match family.has_lost_a_row.get() {
+        true => batch::between_steps(collection).await?,
+        false => collection.pace.may_finish()?,
+    }
     batch::settle(collection, ids.clone(), attempt, async |settled| {
         match settled {
             Settled::Done(done) => {

@@ -24,7 +24,7 @@ pub fn of(view: View<'_>, document: &Document) -> Option<Result<Document, Unread
 
 pub async fn check(view: View<'_>, cases: &mut [Case]) -> StoreResult<()> {
     let (store, layout) = (&*view.job.store, view.layout);
-    let Some(lifecycle) = view.layout.lifecycle().filter(|_| cases.iter().any(Case::goes)) else {
+    let Some(lifecycle) = view.layout.lifecycle().filter(|_| cases.iter().any(Case::goes_whole)) else {
         return Ok(());
     };
     let is_too_large = |document: &Document| {
@@ -32,7 +32,7 @@ pub async fn check(view: View<'_>, cases: &mut [Case]) -> StoreResult<()> {
         bytes_in_memory(document) > MAX_STUB_BYTES
             && of(view, document).and_then(Result::ok).map(bytes) > Some(MAX_STUB_BYTES)
     };
-    for case in cases.iter_mut().filter(|case| case.goes() && is_too_large(&case.document)) {
+    for case in cases.iter_mut().filter(|case| case.goes_whole() && is_too_large(&case.document)) {
         case.decision.fail(
             "too-large",
             "Its stub would be larger than 14 MiB: take what is large out of the fields that it keeps",
@@ -43,14 +43,18 @@ pub async fn check(view: View<'_>, cases: &mut [Case]) -> StoreResult<()> {
         let advice =
             advice(lifecycle, &constraints.shard_key, "shard by fields that disposal does not change");
         let reason = format!("Its stub would lose the shard key of `{}`: {advice}", layout.documents);
-        cases.iter_mut().filter(|case| case.goes()).for_each(|case| case.decision.fail("stub", &reason));
+        cases
+            .iter_mut()
+            .filter(|case| case.goes_whole())
+            .for_each(|case| case.decision.fail("stub", &reason));
     }
     let loses_a_private_date = |document: &Document, needed: &[String]| {
         let private = view.job.bundle.vocabulary.private_paths(document, view.layout);
         private.iter().any(|path| needed.iter().any(|it| field::overlap(it, path)))
     };
-    for case in
-        cases.iter_mut().filter(|it| it.goes() && loses_a_private_date(&it.document, &constraints.shard_key))
+    for case in cases
+        .iter_mut()
+        .filter(|it| it.goes_whole() && loses_a_private_date(&it.document, &constraints.shard_key))
     {
         let reason = "Its stub would lose a private date that is in the shard key: shard by other fields";
         case.decision.fail("stub", reason);
@@ -58,7 +62,7 @@ pub async fn check(view: View<'_>, cases: &mut [Case]) -> StoreResult<()> {
     let has_rules = constraints.validator.is_some() || !constraints.unique.is_empty();
     let Some(catalog) = store.catalog().filter(|_| has_rules) else { return Ok(()) };
     let (mut going, mut stubs) = (Vec::new(), Vec::new());
-    for case in cases.iter_mut().filter(|case| case.goes()) {
+    for case in cases.iter_mut().filter(|case| case.goes_whole()) {
         match of(view, &case.document).transpose() {
             Ok(stub) => {
                 going.push(case);
@@ -95,7 +99,11 @@ pub async fn check(view: View<'_>, cases: &mut [Case]) -> StoreResult<()> {
 }
 
 /// A validator's expression can fail on a stub, as on a field that is gone. That refuses it too.
-async fn refused(catalog: &dyn Catalog, validator: &Document, stubs: &[Document]) -> StoreResult<Vec<bool>> {
+pub async fn refused(
+    catalog: &dyn Catalog,
+    validator: &Document,
+    stubs: &[Document],
+) -> StoreResult<Vec<bool>> {
     match catalog.meet(validator, stubs).await {
         Ok(meeting) => Ok(meeting.into_iter().map(|meets| !meets).collect()),
         Err(StoreError::Refused(_)) if stubs.len() == 1 => Ok(vec![true]),

@@ -35,6 +35,7 @@ impl Metrics {
             ("marked", tally.marked),
             ("restored", tally.restored),
             ("disposed", tally.disposed),
+            ("redacted", tally.redacted),
             ("unfinished", tally.unfinished),
             ("braked", tally.braked),
             ("needs_approval", tally.needs_approval),
@@ -58,6 +59,16 @@ impl Metrics {
         self.gauge("brake_latched", "Whether the brake holds.", u8::from(status.brake_latched));
         let stages = [("marked", status.marked), ("claimed", status.claimed)];
         self.family("records", "Records on their way, by stage.", "stage", stages);
+        if let Some(it) = &status.erasures {
+            let states =
+                [("open", it.open), ("late", it.late.len()), ("late_after_grace", it.late_after_grace.len())];
+            self.family(
+                "erasure_requests",
+                "Open erasure requests, and the late ones among them.",
+                "state",
+                states,
+            );
+        }
         self.gauge(
             "workers",
             "Workers that hold a lease.",

@@ -2,6 +2,7 @@
 
 mod counts;
 mod documents;
+mod erased;
 mod findings;
 pub mod fit;
 mod leftovers;
@@ -44,6 +45,7 @@ pub async fn examine(
         progress("what earlier runs left");
         leftovers::stuck(context, layout).await?;
         orphans::check(context, layout).await?;
+        erased::check(context, layout).await?;
     }
     Ok(())
 }

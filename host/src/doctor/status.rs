@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::base::{Moment, Result};
+use crate::ledger::erasures::{self, Lateness};
 use crate::ledger::leases::Roster;
 use crate::ledger::{Stage, brake, dispositions, identity, last_run};
 use crate::record::Layout;
@@ -24,6 +25,17 @@ pub struct Status {
     pub last_good_run: Option<Moment>,
     /// By decision, as the last run saw it.
     pub oldest_overdue: BTreeMap<String, Moment>,
+    /// Only where a collection has a `subject`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub erasures: Option<Erasures>,
+}
+
+#[derive(Serialize)]
+pub struct Erasures {
+    pub open: usize,
+    /// By their ids, the open requests that are past their deadline, and those that will be when their grace ends.
+    pub late: Vec<String>,
+    pub late_after_grace: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -64,6 +76,7 @@ impl Status {
         let oldest = last.iter().flat_map(|last| &last.oldest_due);
         Ok(Self {
             now,
+            erasures: Erasures::read(store, layouts, now).await?,
             workers: workers.collect(),
             brake_latched: brake::is_latched(store).await?,
             marked: count(store, layouts, Stage::Marked).await?,
@@ -81,7 +94,24 @@ impl Status {
     }
 
     pub fn needs_a_person(&self) -> bool {
-        self.brake_latched || self.last_run.as_ref().is_some_and(|last| last.needs_a_person)
+        let is_late = self.erasures.iter().any(|it| !it.late.is_empty() || !it.late_after_grace.is_empty());
+        is_late || self.brake_latched || self.last_run.as_ref().is_some_and(|last| last.needs_a_person)
+    }
+}
+
+impl Erasures {
+    async fn read(store: &dyn Scan, layouts: &[Layout], now: Moment) -> Result<Option<Self>> {
+        if layouts.iter().all(|it| it.erasure.is_none()) {
+            return Ok(None);
+        }
+        let open = erasures::list(store, false).await?;
+        let those =
+            |kind| open.iter().filter(|it| it.lateness(now) == Some(kind)).map(|it| it.id.clone()).collect();
+        Ok(Some(Self {
+            open: open.len(),
+            late: those(Lateness::Late),
+            late_after_grace: those(Lateness::LateAfterGrace),
+        }))
     }
 }
 

@@ -58,6 +58,9 @@ pub struct Progress {
     pub copies: Vec<LoggedCopy>,
     pub derived: Vec<DerivedCopy>,
     pub bag: Option<Bag>,
+    /// Set where only these fields are to go.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fields: Option<Vec<String>>,
 }
 
 /// The one record that `text` names: by id, in Extended JSON or bare, or by registration number.
@@ -145,7 +148,18 @@ impl Progress {
     fn from_the_log(Disposal { marked_at, claimed_at, disposed_at, account }: Disposal) -> Self {
         let Account { policy_hash, schedule, copies, derived, bag } = account;
         let (stage, claimed_at, disposed_at) = (Stage::Disposed, Some(claimed_at), Some(disposed_at));
-        Self { stage, marked_at, claimed_at, disposed_at, schedule, policy_hash, copies, derived, bag }
+        Self {
+            stage,
+            marked_at,
+            claimed_at,
+            disposed_at,
+            schedule,
+            policy_hash,
+            copies,
+            derived,
+            bag,
+            fields: None,
+        }
     }
 
     fn of(layout: &Layout, disposition: &Disposition) -> Self {
@@ -160,6 +174,7 @@ impl Progress {
             copies: account.copies,
             derived: account.derived,
             bag: account.bag,
+            fields: account.fields,
         }
     }
 }

@@ -137,7 +137,9 @@ impl Survey<'_> {
         let present: HashSet<Id> = documents.iter().map(Id::of).collect();
         let absent = ids.iter().filter(|id| !present.contains(id)).collect();
         let deleted = self.among_the_deleted(layout, absent, &dispositions).await?;
-        dispositions.retain(|_, it| it.is_of_the_present_document(layout));
+        // A hold still saves the rest of a record that is being redacted.
+        let is_past = |it: &Disposition| it.redaction.is_some() && it.stage != Stage::Marked;
+        dispositions.retain(|_, it| it.is_of_the_present_document(layout) && !is_past(it));
         for document in &mut documents {
             dispositions.get(&Id::of(document)).map(|mark| mark.undo(layout, document));
         }

@@ -1,7 +1,8 @@
-//! What people tell Dispono about records: events, holds, approvals and restores.
+//! What people tell Dispono about records: events, holds, approvals, restores and erasure requests.
 
 mod check_code;
 pub mod coverage;
+pub mod erasure;
 pub mod event_list;
 pub mod events;
 pub mod hold_list;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::check_code;
 use super::queue_filter::{Filter, admits};
-use crate::base::{Error, Id, Moment, Result};
+use crate::base::{Error, Id, Moment, Result, quoted};
 use crate::decide::{self, Case, Purpose, Question};
 use crate::disposition::find;
 use crate::log::Subject;
@@ -89,12 +89,17 @@ impl Filter {
         });
         let waiting_since = answered.map(Moment::from).chain(facts.due).max()?;
         let number = layout.registration_number.as_ref().and_then(|path| field::id(&case.document, path));
+        let only = case
+            .redaction
+            .as_ref()
+            .map(|_| format!("Only to redact {}. ", quoted(&facts.redacts)))
+            .unwrap_or_default();
         Some(Waiting {
             subject: case.subject(layout),
             registration_number: number.map(|number| number.to_string()),
             class: facts.class.clone(),
             schedules: facts.schedules.clone(),
-            decision: case.decision.clone(),
+            decision: Decision { reason: format!("{only}{}", case.decision.reason), ..case.decision.clone() },
             waiting_since,
             waiting_days: (context.as_of.millis() - waiting_since.millis()).max(0) / DAY_MILLIS,
             check: check_code::check(&open, context.store_time()),

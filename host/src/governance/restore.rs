@@ -7,11 +7,10 @@ use futures_util::{StreamExt, TryStreamExt};
 use super::input::known_run;
 use crate::base::{Error, Id, Result};
 use crate::disposition::restore;
-use crate::ledger::compact::{self, Disposal};
 use crate::ledger::dispositions::{self, Brief};
 use crate::ledger::lookup::Found;
 use crate::ledger::reviews::{self, Answers, Restoration};
-use crate::ledger::{Stage, identity};
+use crate::ledger::{Stage, compact, identity};
 use crate::log::search::Search;
 use crate::log::{Event, Subject, bundles};
 use crate::record::Layout;
@@ -128,18 +127,19 @@ async fn unmarked_meanwhile(
     .await
 }
 
-/// Logs that it is too late for those of `ids` that have gone and left no disposition record. Returns the others.
+/// Logs that it is too late for those of `ids` that have gone or been redacted, and have left no disposition record.
+/// Returns the others.
 async fn without_the_compact(editor: &Editor<'_>, layout: &Layout, mut ids: Vec<Id>) -> Result<Vec<Id>> {
     let store = &*editor.job.store;
     let present = by_id(store, &layout.documents, Query::by_id(&ids).ids_only()).await?;
-    let gone =
-        compact::disposals(store, layout, ids.iter().filter(|id| !present.contains_key(id)).cloned()).await?;
+    let absent = ids.iter().filter(|id| !present.contains_key(id)).cloned();
+    let mut gone = compact::redactions(store, layout, &ids).await?;
+    gone.extend(
+        compact::disposals(store, layout, absent).await?.into_iter().map(|(id, it)| (id, it.disposed_at)),
+    );
     ids.retain(|id| !gone.contains_key(id));
-    let too_late = |(id, disposal): (Id, Disposal)| Event::TooLate {
-        subject: Subject::new(layout, id),
-        hold: None,
-        disposed_at: Some(disposal.disposed_at),
-    };
+    let too_late =
+        |(id, at)| Event::TooLate { subject: Subject::new(layout, id), hold: None, disposed_at: Some(at) };
     editor.log(gone.into_iter().map(too_late)).await?;
     Ok(ids)
 }

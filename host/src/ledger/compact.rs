@@ -1,4 +1,4 @@
-//! What the log says of flat documents that have gone, and have left no disposition record.
+//! What the log says where no disposition record is left: of flat documents that have gone, and of redactions.
 
 use std::collections::HashMap;
 
@@ -31,6 +31,23 @@ pub struct Account {
     #[serde(default)]
     pub derived: Vec<DerivedCopy>,
     pub bag: Option<Bag>,
+}
+
+/// For those of `ids` whose latest mark led to a redaction, when that was finished.
+pub async fn redactions(store: &dyn Scan, layout: &Layout, ids: &[Id]) -> StoreResult<HashMap<Id, Moment>> {
+    let mut found = HashMap::new();
+    if ids.is_empty() || layout.redactions.is_empty() {
+        return Ok(found);
+    }
+    let mut entries = Search::among(&layout.documents, ids.iter().cloned()).read(store).await?;
+    while let Some(logged) = entries.try_next().await? {
+        match (logged.id(), Moment::parse(logged.text("at"), &TimeZone::UTC)) {
+            (Some(id), _) if logged.text("step") == "mark" => _ = found.remove(&id),
+            (Some(id), Ok(at)) if logged.text("kind") == "redacted" => _ = found.insert(id, at),
+            _ => {}
+        }
+    }
+    Ok(found)
 }
 
 /// For those of `ids` that have had one. Today's config need not say `compact` any more.

@@ -8,17 +8,20 @@ use futures_util::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Id, Moment};
-use crate::log::{Bag, Destruction, LoggedCopy, Subject};
+use crate::log::{Bag, Destruction, Event, LoggedCopy, Subject};
 use crate::record::derived::DerivedCopy;
 use crate::record::{CopyOutcome, Layout, Shape, field};
 use crate::store::{
-    Ids, Index, Query, Read, Scan, StoreResult, Test, Transaction, Write, check_format, find_unless_empty,
+    Ids, Index, Query, Read, Scan, StoreResult, Test, Transaction, Write, find_unless_empty, format_up_to,
     from_row, scan_ids,
 };
 
 /// Where a flat layout's disposition record keeps the document's id.
 pub const RECORD_ID: &str = "recordId";
 const STEPS: &str = "steps";
+const REDACTION: &str = "redaction";
+/// That of a redaction's row. A release that knows only 1 would take it for the whole record's, and must refuse it.
+pub(super) const REDACTION_FORMAT: i32 = 2;
 /// The `evidence` of an entry that stands in for a disposition record.
 pub const COMPACT: &str = "compact";
 
@@ -70,6 +73,15 @@ pub struct Disposition {
     /// From the claim of a large family to its last step. Until then, even a flat document is still there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<Steps>,
+    /// Set where the document stays. The row then goes once that is done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redaction: Option<MarkedRedaction>,
+    /// The erasure request that it answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    /// The values that plugins are given, by the name of their field, from its claim until it is disposed of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub for_plugins: Vec<(String, Vec<String>)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claimed_at: Option<DateTime>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,6 +114,19 @@ pub struct Steps {
     pub content: String,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MarkedRedaction {
+    /// By name.
+    pub stages: Vec<String>,
+    /// Those that have a value, and a digest of the values until the claim.
+    pub fields: Vec<String>,
+    #[serde(default)]
+    pub digest: String,
+    /// The names of the record's derived copies and plugins.
+    pub out_of_reach: Vec<String>,
+}
+
 /// Enough of a disposition record to choose it.
 pub struct Brief {
     pub key: Id,
@@ -117,7 +142,7 @@ pub struct History(Vec<Document>);
 
 impl Disposition {
     fn parse(layout: &Layout, row: &Document) -> StoreResult<Self> {
-        check_format(&layout.dispositions, row)?;
+        format_up_to(REDACTION_FORMAT.into(), &layout.dispositions, row)?;
         Ok(from_row(row)?)
     }
 
@@ -128,7 +153,26 @@ impl Disposition {
     /// Whether it is about the document that has its id today. A flat one that is there is never the one that
     /// was claimed.
     pub fn is_of_the_present_document(&self, layout: &Layout) -> bool {
-        self.stage == Stage::Marked || self.steps.is_some() || !layout.reuses_ids()
+        self.stage == Stage::Marked
+            || self.steps.is_some()
+            || self.redaction.is_some()
+            || !layout.reuses_ids()
+    }
+
+    /// Whether its claim has given up the whole record, which a large family's does only with its last step.
+    pub fn gives_up_the_record(&self) -> bool {
+        self.steps.is_none() && self.redaction.is_none()
+    }
+
+    /// Whether the log alone accounts for it once it is finished.
+    pub fn leaves_no_row(&self, layout: &Layout) -> bool {
+        layout.is_compact || self.redaction.is_some()
+    }
+
+    /// What the log says once all its copies are settled.
+    pub fn last_entry(&self, layout: &Layout) -> Event {
+        let account = self.account(layout, None);
+        if self.redaction.is_some() { Event::Redacted(account) } else { Event::Disposed(account) }
     }
 
     /// What the log says of its copies. `reason` is why they are not all gone.
@@ -141,14 +185,17 @@ impl Disposition {
             copies: copies.collect(),
             derived: self.derived.clone(),
             bag: self.bag.clone(),
-            evidence: layout.is_compact.then_some(COMPACT),
+            fields: self.redaction.as_ref().map(|it| it.fields.clone()),
+            out_of_reach: self.redaction.iter().flat_map(|it| it.out_of_reach.clone()).collect(),
+            request: self.request.clone(),
+            evidence: (layout.is_compact && self.redaction.is_none()).then_some(COMPACT),
             reason,
         }
     }
 
     /// Drops what only an unfinished disposal needs.
     pub fn disposed(self, at: Moment) -> Self {
-        let (versions, before, revisions, parts) = Default::default();
+        let (versions, before, revisions, parts, for_plugins) = Default::default();
         Self {
             stage: Stage::Disposed,
             disposed_at: Some(at.into()),
@@ -156,6 +203,7 @@ impl Disposition {
             before,
             revisions,
             parts,
+            for_plugins,
             ..self
         }
     }
@@ -166,15 +214,19 @@ impl History {
         self.0.iter().any(|row| stage.is_that_of(row))
     }
 
-    /// Whether the document that has the id today is marked, or is going in steps.
+    /// Whether the document that has the id today is marked, is going in steps, or is being redacted.
     pub fn is_under_way(&self) -> bool {
-        self.has(Stage::Marked) || self.0.iter().any(|row| row.contains_key(STEPS))
+        self.has(Stage::Marked) || self.0.iter().any(leaves_the_document)
     }
 
     /// Those that this release can read.
     pub fn readable(&self, layout: &Layout) -> impl Iterator<Item = Disposition> {
         self.0.iter().filter_map(|row| Disposition::parse(layout, row).ok())
     }
+}
+
+fn leaves_the_document(row: &Document) -> bool {
+    row.contains_key(STEPS) || row.contains_key(REDACTION)
 }
 
 impl Stage {
@@ -270,16 +322,17 @@ pub async fn accounted_for(reader: &dyn Read, layout: &Layout, ids: &[Id]) -> St
         .collect())
 }
 
-/// Those of `keys` whose claim is final, which that of a large family is only with its last step.
+/// Those of `keys` whose claim has given up the whole record.
 pub async fn claimed_among(
     reader: &dyn Read,
     layout: &Layout,
     keys: impl Iterator<Item = Id>,
 ) -> StoreResult<HashSet<Id>> {
-    let rows = reader.find(&layout.dispositions, &Query::by_id(keys).reading(["stage", STEPS])).await?;
+    let rows =
+        reader.find(&layout.dispositions, &Query::by_id(keys).reading(["stage", STEPS, REDACTION])).await?;
     Ok(rows
         .iter()
-        .filter(|row| Stage::Claimed.is_that_of(row) && !row.contains_key(STEPS))
+        .filter(|row| Stage::Claimed.is_that_of(row) && !leaves_the_document(row))
         .map(Id::of)
         .collect())
 }
@@ -377,10 +430,10 @@ pub async fn insert(tx: &dyn Transaction, layout: &Layout, marks: &[Disposition]
     tx.write(&layout.dispositions, Write::Insert(rows(marks.iter().filter(|it| !it.is_unstored))?)).await
 }
 
-/// Writes how far each has come. Where the evidence is compact, the row goes once its record has.
+/// Writes how far each has come. A finished one may leave no row.
 pub async fn replace(tx: &dyn Transaction, layout: &Layout, all: &[Disposition]) -> StoreResult<()> {
     let (done, kept): (Vec<_>, Vec<_>) =
-        all.iter().partition(|it| layout.is_compact && it.stage == Stage::Disposed);
+        all.iter().partition(|it| it.leaves_no_row(layout) && it.stage == Stage::Disposed);
     delete(tx, layout, done).await?;
     tx.write(&layout.dispositions, Write::Replace(rows(kept)?)).await
 }

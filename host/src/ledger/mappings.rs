@@ -60,6 +60,8 @@ impl Governed {
         let [mut structure, mut places] =
             [structure, places].map(|all| BTreeSet::from_iter(all.into_iter().map(named)));
         places.extend(layout.keys.iter().map(|entry| format!("keys = {entry}")));
+        places.extend(layout.subject_paths().map(|path| format!("subject = {path}")));
+        places.extend(layout.plugins.iter().map(|it| format!("plugin = {}", it.name)));
         // Dropped from the config, such a store would leave its claimed keys to `[content]`.
         structure.extend(
             layout.key_holders().into_iter().filter_map(|it| Some(format!("store = {}", it.1.store?))),

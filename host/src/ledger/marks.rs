@@ -1,15 +1,16 @@
 //! What MARK notes in a disposition record, how that is undone, and what CLAIM adds.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bson::{Bson, Document, doc};
 
-use super::dispositions::{ContentCopy, Disposition, Stage, flat_key};
+use super::dispositions::{ContentCopy, Disposition, MarkedRedaction, REDACTION_FORMAT, Stage, flat_key};
 use crate::base::{Id, Moment};
 use crate::log::Bag;
 use crate::policy::sha256;
 use crate::record::derived::DerivedCopy;
 use crate::record::parts::Parts;
+use crate::record::redaction::Redaction;
 use crate::record::{DISPOSING, Inventory, Layout, Lifecycle, Shape, field};
 use crate::store::{Change, FORMAT, StoreResult, Transaction, Write};
 
@@ -31,6 +32,8 @@ pub struct Claim<'a> {
     pub bag: Option<&'a Bag>,
     /// Digests of the only revisions that may go, unless all may.
     pub revisions: Option<&'a [String]>,
+    pub request: Option<&'a String>,
+    pub for_plugins: &'a BTreeMap<String, Vec<String>>,
 }
 
 impl Disposition {
@@ -64,10 +67,26 @@ impl Disposition {
             before: noted_of(layout, document, is_unstored),
             parts: (!layout.parts.is_empty()).then(|| parts.fingerprint()),
             steps: None,
+            redaction: None,
+            request: None,
+            for_plugins: Vec::new(),
             claimed_at: None,
             disposed_at: None,
             is_unstored,
         }
+    }
+
+    /// Makes it the mark of `redaction`, which takes nothing from the document before the claim.
+    pub fn of_a_redaction(self, layout: &Layout, redaction: &Redaction, request: Option<&String>) -> Self {
+        let others = layout.derived.iter().map(|it| &it.name).chain(layout.plugins.iter().map(|it| &it.name));
+        let marked = MarkedRedaction {
+            stages: redaction.stages_in(layout).map(|stage| stage.name.clone()).collect(),
+            fields: redaction.edits.fields.iter().cloned().collect(),
+            digest: redaction.edits.digest.clone(),
+            out_of_reach: others.cloned().collect(),
+        };
+        let before = if layout.reuses_ids() { self.before } else { Document::new() };
+        Self { format: REDACTION_FORMAT, redaction: Some(marked), request: request.cloned(), before, ..self }
     }
 
     /// The `_id` for a mark that is never stored. No stored one has it.
@@ -78,7 +97,7 @@ impl Disposition {
     /// Makes `document` look as it would had it never been marked. Later edits stay. Returns whether it still
     /// bore the mark.
     pub fn undo(&self, layout: &Layout, document: &mut Document) -> bool {
-        let Shape::Stubbed(lifecycle) = &layout.shape else { return true };
+        let Some(lifecycle) = layout.lifecycle().filter(|_| self.redaction.is_none()) else { return true };
         let bore_mark = lifecycle.state_of(document) == Some(DISPOSING);
         if bore_mark {
             field::copy(&self.before, document, &lifecycle.state);
@@ -94,6 +113,10 @@ impl Disposition {
         self.objects.iter().map(|copy| &copy.key).eq(&inventory.keys)
             && inventory.versions.len() == marked.len()
             && inventory.versions.iter().all(|version| marked.contains(&version.id))
+    }
+
+    pub fn has_the_values(&self, redaction: Option<&Redaction>) -> bool {
+        self.redaction.as_ref().map(|it| &it.digest) == redaction.map(|it| &it.edits.digest)
     }
 
     pub fn has_the_parts(&self, parts: &Parts) -> bool {
@@ -112,7 +135,7 @@ impl Disposition {
 impl Claim<'_> {
     /// Whether it deletes all that there is of the record, and no disposition record is to stay.
     pub fn is_the_last_step(&self, layout: &Layout) -> bool {
-        layout.is_compact
+        self.mark.leaves_no_row(layout)
             && self.mark.objects.is_empty()
             && self.derived.iter().all(|it| it.outcome.is_settled())
     }
@@ -128,6 +151,9 @@ impl Claim<'_> {
             derived: self.derived.to_vec(),
             bag: self.bag.cloned(),
             revisions: self.revisions.unwrap_or_default().to_vec(),
+            redaction: self.mark.redaction.clone().map(|it| MarkedRedaction { digest: String::new(), ..it }),
+            request: self.request.cloned(),
+            for_plugins: Vec::from_iter(self.for_plugins.clone()),
             ..self.mark.clone()
         }
     }
@@ -149,13 +175,22 @@ pub async fn note_claims(
         (keys, Change::setting(set))
     };
     let mut updates: Vec<_> = by_terms.into_iter().map(update).collect();
-    for Claim { mark, derived, bag, revisions, .. } in claims {
+    for Claim { mark, derived, bag, revisions, request, for_plugins, .. } in claims {
         let mut set = Document::new();
         if **derived != mark.derived {
             set.insert("derived", bson::serialize_to_bson(derived)?);
         }
         if let Some(digests) = revisions {
             set.insert("bagged", *digests);
+        }
+        if mark.redaction.is_some() {
+            set.insert("redaction.digest", "");
+        }
+        if let Some(request) = request {
+            set.insert("request", *request);
+        }
+        if !for_plugins.is_empty() {
+            set.insert("forPlugins", bson::serialize_to_bson(&Vec::from_iter(*for_plugins))?);
         }
         if let Some(bag) = bag {
             set.insert("bag", bson::serialize_to_bson(bag)?);

@@ -3,7 +3,9 @@
 pub mod bookmarks;
 pub mod brake;
 pub mod compact;
+pub mod covers;
 pub mod dispositions;
+pub mod erasures;
 pub mod fences;
 pub mod holds;
 pub mod identity;
@@ -16,6 +18,7 @@ pub mod lookup;
 pub mod mappings;
 pub mod marks;
 pub mod pairings;
+pub mod redactions;
 pub mod reviews;
 pub mod schema;
 pub mod stamp_sources;

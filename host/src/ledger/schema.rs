@@ -1,11 +1,14 @@
 //! The collections and indexes that Dispono needs.
 
+use super::covers::{self, COVERS};
 use super::dispositions;
+use super::erasures::{self, ERASURES};
 use super::fences::FENCES;
 use super::holds::{self, HOLDS, ON};
 use super::kept_keys::KEPT_KEYS;
 use super::last_decisions::LAST_DECISIONS;
 use super::leases::LEASES;
+use super::redactions::REDACTIONS;
 use super::reviews::REVIEWS;
 use crate::content::Contents;
 use crate::log::{bundles, pages, tree};
@@ -13,7 +16,7 @@ use crate::policy::Vocabulary;
 use crate::record::derived::Derived;
 use crate::record::{DISPOSING, Layout};
 use crate::store::records::stamps::Stamps;
-use crate::store::records::{due, key_rows, objects};
+use crate::store::records::{due, key_rows, objects, subjects};
 use crate::store::{self, Index, META, Query, Scan, Store, StoreResult, collation_of};
 
 /// A collection is listed even with no index: on a sharded cluster, a transaction cannot create one.
@@ -52,6 +55,11 @@ pub async fn of_store(store: &dyn Scan, layouts: &[Layout]) -> StoreResult<Schem
     let plain = [META, LAST_DECISIONS, KEPT_KEYS, FENCES, bundles::BUNDLES, bundles::PARTS];
     schema.extend(plain.map(|collection| (collection.to_owned(), Vec::new())));
     schema.extend(since_format_2());
+    // Only for a config that needs them, so that other users' roles need not be granted them.
+    if layouts.iter().any(|layout| layout.erasure.is_some()) {
+        schema.extend([(ERASURES.into(), erasures::indexes()), (COVERS.into(), covers::indexes())]);
+    }
+    schema.extend(layouts.iter().any(Layout::has_timed_redactions).then(|| (REDACTIONS.into(), Vec::new())));
     Ok(schema)
 }
 
@@ -132,6 +140,7 @@ fn of_layout(layout: &Layout) -> Schema {
     if layout.mapping.is_some() {
         documents.iter_mut().for_each(store::name_by_its_terms);
     }
+    documents.extend(subjects::indexes(layout));
 
     let (holders, entries) = layout.own_key_holders();
     let mut keys: Vec<Index> = entries.iter().filter_map(key_rows::index).collect();

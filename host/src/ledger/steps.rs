@@ -56,6 +56,7 @@ impl Disposition {
         self.objects = step.keys.iter().map(|key| ContentCopy::pending(key)).collect();
         self.versions = step.versions.iter().map(|version| version.id.clone()).collect();
         self.revisions = revisions.to_vec();
+        self.for_plugins = Vec::from_iter(step.for_plugins.clone());
         let mut earlier = std::mem::replace(&mut self.derived, step.derived.clone());
         for copy in self.derived.iter_mut().filter(|copy| copy.parts.is_some()) {
             let gone: u64 = earlier

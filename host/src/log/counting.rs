@@ -15,6 +15,9 @@ impl Tally {
                 if matches!(decided.step, Some(Step::Keep | Step::Brake | Step::Restore | Step::Pause)) {
                     self.note_overdue_at(decided.decision.outcome, decided.exact_due, decided.as_of);
                 }
+                let redacts = decided.facts.as_ref().is_some_and(|facts| !facts.redacts.is_empty());
+                self.to_redact +=
+                    u64::from(redacts && matches!(decided.step, Some(Step::Mark | Step::Claim)));
                 self.shorter_than_class += u64::from(decided.shorter_than_class);
                 // One that is marked counts at its claim.
                 let is_counted =
@@ -30,7 +33,9 @@ impl Tally {
                 self.parts += count(Some(OfParts::Rows));
                 destruction.copies.iter().for_each(|copy| self.copies.count(copy.outcome));
             }
-            Event::PartsDestroyed(step) => {
+            Event::ErasureDone { .. } => self.erasures += 1,
+            Event::PartsDestroyed(step) | Event::Redacted(step) => {
+                self.redacted += u64::from(matches!(event, Event::Redacted(_)));
                 step.copies.iter().for_each(|copy| self.copies.count(copy.outcome))
             }
             Event::Unfinished(destruction) => {

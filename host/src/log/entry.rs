@@ -1,5 +1,6 @@
 //! What the log says. The serialised forms are its format, and that of `--json`.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -25,9 +26,13 @@ pub enum Event {
         /// The config's mappings, which decide what is due and are no part of the policy hash.
         #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
         collections: serde_json::Map<String, serde_json::Value>,
+        /// By name, the hash of each.
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        plugins: BTreeMap<String, String>,
     },
     Decision(Box<Decided>),
     Disposed(Destruction),
+    Redacted(Destruction),
     /// One step of a large family: the rows that it has deleted, or what then became of their files.
     PartsDestroyed(Destruction),
     /// A claimed record that stays `disposing`.
@@ -105,6 +110,26 @@ pub enum Event {
         hold: Option<String>,
         /// None while its destruction is unfinished.
         disposed_at: Option<Moment>,
+    },
+    /// No entry about a request has its subject.
+    ErasureRequested {
+        request: String,
+        reason: String,
+        records: u64,
+        received: Moment,
+        deadline: Moment,
+    },
+    /// A run has found nothing more that may go.
+    ErasureDone {
+        request: String,
+        /// By how they stand.
+        records: BTreeMap<&'static str, u64>,
+        /// The subject's records that it does not cover, since they came after it.
+        later: u64,
+    },
+    ErasureCancelled {
+        request: String,
+        reason: String,
     },
     Approved(Answer),
     Rejected(Answer),
@@ -190,6 +215,14 @@ pub struct Destruction {
     pub derived: Vec<DerivedCopy>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bag: Option<Bag>,
+    /// Of a redaction: the names of the fields that had a value, and of the copies that it does not reach.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fields: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub out_of_reach: Vec<String>,
+    /// The erasure request that it answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
     /// `compact` where no disposition record stays.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<&'static str>,
@@ -273,10 +306,11 @@ pub struct Finding {
 
 impl Event {
     /// Those that the log can hold.
-    pub const LOGGED_KINDS: [&str; 24] = [
+    pub const LOGGED_KINDS: [&str; 28] = [
         "run_started",
         "decision",
         "disposed",
+        "redacted",
         "parts_destroyed",
         "unfinished",
         "finding",
@@ -295,6 +329,9 @@ impl Event {
         "hold_placed",
         "hold_released",
         "too_late",
+        "erasure_requested",
+        "erasure_done",
+        "erasure_cancelled",
         "approved",
         "rejected",
         "restored",
@@ -312,6 +349,7 @@ impl Event {
         match self {
             Self::Decision(decided) => Some(&decided.subject),
             Self::Disposed(destruction)
+            | Self::Redacted(destruction)
             | Self::PartsDestroyed(destruction)
             | Self::Unfinished(destruction)
             | Self::Resumable(destruction) => Some(&destruction.subject),
@@ -334,6 +372,8 @@ impl Event {
             self,
             Self::Decision(_)
                 | Self::Disposed(_)
+                | Self::Redacted(_)
+                | Self::ErasureDone { .. }
                 | Self::PartsDestroyed(_)
                 | Self::Unfinished(_)
                 | Self::Finding(_)

@@ -34,6 +34,7 @@ pub struct Search {
     /// With these, entries come in the order of their positions.
     pub positions: Option<Range<u64>>,
     pub past_deadline: bool,
+    pub has_a_request: bool,
     /// Fields of an entry, each with the values that it may have.
     pub fields: Vec<(&'static str, Vec<String>)>,
 }
@@ -104,6 +105,7 @@ impl Search {
         // Most lines are ruled out without being parsed.
         let could_match = |line: &str| {
             self.fields.iter().all(|(_, values)| values.iter().any(|value| line.contains(value)))
+                && (!self.has_a_request || line.contains("\"request\""))
         };
         for (offset, line) in (0..).zip(pages::lines(page)?).filter(|(_, line)| could_match(line)) {
             let (position, entry) =
@@ -119,6 +121,7 @@ impl Search {
             if self.records.as_ref().is_none_or(is_about)
                 && self.positions.as_ref().is_none_or(is_within)
                 && (!self.past_deadline || logged.entry["past_deadline"] == true)
+                && (!self.has_a_request || logged.entry["request"].is_string())
                 && self.fields.iter().all(has)
             {
                 picked.push(logged);

@@ -15,6 +15,14 @@ pub struct Tally {
     pub restored: u64,
     pub claimed: u64,
     pub disposed: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub redacted: u64,
+    /// Of the records that a plan would mark or claim, those that are only to be redacted.
+    #[serde(skip)]
+    pub to_redact: u64,
+    /// The erasure requests that are now done.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub erasures: u64,
     pub transferred: u64,
     /// The derived rows and files that went with the records disposed of.
     pub derived: u64,

@@ -12,6 +12,8 @@ use super::manifest::Manifest;
 use super::wasm::Guests;
 use super::{Reading, Vocabulary, floor, threads};
 use crate::base::{Error, Moment, Result, is_off};
+use crate::record::Facts;
+use crate::record::redaction::REDACT;
 
 pub struct Bundle {
     pub hash: Arc<str>,
@@ -124,17 +126,31 @@ impl Bundle {
         let Ok(facts) = &reading.facts else { return rulings };
         let permits = |ruling: &Ruling| ruling.verdict == RuleVerdict::Dispose;
         let mut is_permitted = true;
-        for facts in facts.under_each_schedule() {
-            let answers =
-                [self.cedar.rulings_unless_known(&facts, now, remembered), self.guests.rulings(&facts, now)];
-            is_permitted &= answers.iter().flatten().any(permits);
-            rulings.extend(
-                answers
+        for own in facts.under_each_schedule() {
+            let mut ask = |facts: &Facts, may_permit: bool| {
+                let answers = [
+                    self.cedar.rulings_unless_known(facts, now, remembered),
+                    self.guests.rulings(facts, now),
+                ];
+                is_permitted &= !may_permit || answers.iter().flatten().any(permits);
+                let answers = answers
                     .into_iter()
                     .flatten()
-                    .filter(|it| !is_off("a rule that fails") || it.verdict != RuleVerdict::Fail),
-            );
-            rulings.extend(self.guests.near_miss(&facts, now, &rulings));
+                    .filter(|it| may_permit || !permits(it) && !rulings.contains(it));
+                rulings.extend(Vec::from_iter(
+                    answers.filter(|it| !is_off("a rule that fails") || it.verdict != RuleVerdict::Fail),
+                ));
+                rulings.extend(self.guests.near_miss(facts, now, &rulings));
+            };
+            if own.redacts.is_empty() {
+                ask(&own, true);
+                continue;
+            }
+            ask(&Facts { action: REDACT.into(), ..(*own).clone() }, true);
+            // A rule that was written to protect the record protects its fields too.
+            if !is_off("the record's own action") {
+                ask(&own, false);
+            }
         }
         rulings.retain(|ruling| is_permitted || !permits(ruling));
         if is_permitted && rulings.iter().all(|ruling| ruling.verdict < RuleVerdict::Retain) {

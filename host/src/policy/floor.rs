@@ -4,10 +4,10 @@ use super::Reading;
 use super::decision::{HOST_PREFIX, RuleVerdict, Ruling};
 use crate::base::{Moment, is_off};
 use crate::record::Facts;
-use crate::schedule::{Due, Terms};
+use crate::schedule::{Due, REVIEWER, Terms};
 
 /// The host's rules that follow from the facts and the time alone.
-const PURE_RULES: [&str; 14] = [
+const PURE_RULES: [&str; 15] = [
     "hold",
     "state",
     "permanent",
@@ -22,6 +22,7 @@ const PURE_RULES: [&str; 14] = [
     "awaiting-event",
     "unresolved",
     "no-permit",
+    "other-subject",
 ];
 
 const NEAR_MISS: &str = "near-miss";
@@ -58,7 +59,15 @@ pub fn rulings(reading: &Reading, now: Moment) -> Vec<Ruling> {
             let reason = "Never due: it has no date, or is not among those that expire";
             rulings.push(Ruling::by_host("never-due", RuleVerdict::Retain, reason));
         }
-        (Ok(_), Some(terms)) => {
+        (Ok(facts), Some(terms)) => {
+            if facts.names_others && !is_off("another subject") {
+                let reason = "It is to be erased on request, but names another subject too";
+                rulings.push(Ruling::by_host(
+                    "other-subject",
+                    RuleVerdict::RequireApproval(REVIEWER.into()),
+                    reason,
+                ));
+            }
             rulings.extend(on_action(terms, reading.has_archive).into_iter().chain(on_date(terms, now)));
             rulings.extend(terms.roles.iter().map(|role| approval(terms, role)));
         }

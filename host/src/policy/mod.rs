@@ -3,6 +3,7 @@
 mod bundle;
 mod cedar;
 mod decision;
+mod demands;
 mod files;
 mod floor;
 #[cfg(any(test, feature = "lab"))]
@@ -17,6 +18,8 @@ mod wasm;
 pub use bundle::Bundle;
 pub use cedar::{Condition, Conditions, Rule};
 pub use decision::{Approver, Decision, HOST_PREFIX, Outcome, RuleVerdict, Ruling};
+pub use demands::{Asked, Progress};
 pub use files::{BundleFile, is_litter, policy_hash, sha256};
 pub use floor::{is_about_a_misfit, is_circumstantial};
 pub use reading::{Reading, Vocabulary};
+pub use wasm::{Limits, compile_cache, in_one_line};

@@ -50,6 +50,9 @@ pub struct DerivedCopy {
     /// Set where it accounts for the record's parts, and for nothing that was derived.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parts: Option<OfParts>,
+    /// The hash of the plugin whose word the outcome is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,6 +73,7 @@ impl DerivedCopy {
             count: 0,
             shared: 0,
             parts,
+            plugin: None,
         }
     }
 

@@ -9,7 +9,7 @@ use super::Value;
 use crate::base::Moment;
 
 /// The serialised form is part of the log's format.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Facts {
     /// Left out of the serialised form, like `collection`: every entry has both already.
     #[serde(skip)]
@@ -41,6 +41,15 @@ pub struct Facts {
     pub events: BTreeMap<String, Moment>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub attrs: BTreeMap<String, Value>,
+    /// The fields that are to go, where the rest of the record stays. `due` is then theirs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub redacts: Vec<String>,
+    /// The id of the erasure request that this would answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    /// Only that request makes it due, and it is someone else's data too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub names_others: bool,
 }
 
 impl Facts {

@@ -1,6 +1,6 @@
 //! Every copy of a record's content.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bson::Document;
 
@@ -8,6 +8,7 @@ use super::derived::DerivedCopy;
 use super::keys::{self, KeyPath};
 use super::layout::Versions;
 use super::parts::Parts;
+use super::plugin::{self, Plugin};
 use super::{Layout, Unreadable, field};
 use crate::base::Id;
 
@@ -15,8 +16,10 @@ use crate::base::Id;
 pub struct Inventory {
     pub versions: Vec<Version>,
     pub keys: BTreeSet<String>,
-    /// One for each of the layout's, in its order, and then one for each collection of its parts.
+    /// One for each of the layout's, in its order, and then one for each plugin and each collection of its parts.
     pub derived: Vec<DerivedCopy>,
+    /// By the name of the field.
+    pub for_plugins: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Clone, Debug)]
@@ -29,11 +32,19 @@ pub struct Version {
 
 impl Inventory {
     pub fn of(layout: &Layout, document: &Document, rows: &[Document]) -> Result<Self, Unreadable> {
+        let derived = layout.derived.iter().map(|it| layout.copy_of(it, document));
         let derived =
-            layout.derived.iter().map(|it| layout.copy_of(it, document)).collect::<Result<_, _>>()?;
+            derived.chain(layout.plugins.iter().map(Plugin::pending).map(Ok)).collect::<Result<_, _>>()?;
+        let own = layout.fields_for_plugins().filter(|it| it.of.is_none());
+        let for_plugins = own.map(|it| (it.to_string(), plugin::values_in([document], &it.path))).collect();
         let own_keys = layout.keys_in(&layout.keys, document)?;
         let Some(place) = &layout.versions else {
-            return Ok(Self { versions: Vec::new(), keys: own_keys.into_iter().collect(), derived });
+            return Ok(Self {
+                versions: Vec::new(),
+                keys: own_keys.into_iter().collect(),
+                derived,
+                for_plugins,
+            });
         };
         let versions = rows.iter().map(|row| {
             keys::none_near(row, &place.rendition_keys, |spelt| spelt == place.key)
@@ -47,7 +58,7 @@ impl Inventory {
             return Err(format!("the document points to `{key}`, which none of its versions names"));
         }
         keys.iter().try_for_each(|key| layout.check_store_of(key))?;
-        Ok(Self { versions, keys, derived })
+        Ok(Self { versions, keys, derived, for_plugins })
     }
 
     /// Adds the keys of `parts`, even of those that stay, and brings the account of their rows up to date.
@@ -56,6 +67,14 @@ impl Inventory {
         self.derived.retain(|copy| copy.parts.is_none());
         self.derived
             .extend(layout.part_collections().into_iter().map(|collection| parts.account(collection)));
+        for field in layout.fields_for_plugins().filter(|it| it.of.is_some()) {
+            let rows = parts
+                .distinct()
+                .into_iter()
+                .filter(|row| Some(&row.collection) == field.of.as_ref() && !row.is_shared);
+            self.for_plugins
+                .insert(field.to_string(), plugin::values_in(rows.map(|row| &*row.fields), &field.path));
+        }
     }
 }
 

@@ -11,8 +11,11 @@ use super::dating::{After, Dating};
 use super::derived::{Derived, DerivedCopy};
 use super::keys::{self, KeyPath};
 use super::link::{Form, Link};
+use super::plugin::Plugin;
 use super::shape::{DISPOSED, Lifecycle, Shape};
-use super::{Children, Parent, Part, Unreadable, field, spelling};
+use super::stage::{RedactedField, RedactionStage};
+use super::subject::Erasure;
+use super::{Children, FamilyPath, Parent, Part, Unreadable, field, spelling};
 use crate::base::Line;
 use crate::base::names::are_alike;
 
@@ -61,6 +64,9 @@ pub struct Layout {
     pub versions: Option<Versions>,
     pub objects: Option<Objects>,
     pub derived: Vec<Derived>,
+    pub plugins: Vec<Plugin>,
+    pub redactions: Vec<RedactionStage>,
+    pub erasure: Option<Erasure>,
     /// Whether there is a place to transfer records to.
     pub has_archive: bool,
     /// In place of the job's.
@@ -135,6 +141,7 @@ impl Layout {
                 stamp: "lifecycle.dispono".into(),
                 pointers: names(&["current.object", "current.renditions"]),
                 stub,
+                subject: Vec::new(),
             }),
             dossiers: Some(Dossiers {
                 collection: "dossiers".into(),
@@ -194,6 +201,32 @@ impl Layout {
             || self.parents.iter().any(|it| it.date.is_some())
     }
 
+    /// Whether anything but its own due date can call for a decision on a record.
+    pub fn has_other_demands(&self) -> bool {
+        !self.redactions.is_empty() || self.erasure.is_some()
+    }
+
+    pub fn has_timed_redactions(&self) -> bool {
+        self.redactions.iter().any(|stage| stage.dating.is_some())
+    }
+
+    pub fn redacted_fields(&self) -> impl Iterator<Item = &RedactedField> {
+        self.redactions.iter().flat_map(|stage| &stage.fields)
+    }
+
+    pub fn fields_for_plugins(&self) -> impl Iterator<Item = &FamilyPath> {
+        self.plugins.iter().flat_map(|plugin| &plugin.fields)
+    }
+
+    /// The fields that are redacted, or given to a plugin.
+    pub fn family_paths(&self) -> impl Iterator<Item = &FamilyPath> {
+        self.redacted_fields().map(|it| &it.at).chain(self.fields_for_plugins())
+    }
+
+    pub fn subject_paths(&self) -> impl Iterator<Item = &String> {
+        self.erasure.iter().flat_map(|it| &it.subject)
+    }
+
     /// The parts directly under the one at `owner`, or else under the record, each with its position.
     pub fn parts_of(&self, owner: Option<usize>) -> impl Iterator<Item = (usize, &Part)> {
         self.parts.iter().enumerate().filter(move |(_, part)| part.owner == owner)
@@ -213,7 +246,7 @@ impl Layout {
     }
 
     /// The paths by which other rows are joined to a document.
-    fn joined_by(&self) -> impl Iterator<Item = &String> {
+    pub fn joined_by(&self) -> impl Iterator<Item = &String> {
         self.parts_of(None).map(|(_, part)| &part.link.to).chain(self.children.iter().map(|it| &it.link.to))
     }
 
@@ -281,7 +314,7 @@ impl Layout {
 
     /// Whether the mapping gives `path` a meaning.
     pub fn reads(&self, path: &str) -> bool {
-        let keys = self.keys.iter().map(|it| &it.path);
+        let keys = self.keys.iter().map(|it| &it.path).chain(self.subject_paths());
         self.facts().chain(&self.created).chain(keys).chain(self.joined_by()).any(|own| own == path)
     }
 
@@ -389,6 +422,8 @@ impl Layout {
             .chain(conditions::paths(&self.dating.only))
             .chain(self.joined_by())
             .chain(lifecycle)
+            .chain(self.subject_paths())
+            .chain(self.family_paths().filter(|it| it.of.is_none()).map(|it| &it.path))
             .chain(attributes);
         let roots = paths.map(|path| field::root(path)).chain(self.unmapped().map(|(_, name)| name));
         BTreeSet::from_iter(roots.map(String::from).chain(self.dossier_in_one_word())).into_iter().collect()

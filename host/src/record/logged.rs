@@ -49,6 +49,9 @@ impl Facts {
                 .map(|(name, at)| Some((name.clone(), moment(at)?)))
                 .collect::<Option<_>>()?,
             attrs: fields("attrs").map(attribute).collect::<Option<_>>()?,
+            redacts: Vec::deserialize(&json["redacts"]).unwrap_or_default(),
+            request: text("request"),
+            names_others: json["names_others"] == true,
         })
     }
 }

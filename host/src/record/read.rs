@@ -56,7 +56,7 @@ impl Facts {
             events: reader
                 .optional(&layout.events, |path, value| reader.events(path, value))?
                 .unwrap_or_default(),
-            attrs: BTreeMap::new(),
+            ..Self::default()
         })
     }
 

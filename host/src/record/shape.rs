@@ -40,6 +40,8 @@ pub struct Lifecycle {
     /// What MARK takes off the document. The first is the main content; the others derive from it.
     pub pointers: Vec<String>,
     pub stub: Vec<String>,
+    /// The paths that name the record's subject, which the stub does not keep.
+    pub subject: Vec<String>,
 }
 
 impl Lifecycle {
@@ -50,8 +52,8 @@ impl Lifecycle {
     /// What is left of `document` once it is disposed of.
     pub fn stub_of(&self, document: &Document, at: Moment) -> Result<Document, Unreadable> {
         let mut stub = field::project(document, &Vec::from_iter(self.stub.iter().map(String::as_str)));
-        for pointer in &self.pointers {
-            field::unset(&mut stub, pointer);
+        for path in self.pointers.iter().chain(&self.subject) {
+            field::unset(&mut stub, path);
         }
         field::set(&mut stub, &self.state, DISPOSED.into());
         field::set(&mut stub, &self.disposed_at, at.into());
@@ -64,6 +66,6 @@ impl Lifecycle {
         let overlaps = |other: &String| field::overlap(path, other);
         let changed = [&self.state, &self.disposed_at, &self.record_version];
         self.stub.iter().any(|kept| field::within(path, kept))
-            && !changed.into_iter().chain(&self.pointers).any(overlaps)
+            && !changed.into_iter().chain(&self.pointers).chain(&self.subject).any(overlaps)
     }
 }

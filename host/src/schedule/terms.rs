@@ -73,7 +73,12 @@ impl Terms {
         ids.dedup();
         let undated = if facts.never_due { Due::Never } else { Due::Unset };
         Ok(Self {
-            due: facts.due.map_or(undated, Due::On).max(computed.clone()),
+            // A schedule keeps the record, and not each of its fields.
+            due: facts.due.map_or(undated, Due::On).max(if facts.redacts.is_empty() {
+                computed.clone()
+            } else {
+                Due::Unset
+            }),
             computed,
             stored: facts.due,
             action: strictest.map_or_else(|| facts.action.clone(), |action| action.name().into()),

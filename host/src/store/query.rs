@@ -43,7 +43,7 @@ pub enum Kind {
 #[derive(Clone, Debug, Default)]
 pub struct Query {
     pub tests: Vec<(String, Test)>,
-    /// Top-level fields to return besides `_id`. All of them by default.
+    /// Fields to return besides `_id`, and all of them by default. A store may return the whole top-level one.
     pub fields: Option<Vec<String>>,
     /// Also returns the top-level fields that are those but for their spelling.
     pub reads_alike: bool,
@@ -222,3 +222,10 @@ impl Index {
 /// A collection's rules for comparing text, where that is not byte for byte.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Collation(pub(super) Document);
+
+impl Collation {
+    /// It ignores letter case, accents and spaces.
+    pub fn loose() -> Self {
+        Self(bson::doc! { "locale": "en", "strength": 1, "alternate": "shifted", "maxVariable": "space" })
+    }
+}

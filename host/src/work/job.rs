@@ -1,5 +1,6 @@
 //! Everything that a config names, opened.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -9,6 +10,7 @@ use super::settings::{ReviewSettings, RunSettings};
 use crate::base::Actor;
 use crate::content::{Contents, FileWriter};
 use crate::log::notary::LogSettings;
+use crate::plugin::Purger;
 use crate::policy::Bundle;
 use crate::record::Layout;
 use crate::store::{Scan, Store};
@@ -34,6 +36,8 @@ pub struct Job {
     pub store: Arc<dyn Store>,
     pub archive: Option<Box<dyn FileWriter>>,
     pub log: LogSettings,
+    /// By name. They are loaded only for a run.
+    pub plugins: BTreeMap<String, Arc<dyn Purger>>,
 }
 
 impl ReadOnlyJob {

@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use crate::base::Id;
-use crate::log::{Event, Step, pages};
+use crate::log::{Decided, Event, Step, pages};
 use crate::store::{StoreResult, Transaction};
 
 #[derive(Default)]
@@ -44,8 +44,16 @@ impl Journal {
         })
     }
 
+    /// Of the records that it logs as marked, those that are only to be redacted.
+    pub fn redactions_marked(&self) -> usize {
+        let redacts = |it: &Decided| {
+            it.step == Some(Step::Mark) && it.facts.iter().any(|facts| !facts.redacts.is_empty())
+        };
+        self.logged.iter().filter(|event| matches!(event, Event::Decision(it) if redacts(it))).count()
+    }
+
     pub fn disposals(&self) -> usize {
-        self.logged.iter().filter(|event| matches!(event, Event::Disposed(_))).count()
+        self.logged.iter().filter(|event| matches!(event, Event::Disposed(_) | Event::Redacted(_))).count()
     }
 
     pub fn tell(&self, context: &Context) {

@@ -86,6 +86,14 @@ impl<'a> Pace<'a> {
         cause.map_or_else(|| self.check_lease(), |cause| Err(StoreError::Unavailable(cause.into())))
     }
 
+    /// For work that has to outlast the time budget.
+    pub fn may_finish(&self) -> StoreResult<()> {
+        match self.stop.load(std::sync::atomic::Ordering::Relaxed) {
+            true => self.may_go_on(),
+            false => self.check_lease(),
+        }
+    }
+
     pub fn why_it_is_stopped(&self) -> Option<&'static str> {
         if self.stop.load(std::sync::atomic::Ordering::Relaxed) {
             return Some("stopped by a signal");

@@ -1,4 +1,5 @@
-//! The whole job on sample records: a new folder with an embedded store, a hold, an approval and a real run.
+//! The whole job on sample records: a new folder with an embedded store, a hold, an approval, a real run, and
+//! one erasure.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -8,13 +9,15 @@ use serde_json::{Value, json};
 
 pub use crate::policy::Outcome;
 
+use super::erasures::{self, Account, Opened, Typed};
 use super::files;
 use super::session::{ActingAs, Session};
-use crate::authoring::sample::Sample;
+use crate::authoring::sample::{PERSON, Sample};
 use crate::base::{Actor, Error, Id, Result};
 use crate::config::{Config, Environment};
 use crate::disposition::{self, set_up};
 use crate::evidence::history;
+use crate::governance::erasure::requests;
 use crate::governance::queue_filter::Filter;
 use crate::governance::reply::{Reply, ReviewAnswer};
 use crate::governance::{coverage, holds, queue, replies, reply_check};
@@ -33,6 +36,7 @@ const FILES: [(&str, &[u8]); 4] = [
 const HOLD: &str = "case-114";
 const CONDITION: &str = r#"resource.class == "email" && resource has dossier && resource.dossier == "D-07""#;
 const REASON: &str = "Discovery order";
+const TICKET: &str = "Ticket 88";
 
 /// What happens before the run, in this order.
 pub enum Preparation<'a> {
@@ -50,6 +54,14 @@ pub struct Demo {
     /// A record that the run destroyed, and one that a hold kept.
     pub destroyed: Option<history::Status>,
     pub held: Option<Id>,
+    pub erasure: Option<Erasure>,
+}
+
+/// A request that a second run has carried out.
+pub struct Erasure {
+    pub subject: &'static str,
+    pub reason: &'static str,
+    pub account: Account,
 }
 
 /// How many records got one decision, with the first of them and its entry in the log.
@@ -98,7 +110,18 @@ pub async fn run(session: &Session, folder: Option<PathBuf>, on_step: &dyn Fn(Pr
     if let Some((layout, id)) = job.layouts.first().zip(example(Outcome::Dispose)) {
         destroyed = Some(history::status(&*job.store, layout, id, Some(&job.bundle.vocabulary)).await?);
     }
-    Ok(Demo { config: session.config_path, run, tally, decisions, destroyed, held })
+    let erasure = erase(&job).await.map_err(Error::midway)?;
+    Ok(Demo { config: session.config_path, run, tally, decisions, destroyed, held, erasure })
+}
+
+async fn erase(job: &Job) -> Result<Option<Erasure>> {
+    let editor = Editor::start(job, &|_, _| {}).await?;
+    let typed = Typed { subjects: vec![PERSON.into()], reason: Some(TICKET.into()), ..Typed::default() };
+    let Opened::New(opened, _) = erasures::open_one(&editor, &typed, false).await? else { return Ok(None) };
+    disposition::run(job, None, &|_, _| {}).await?;
+    let account =
+        Account::read(&editor, requests::named(&*job.store, &opened.summary.request).await?).await?;
+    Ok(Some(Erasure { subject: PERSON, reason: TICKET, account }))
 }
 
 async fn set_up(session: &Session, folder: &Path, sample: &Sample) -> Result<Job> {

@@ -19,3 +19,7 @@ when {
     resource.attrs has counterparty &&
     resource.attrs.counterparty == "shipping-supplier"
 };
+
+@id("profiles")
+permit (principal, action == Action::"dispose", resource)
+when { resource.collection == "profiles" };

@@ -28,14 +28,15 @@ pub struct Built {
 
 /// Turns a guest's project into a component. Without `out`, it goes beside the project, under its name.
 pub fn build(project: &Path, out: Option<PathBuf>) -> Result<Built> {
-    let component = build::component(project)?;
-    let named = match project.file_name() {
-        Some(_) => project.components().collect(),
-        None => project.canonicalize().map_err(|cause| Error::file(project, cause))?,
-    };
-    let out = out.unwrap_or_else(|| named.with_added_extension("wasm"));
-    files::replace(&out, &component)?;
-    Ok(Built { written: out.display().to_string(), bytes: component.len() })
+    Built::write(&build::component(project)?, project, out)
+}
+
+impl Built {
+    pub(crate) fn write(component: &[u8], project: &Path, out: Option<PathBuf>) -> Result<Self> {
+        let out = out.map_or_else(|| files::component_beside(project), Ok)?;
+        files::replace(&out, component)?;
+        Ok(Self { written: out.display().to_string(), bytes: component.len() })
+    }
 }
 
 #[derive(Serialize)]

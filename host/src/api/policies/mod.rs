@@ -3,7 +3,7 @@
 mod authoring;
 mod deciding;
 
-pub use authoring::{build, check, create, test};
+pub use authoring::{Built, build, check, create, test};
 pub use deciding::{Diff, Eval, RecordFile, diff, eval};
 
 pub use crate::authoring::diff::{Change, Difference, Side};

@@ -68,9 +68,7 @@ pub struct Build {
 
 impl Build {
     pub fn execute(self, output: &Output) -> Result<Exit> {
-        let built = policies::build(&self.project, self.out)?;
-        output.say(format!("Wrote {} ({} KiB)", built.written, built.bytes.div_ceil(1024)));
-        output.data("build", built);
+        output.built(policies::build(&self.project, self.out)?);
         Ok(Exit::Done)
     }
 }

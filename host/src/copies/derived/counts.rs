@@ -15,11 +15,14 @@ pub struct DeletedCounts {
     pub shared: u64,
     /// Why some are left.
     pub refusal: Option<String>,
+    /// The hash of the plugin that says so.
+    pub plugin: Option<String>,
 }
 
 impl DeletedCounts {
     pub fn add_to(&self, copy: &mut DerivedCopy, counts_deletions: bool) {
         copy.settle(copy.count + if counts_deletions { self.deleted } else { 0 }, self.shared);
+        copy.plugin.clone_from(&self.plugin);
         if self.refusal.is_some() {
             copy.outcome = CopyOutcome::Refused;
         }

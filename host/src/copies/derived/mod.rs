@@ -5,11 +5,10 @@ pub mod files;
 pub mod owners;
 mod rows;
 
-pub use counts::CountsByRecord;
+pub use counts::{CountsByRecord, DeletedCounts};
 
 use std::collections::HashSet;
 
-use self::counts::DeletedCounts;
 use super::paused::Paused;
 use crate::base::{Id, Result};
 use crate::content::DecidedRevisions;

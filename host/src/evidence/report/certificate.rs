@@ -48,7 +48,7 @@ pub struct Certificate {
 }
 
 pub async fn disposals(store: &dyn Scan, search: Search) -> Result<Vec<Logged>> {
-    let entries = search.with("kind", ["disposed"]).read(store).await?.take(MAX_RECORDS + 1);
+    let entries = search.with("kind", ["disposed", "redacted"]).read(store).await?.take(MAX_RECORDS + 1);
     // Parsed again a batch at a time, which takes far less memory.
     let all: Vec<Logged> =
         entries.map_ok(|logged| Logged { entry: Value::Null, ..logged }).try_collect().await?;
@@ -78,7 +78,11 @@ pub async fn issue(
             ..*it
         };
         let batch: Vec<Logged> = batch.iter().map(parsed).collect();
-        agreement.check_entries(&Vec::from_iter(batch.iter().map(|it| it.entry.clone()))).await?;
+        agreement
+            .check_entries(&Vec::from_iter(
+                batch.iter().filter(|it| it.text("kind") == "disposed").map(|it| it.entry.clone()),
+            ))
+            .await?;
         for batch in batch.chunk_by(|a, b| a.text("collection") == b.text("collection")) {
             let (collection, ids) =
                 (batch[0].text("collection"), Vec::from_iter(batch.iter().filter_map(Logged::id)));
@@ -89,7 +93,9 @@ pub async fn issue(
             for disposed in batch {
                 let id = Id::new(disposed.id());
                 prover.prove(disposed).await?;
-                let has_a_stub = |it: &&Layout| it.documents == collection && !it.reuses_ids();
+                let has_a_stub = |it: &&Layout| {
+                    it.documents == collection && !it.reuses_ids() && disposed.text("kind") == "disposed"
+                };
                 if let Some(layout) = layouts
                     .iter()
                     .find(has_a_stub)

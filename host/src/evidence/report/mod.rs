@@ -1,6 +1,7 @@
 //! Pages for people: each is one HTML file, with no script and nothing to fetch.
 
 pub mod certificate;
+pub mod erasure;
 pub mod overview;
 
 use minijinja::Environment;
@@ -9,9 +10,10 @@ use serde::Serialize;
 
 use crate::base::{Error, Result};
 
-const TEMPLATES: [(&str, &str); 3] = [
+const TEMPLATES: [(&str, &str); 4] = [
     ("page.html", include_str!("page.html")),
     ("certificate.html", include_str!("certificate.html")),
+    ("erasure.html", include_str!("erasure.html")),
     ("overview.html", include_str!("overview.html")),
 ];
 

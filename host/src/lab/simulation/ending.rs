@@ -41,6 +41,9 @@ impl Judge<'_> {
                         model.objection(record, policy, now).is_some(),
                         "any crash is safe: {name} is left"
                     );
+                    let is_left =
+                        model.may_be_redacted(record, policy, now) || record.redaction_mark.is_some();
+                    promise!(self, !is_left, "any crash is safe: {name} is not redacted");
                     let is_due = !matches!(record.due, Due::At(due) if due > now);
                     promise!(self, !is_due || decided.contains(&name), "nothing is skipped silently: {name}");
                     self.require_whole(record).await;

@@ -1,7 +1,7 @@
 //! A worker's way to the store. It stops at a gate around each commit, until
 //! the scheduler lets it through, and perhaps makes that step fail.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use async_trait::async_trait;
@@ -48,7 +48,10 @@ pub struct State {
     pub archive: BTreeMap<String, Vec<u8>>,
     pub is_unmounted: bool,
     pub marker: Option<String>,
-    /// Since the model last looked.
+    /// The names of the records that have a copy in the search index.
+    pub indexed: BTreeSet<String>,
+    /// Since the model last looked: the names that a plugin was given, each with whether a record then had it.
+    pub given: Vec<(String, bool)>,
     pub deleted: Vec<String>,
     pub has_committed: bool,
 }

@@ -68,6 +68,8 @@ impl<'a> History<'a> {
             has_derived_copies: random.u8(..3) == 0,
             // Not drawn, so that the other seeds keep their histories.
             has_families: seed % 5 >= 3,
+            has_erasures: seed % 4 == 3,
+            has_a_plugin: [0, 6].contains(&(seed % 7)),
             ..Model::default()
         };
         let (site, (workers, pages, marks, decided)) =

@@ -7,7 +7,7 @@ use bson::Document;
 use serde_json::Value;
 
 use super::content::bytes_of;
-use super::model::{Model, Record, Seen};
+use super::model::{Due, Model, Record, Seen};
 use super::site::Site;
 use super::worker::{Counts, Worker};
 use crate::store::Query;
@@ -35,10 +35,12 @@ impl Judge<'_> {
         for key in deleted {
             self.deletion(worker.unwrap(), &key).await;
         }
+        self.purges(worker).await;
         if !std::mem::take(&mut self.site.stage.state().has_committed) {
             return;
         }
-        let (dispositions, mut has_news) = (self.rows("dispositions").await, false);
+        let (mut dispositions, mut has_news) = (self.rows("dispositions").await, false);
+        dispositions.retain(|row| !row.contains_key("redaction"));
         for (page, entry) in self.new_entries().await {
             let step = entry.get("step").unwrap_or(&entry["kind"]).as_str().unwrap();
             if ["mark", "restore", "claim", "disposed"].contains(&step) {
@@ -68,6 +70,9 @@ impl Judge<'_> {
             self.model.note_holds();
             self.compare_documents().await;
         }
+        if self.model.has_erasures {
+            self.compare_secrets().await;
+        }
         if self.model.has_derived_copies {
             self.compare_derived_rows().await;
         }
@@ -85,6 +90,9 @@ impl Judge<'_> {
         now: i64,
     ) {
         let (n, run) = (self.meant_by(entry, step, dispositions), entry["run"].as_str().unwrap());
+        if self.redaction(worker, n, (step, entry), now) {
+            return;
+        }
         let (record, name) = (&self.model.records[n], self.model.records[n].name());
         let may_lack_a_row = record.is_flat() && self.model.is_compact;
         let Some(worker) = worker.filter(|_| step != "restore") else {
@@ -204,6 +212,7 @@ impl Judge<'_> {
             "doubt keeps: {name} has no bag"
         );
         self.counts.transferred += u64::from(record.action == "transfer");
+        self.counts.erased += u64::from(matches!(record.due, Due::At(due) if due > now));
         self.counts.approved += u64::from(record.action == "review");
         self.counts.reused += u64::from(self.model.records[..n].iter().any(|it| it.name() == name));
     }
@@ -227,6 +236,8 @@ impl Judge<'_> {
         for key in record.keys().filter(|key| is_left(key)) {
             promise!(self, self.has_an_owner(key, Some(n)), "destroyed means gone: {name} has left `{key}`");
         }
+        let is_indexed = self.site.stage.state().indexed.contains(&name);
+        promise!(self, !is_indexed || self.has_a_namesake(n), "destroyed means gone: {name} is in the index");
         if record.has_derived_copies && !self.has_a_namesake(n) {
             let (rows, row, key) = self.model.derived_from(n);
             let rows = self.site.stage.store.find(&rows, &Query::by_id([row])).await.unwrap();

@@ -3,6 +3,7 @@
 
 mod content;
 mod ending;
+mod erasure;
 mod families;
 mod gates;
 mod history;
@@ -11,6 +12,8 @@ mod model;
 mod parts;
 mod people;
 mod platform;
+mod plugin;
+mod purges;
 mod site;
 mod worker;
 
@@ -44,18 +47,32 @@ pub fn run(seeds: impl Iterator<Item = u64>) -> Result<Counts, u64> {
 #[test]
 fn the_promises_hold_in_random_histories() {
     // Rare histories: short runs that starve a collection, and a stall or a hold's end before derived copies go.
-    const RARE: [u64; 4] = [1685, 1705, 2060, 3172];
+    // Then short runs over a large family, and a part whose other owner is held after its claim.
+    const RARE: [u64; 7] = [1685, 1705, 2060, 3172, 229, 268, 253];
     let seeds = std::env::var("SEEDS").map_or(160, |count| count.parse().unwrap());
     let counts = run(RARE.into_iter().chain(0..seeds)).expect("this seed fails");
     let Counts { rivals, crashes, stalls, faults, brakes, restored, disposed, deleted, .. } = counts;
-    let Counts { approved, transferred, reused, derived, stops, parts, large, voided, .. } = counts;
+    let Counts {
+        approved,
+        transferred,
+        reused,
+        derived,
+        stops,
+        parts,
+        large,
+        voided,
+        redacted,
+        erased,
+        purged,
+        ..
+    } = counts;
     let reached = [rivals, crashes, stalls, faults, brakes, restored, disposed, deleted];
     assert!(
         reached
             .iter()
-            .chain(&[approved, transferred, reused, derived, stops, parts, large])
+            .chain(&[approved, transferred, reused, derived, stops, parts, large, redacted, purged])
             .all(|it| *it >= 10),
         "{counts:?}"
     );
-    assert!(voided > 0, "{counts:?}");
+    assert!(voided > 0 && erased > 0, "{counts:?}");
 }

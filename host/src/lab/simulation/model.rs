@@ -19,6 +19,13 @@ pub const POLICIES: [(&str, &[&str]); 3] = [
 
 pub const LARGEST_FAMILY: usize = 2;
 
+/// From a document's creation to its stage.
+pub const STAGE: i64 = 3_600_000;
+
+pub fn person(n: usize) -> String {
+    format!("p{}", n % 3)
+}
+
 /// The collection in the default layout.
 pub const DOCUMENTS: &str = "documents";
 /// The flat one. It has the same ids as the other, and uses them again.
@@ -31,6 +38,8 @@ pub struct Model {
     pub has_derived_copies: bool,
     /// Whether records have parts, and a team for a parent.
     pub has_families: bool,
+    pub has_erasures: bool,
+    pub has_a_plugin: bool,
     pub records: Vec<Record>,
     pub parts: Vec<Part>,
     /// By the platform, and by counsel.
@@ -71,6 +80,14 @@ pub struct Record {
     pub files: Vec<String>,
     pub has_derived_copies: bool,
     pub has_own_hold: bool,
+    pub created: i64,
+    /// The field that is redacted.
+    pub secret: Option<i32>,
+    pub has_had_its_stage: bool,
+    /// When it was marked for a redaction, and with which secret.
+    pub redaction_mark: Option<(i64, Option<i32>)>,
+    /// The ids of the erasure requests that are in force for it.
+    pub requests: Vec<String>,
     /// As it is now.
     pub is_approved: bool,
     pub is_rejected: bool,
@@ -91,6 +108,8 @@ pub struct Part {
     pub owners: Vec<usize>,
     pub has_a_file: bool,
     pub is_held: bool,
+    /// Whether an owner has come under a hold after its claim. The part may then outlast all its owners.
+    pub is_spared: bool,
     /// The step at which it was added.
     pub since: u64,
     /// Once its row is gone, the page of the log with the claim under which it went.
@@ -185,6 +204,10 @@ impl Model {
             let since = self.records[n].held_since.unwrap_or(self.steps);
             self.records[n].held_since = self.is_held(&self.records[n]).then_some(since);
         }
+        let is_paused = |it: &Record| it.seen == Seen::Claimed && it.held_since.is_some();
+        for part in &mut self.parts {
+            part.is_spared |= part.owners.iter().any(|n| is_paused(&self.records[*n]));
+        }
     }
 
     /// Whether its parts and their files are too many for one transaction.
@@ -203,7 +226,9 @@ impl Model {
             _ if self.is_held(record) || record.in_steps_since.is_none() && self.has_a_held_part(record) => {
                 Some("a hold wins")
             }
-            Due::At(due) if due > now => Some("never early"),
+            Due::At(due) if due > now && (!record.is_flat() || record.requests.is_empty()) => {
+                Some("never early")
+            }
             _ if record.action == "transfer" && self.is_large(record) => Some("doubt keeps"),
             Due::At(_) if is_allowed && !record.is_rejected && POLICIES[policy].1.contains(&record.class) => {
                 None
@@ -212,9 +237,13 @@ impl Model {
         }
     }
 
-    /// How many are not yet claimed, and may be.
+    /// How many are not yet claimed, and may be, whole or for a redaction.
     pub fn may_go(&self, policy: usize, now: i64) -> usize {
-        self.records.iter().filter(|it| it.survives() && self.objection(it, policy, now).is_none()).count()
+        let may_go = |it: &&Record| {
+            it.survives() && self.objection(it, policy, now).is_none()
+                || self.may_be_redacted(it, policy, now)
+        };
+        self.records.iter().filter(may_go).count()
     }
 
     /// The keys that have no row to guard them, and that a record may come to share because they are needed.

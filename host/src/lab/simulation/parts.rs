@@ -21,7 +21,8 @@ impl Judge<'_> {
             let part = &self.model.parts[number];
             let owners = || part.owners.iter().map(|n| &self.model.records[*n]);
             if part.gone_under.is_some() || stored.contains(&number) {
-                let is_needed = part.gone_under.is_some() || owners().any(|it| it.survives());
+                let is_needed =
+                    part.gone_under.is_some() || part.is_spared || owners().any(|it| it.survives());
                 promise!(self, is_needed, "destroyed means gone: part {number} is left");
                 continue;
             }

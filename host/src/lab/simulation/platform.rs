@@ -3,7 +3,7 @@
 use bson::{Bson, DateTime, Document, doc};
 use fastrand::Rng;
 
-use super::model::{CLASSES, DOCUMENTS, Due, Model, NOTES, Record, Seen};
+use super::model::{CLASSES, DOCUMENTS, Due, Model, NOTES, Record, STAGE, Seen, person};
 use super::people;
 use super::site::Site;
 use crate::store::{Change, Query, Write};
@@ -41,6 +41,9 @@ impl Platform<'_> {
         if self.model.has_families && self.random.u8(..3) == 0 {
             self.change_a_family(n).await;
             return self.model.note_holds();
+        }
+        if self.model.has_erasures && self.random.u8(..3) == 0 {
+            return self.ask_or_cancel(n).await;
         }
         let (record, key) = (&self.model.records[n], self.random.choice(KEYS).unwrap());
         let has_objects = self.model.collections.contains(&DOCUMENTS);
@@ -124,6 +127,14 @@ impl Platform<'_> {
             self.write(&rows, Write::Insert(vec![doc! { "_id": row, "of": id }])).await;
             self.site.stage.state().files.insert(key, 0);
         }
+        if self.model.has_erasures {
+            let created = self.site.stage.now().millis() - self.random.i64(0..2 * STAGE);
+            self.model.records[n].created = created;
+            self.change(n, doc! { "person": person(n), "createdAt": DateTime::from_millis(created) }).await;
+        }
+        if self.model.has_a_plugin {
+            self.site.stage.state().indexed.insert(self.model.records[n].name());
+        }
         self.edit(n).await;
         n
     }
@@ -145,15 +156,21 @@ impl Platform<'_> {
         record.class = CLASSES[[0, 0, 0, 0, 1, 1, 2][self.random.usize(..7)]];
         record.action = rare.get(self.random.usize(..30)).unwrap_or(&"destroy");
         (record.title, record.is_approved) = (self.random.i32(..), false);
+        record.secret = Some(record.title);
+        // The model does not know for which of the two an approval was given.
+        if self.model.has_erasures && record.action == "review" {
+            record.action = "destroy";
+        }
         record.due = match self.random.u8(..14) {
             0 => Due::Unreadable,
+            3..=7 if self.model.has_erasures => Due::At(now + 1000 * HOUR),
             1 | 2 => Due::At(now + self.random.i64(1..50 * HOUR)),
             _ => Due::At(now - self.random.i64(0..HOUR)),
         };
         let due =
             if let Due::At(at) = record.due { DateTime::from_millis(at).into() } else { Bson::Int32(7) };
         let fields = doc! {
-            "class": record.class, "title": record.title,
+            "class": record.class, "title": record.title, "secret": record.title,
             "lifecycle.retention": { "dispositionDue": due, "scheduleId": "S", "action": record.action },
         };
         self.change(n, fields).await;

@@ -7,6 +7,7 @@ use tempfile::TempDir;
 
 use super::gates::{Gates, Stage};
 use super::model::{DOCUMENTS, LARGEST_FAMILY, Model, NOTES};
+use super::plugin::SearchIndex;
 use crate::base::{Actor, Source};
 use crate::config;
 use crate::content::{ContentStore, Location};
@@ -29,6 +30,10 @@ dossiers = {}
 /// Parts name their records by a serial number, which no later document uses again.
 const PARTS: &str = "field = 'of'\nto = 'serial'\nreference = 'text'\nkeys = 'file'\n";
 
+const DESTROYED_ON_REQUEST: &str = "subject = 'person'\non_erasure = 'destroy'\n";
+const REDACTED: &str =
+    "subject = 'person'\non_erasure = 'redact'\nredact = [{ after = '1h', fields = ['secret'] }]\n";
+
 pub struct Site<'a> {
     pub stage: Arc<Stage>,
     pub settings: RunSettings,
@@ -48,11 +53,18 @@ impl<'a> Site<'a> {
                 if *name == DOCUMENTS { "layout = 'default'" } else { FLAT }
             );
             config += if *name == NOTES && model.is_compact { "evidence = 'compact'\n" } else { "" };
+            if model.has_erasures {
+                config += if *name == NOTES { DESTROYED_ON_REQUEST } else { REDACTED };
+            }
             if model.has_families {
                 config += &format!(
                     "[collections.{name}.parents.team]\ncollection = 'teams'\nfield = 'team'\nto = 'code'\n"
                 );
                 config += &format!("[[collections.{name}.parts]]\ncollection = '{name}_parts'\n{PARTS}");
+            }
+            if model.has_a_plugin {
+                config +=
+                    &format!("[[plugins]]\nname = '{name}'\nof = '{name}'\ncomponent = ''\nallow = []\n");
             }
             if model.has_derived_copies {
                 config += &format!("[[derived]]\nof = '{name}'\ncollection = '{name}_text'\nfield = 'of'\n");
@@ -76,7 +88,11 @@ impl<'a> Site<'a> {
         let (store, actor) =
             (Arc::new(gates.clone()), Actor { name: "clerk".into(), source: None, authenticated: false });
         let roles = [(REVIEWER.to_owned(), vec![actor.name.clone()])].into();
+        let index = |collection: &'static str| {
+            (collection.to_owned(), Arc::new(SearchIndex { gates: gates.clone(), collection }) as _)
+        };
         Job {
+            plugins: [DOCUMENTS, NOTES].map(index).into(),
             read_only: ReadOnlyJob {
                 actor,
                 store: store.clone(),

@@ -27,6 +27,10 @@ pub struct Counts {
     pub parts: u64,
     pub large: u64,
     pub voided: u64,
+    /// Redactions, records that only a request made due, and records that a plugin was given.
+    pub redacted: u64,
+    pub erased: u64,
+    pub purged: u64,
     /// Undisturbed runs that their time budget cut short.
     pub stops: u64,
 }

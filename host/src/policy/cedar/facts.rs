@@ -36,7 +36,7 @@ impl Names {
             host: uid(type_name(schema::HOST_TYPE)?, schema::HOST),
             action: uid(type_name("Action")?, schema::ACTION),
             record_type: type_name(schema::RECORD_TYPE)?,
-            events: vocabulary.events.clone(),
+            events: vocabulary.events_for_rules().map(String::from).collect(),
             used: BTreeSet::new(),
             has_a_record_literal: false,
         })
@@ -65,6 +65,9 @@ impl Names {
             dossier,
             schedules: _,
             never_due: _,
+            redacts: _,
+            request: _,
+            names_others: _,
         } = one;
         self.used.iter().all(|name| match name.as_str() {
             "id" => *id == other.id,

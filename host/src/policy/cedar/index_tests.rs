@@ -74,6 +74,7 @@ fn facts(random: &mut Rng) -> Facts {
         dossier: random.bool().then(|| "D".into()),
         events: BTreeMap::from_iter((random.u8(..4) == 0).then(|| ("closed".to_owned(), date))),
         attrs,
+        ..Facts::default()
     }
 }
 

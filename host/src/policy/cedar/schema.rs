@@ -21,7 +21,7 @@ impl Shapes {
         use AttributeType::{Datetime, String, Strings};
         let attrs = (vocabulary.attributes.iter())
             .map(|(name, attribute)| (name.as_str(), typed(attribute.kind, !attribute.optional)));
-        let events = vocabulary.events.iter().map(|name| (name.as_str(), typed(Datetime, false)));
+        let events = vocabulary.events_for_rules().map(|name| (name, typed(Datetime, false)));
         let resource = record([
             ("id", typed(String, true)),
             ("collection", typed(String, true)),

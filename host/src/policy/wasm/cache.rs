@@ -12,13 +12,13 @@ const OPEN_TO_OTHERS: u32 = 0o077;
 /// As on `/tmp`: others can add names, but not replace ours.
 const STICKY: u32 = 0o1000;
 
-/// `None` where there is no safe place. Compiling afresh is only slower.
-pub fn outside(bundle: &Path) -> Option<Cache> {
+/// `None` where there is no safe place outside the `bundle`. Compiling afresh is only slower.
+pub fn compile_cache(bundle: Option<&Path>) -> Option<Cache> {
     let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let folder = named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("dispono");
     let existing = folder.ancestors().find_map(|path| path.canonicalize().ok())?;
     // Whoever hands over a bundle must not be able to hand over compiled code with it.
-    if existing.starts_with(bundle.canonicalize().ok()?) {
+    if bundle.is_some_and(|it| it.canonicalize().map_or(true, |it| existing.starts_with(it))) {
         return None;
     }
     DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;

@@ -20,7 +20,8 @@ impl Guests {
         let files: Vec<&BundleFile> = files.collect();
         let mut guests = Vec::new();
         if let Some(folder) = files.first().and_then(|file| file.path.parent()) {
-            let engine = limits.engine(threads, cache::outside(folder)).map_err(Error::unfinished)?;
+            let engine =
+                limits.engine(threads, cache::compile_cache(Some(folder))).map_err(Error::unfinished)?;
             for file in files {
                 guests.push(Guest::load(&engine, file)?);
             }
@@ -36,12 +37,12 @@ impl Guest {
             return Err(refused("a core module, not a component".into()));
         }
         let component = Component::from_binary(engine, &file.bytes).map_err(|cause| {
-            refused(format!("not a component that fits the sandbox: {}", one_line(&cause)))
+            refused(format!("not a component that fits the sandbox: {}", in_one_line(&cause)))
         })?;
         if let Some((name, _)) = component.component_type().imports(engine).next() {
             return Err(refused(format!("it imports `{name}`, and a policy may import nothing")));
         }
-        let another_world = |cause| refused(format!("built for another world: {}", one_line(&cause)));
+        let another_world = |cause| refused(format!("built for another world: {}", in_one_line(&cause)));
         let linked = Linker::new(engine).instantiate_pre(&component).map_err(another_world)?;
         let prepared = world::PolicyPre::new(linked).map_err(another_world)?;
         check_signature(&component).map_err(another_world)?;
@@ -62,6 +63,6 @@ fn check_signature(component: &Component) -> wasmtime::Result<()> {
     decide.typecheck::<(&world::Facts, world::Instant), (Answer,)>(&linked.instance_type())
 }
 
-fn one_line(cause: &wasmtime::Error) -> String {
+pub fn in_one_line(cause: &wasmtime::Error) -> String {
     format!("{cause:#}").split_whitespace().take(40).collect::<Vec<_>>().join(" ")
 }

@@ -8,6 +8,8 @@ mod load;
 mod reused;
 mod sandbox;
 
+pub use cache::compile_cache;
+pub use load::in_one_line;
 pub use sandbox::Limits;
 
 mod world {

@@ -57,16 +57,20 @@ impl Limits {
         })
     }
 
-    pub(super) fn store(self, engine: &Engine) -> wasmtime::Result<Store<StoreLimits>> {
-        let limits = StoreLimitsBuilder::new()
+    pub fn of_a_store(self) -> StoreLimits {
+        StoreLimitsBuilder::new()
             .memory_size(self.memory_bytes())
             .memories(MAX_MEMORIES as usize)
             .tables(MAX_TABLES as usize)
             .table_elements(MAX_TABLE_ELEMENTS)
             .instances(MAX_CORE_INSTANCES as usize)
             // A guest that carried on without the memory could skip the rule that keeps a record.
-            .trap_on_grow_failure(true);
-        let mut store = Store::new(engine, limits.build());
+            .trap_on_grow_failure(true)
+            .build()
+    }
+
+    pub(super) fn store(self, engine: &Engine) -> wasmtime::Result<Store<StoreLimits>> {
+        let mut store = Store::new(engine, self.of_a_store());
         store.limiter(|limits| limits);
         store.set_fuel(self.fuel)?;
         store.set_hostcall_fuel(MAX_ANSWER_BYTES);

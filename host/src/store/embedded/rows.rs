@@ -100,7 +100,9 @@ where
     fn candidates(&self, collection: &str, query: &Query) -> StoreResult<BTreeSet<Vec<u8>>> {
         let indexed = self.indexed_paths(collection)?;
         let lookup = query.tests.iter().find_map(|(path, test)| match test {
-            Test::In(values) if path == "_id" || indexed.contains(path) => Some((path.as_str(), values)),
+            Test::In(values) if query.collation.is_none() && (path == "_id" || indexed.contains(path)) => {
+                Some((path.as_str(), values))
+            }
             _ => None,
         });
         let mut ids = BTreeSet::new();

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use bson::{Bson, Document};
 
+use crate::base::names::caseless;
 use crate::base::{Id, Moment, value};
 use crate::record::{field, spelling};
 use crate::store::{Change, Kind, Query, StoreError, StoreResult, Test};
@@ -19,13 +20,17 @@ pub struct Selection {
 
 impl Selection {
     pub fn of(query: &Query) -> Self {
-        let tests = query.tests.iter().map(|(path, test)| predicate(path.clone(), test));
+        let tests = query.tests.iter().map(|(path, test)| match test {
+            // Its collections have no collation, so this can only be the loose one.
+            Test::In(values) if query.collation.is_some() => loosely_in(path.clone(), values),
+            _ => predicate(path.clone(), test),
+        });
         Self { tests: tests.collect(), fields: query.fields.clone(), reads_alike: query.reads_alike }
     }
 
     pub fn pick(&self, row: Document) -> Option<Document> {
         let is_it = |name: &str, root: &String| {
-            name == root || (self.reads_alike && spelling::is_near_root(name, root))
+            name == field::root(root) || (self.reads_alike && spelling::is_near_root(name, root))
         };
         let wanted = |name: &String| {
             name == "_id" || self.fields.as_ref().is_none_or(|all| all.iter().any(|root| is_it(name, root)))
@@ -79,6 +84,14 @@ fn predicate(path: String, test: &Test) -> Predicate {
             Box::new(move |row| !inner(row))
         }
     }
+}
+
+fn loosely_in(path: String, values: &[Bson]) -> Predicate {
+    let loose = |value: &Bson| {
+        value.as_str().map_or_else(|| Id::new(value), |text| Id::new(caseless(text).replace(' ', "")))
+    };
+    let values: HashSet<Id> = values.iter().map(loose).collect();
+    Box::new(move |row| field::reach(row, &path).into_iter().any(|value| values.contains(&loose(value))))
 }
 
 fn compared(bound: &Bson, passes: fn(Ordering) -> bool) -> impl Fn(&Bson) -> bool + use<> {

@@ -4,10 +4,10 @@ use bson::{Bson, Document};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::base::{Id, Moment, is_off};
-use crate::record::Layout;
 use crate::record::conditions::{Conditions, Wanted};
 use crate::record::date_field::{Absent, DateField, Lists, Pick, Unit};
-use crate::record::dating::{After, latest_start};
+use crate::record::dating::{After, Dating, latest_start};
+use crate::record::{Layout, field};
 use crate::store::error::StoreResult;
 use crate::store::query::{Index, Kind, Query, Test};
 use crate::store::reading::{Ids, scan_ids};
@@ -25,6 +25,12 @@ pub fn indexes(layout: &Layout) -> Vec<Index> {
         );
     }
     indexes.retain(|index| index.paths != ["_id"]);
+    // With the id in it, a record whose stages are done is passed over without being read.
+    let staged = layout.redactions.iter().find_map(|stage| stage.dating.as_ref()).map(|it| &it.date.path);
+    indexes.extend(staged.filter(|path| *path != "_id").map(|path| Index {
+        paths: vec![path.clone(), "_id".into()],
+        ..Index::on("dispono_stages", path).only(candidates(layout))
+    }));
     indexes
 }
 
@@ -93,6 +99,27 @@ pub async fn by_their_dates<'a>(
         earlier.push(query);
     }
     Ok(lists.chain(matching_any(store, layout, queries)).boxed_local())
+}
+
+/// Together they find the candidates for which a stage with this `dating` may be due, each with its dates.
+pub fn for_a_stage(layout: &Layout, dating: &Dating, now: Moment) -> Vec<Query> {
+    let After::Fixed(period) = dating.after else { return Vec::new() };
+    let (date, among) = (&dating.date, candidates(layout));
+    let (path, cutoff) = (&date.path, date.stored(latest_start(period, now)));
+    let (later, past) = (Test::Over(cutoff.clone()), Test::UpTo(cutoff));
+    if !date.others.is_empty() {
+        return passing_in_no_field(&among, date, &later)
+            .into_iter()
+            .map(|it| it.reading(date.paths()))
+            .collect();
+    }
+    let mut unreadable = among.clone().and(path, past.clone().negated()).and(path, later.negated());
+    unreadable
+        .tests
+        .extend(needs_its_date(layout).then(|| (path.clone(), Test::In(vec![Bson::Null]).negated())));
+    // An index can answer by itself only for the very path that it has.
+    let read = if field::root(path) == "_id" { "_id" } else { path };
+    [among.and(path, past), unreadable].map(|query| Query { fields: Some(vec![read.into()]), ..query }).into()
 }
 
 /// Together, the documents in which no field that counts passes `test`.

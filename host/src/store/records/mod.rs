@@ -3,10 +3,12 @@
 pub mod derived_rows;
 pub mod documents;
 pub mod due;
+pub mod edits;
 pub mod families;
 pub mod key_rows;
 pub mod objects;
 pub mod parts;
 pub mod references;
 pub mod stamps;
+pub mod subjects;
 pub mod versions;

@@ -1,0 +1,197 @@
+//! The copies that purge plugins delete, once a record's claim is sealed.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::derived::{CountsByRecord, DeletedCounts, owners};
+use super::paused::Paused;
+use crate::base::{Id, Result, is_off, plain_text, spelt_as};
+use crate::ledger::{Disposition, Stage, dispositions};
+use crate::log::Event;
+use crate::plugin::{Claimed, Outcome, Purger};
+use crate::policy::sha256;
+use crate::record::Layout;
+use crate::record::plugin::Plugin;
+use crate::work::Run;
+
+/// The records in one call, and the values of their fields. One record may have more.
+const VALUES_AT_ONCE: usize = 1000;
+/// What one batch may lose on calls that fail, while it looks for the records at fault.
+const TIME_FOR_FAILURES: Duration = Duration::from_mins(2);
+const MOST_FAILURES: usize = 64;
+/// Fewer records than this can all have had no copy by chance.
+const SUSPICIOUSLY_MANY: usize = 20;
+
+/// By name, the plugins whose check has failed in this run, each with the cause.
+#[derive(Default)]
+pub struct Outages(RefCell<HashMap<String, String>>);
+
+impl Outages {
+    pub async fn check_all(&self, run: &Run<'_>) -> Result<()> {
+        for plugin in run.job.layouts.iter().flat_map(|layout| &layout.plugins) {
+            self.check(run, plugin).await?;
+        }
+        Ok(())
+    }
+
+    pub fn has_any_of(&self, layout: &Layout) -> bool {
+        layout.plugins.iter().any(|it| self.cause(it).is_some()) && !is_off("a plugin's check")
+    }
+
+    fn cause(&self, plugin: &Plugin) -> Option<String> {
+        self.0.borrow().get(&plugin.name).cloned()
+    }
+
+    async fn check(&self, run: &Run<'_>, Plugin { name, .. }: &Plugin) -> Result<()> {
+        let checked = match run.job.plugins.get(name) {
+            Some(purger) => purger.check().await,
+            None => Err("it is not loaded".into()),
+        };
+        let Err(cause) = checked else { return Ok(()) };
+        if self.0.borrow_mut().insert(name.clone(), cause.clone()).is_some() {
+            return Ok(());
+        }
+        let reason = format!(
+            "The plugin `{name}` fails its check, so the records that it is for stay marked: {cause}"
+        );
+        Ok(run.log([Event::finding("plugin", None, reason)]).await?)
+    }
+
+    /// Has each plugin purge the records of the disposition records `keys`, and notes its answers in `counts`.
+    pub async fn purge(
+        &self,
+        run: &Run<'_>,
+        layout: &Layout,
+        paused: &Paused,
+        keys: &[Id],
+        counts: &mut CountsByRecord,
+    ) -> Result<()> {
+        if layout.plugins.is_empty() {
+            return Ok(());
+        }
+        let claimed = dispositions::read(&*run.job.store, layout, keys, Stage::Claimed).await?;
+        for plugin in &layout.plugins {
+            let Some(purger) = run.job.plugins.get(&plugin.name) else { continue };
+            let open =
+                claimed.iter().filter(|it| it.derived.iter().any(|copy| plugin.has_yet_to_purge(copy)));
+            let mut batch = Batch { outages: self, run, layout, paused, plugin, purger: &**purger, counts };
+            batch.purge(open.collect()).await?;
+        }
+        Ok(())
+    }
+}
+
+/// One plugin's work on one batch.
+struct Batch<'a> {
+    outages: &'a Outages,
+    run: &'a Run<'a>,
+    layout: &'a Layout,
+    paused: &'a Paused,
+    plugin: &'a Plugin,
+    purger: &'a dyn Purger,
+    counts: &'a mut CountsByRecord,
+}
+
+impl Batch<'_> {
+    /// Halves a call that fails, so that a record which the plugin cannot bear holds up no others.
+    async fn purge(&mut self, records: Vec<&Disposition>) -> Result<()> {
+        let (mut calls, mut failures, mut lost) = (in_calls(records), Vec::new(), Duration::ZERO);
+        while let Some(mut records) = calls.pop() {
+            let is_hopeless = lost > TIME_FOR_FAILURES || failures.len() >= MOST_FAILURES;
+            if let Some(cause) =
+                self.outages.cause(self.plugin).or(failures.last().filter(|_| is_hopeless).cloned())
+            {
+                records.iter().for_each(|it| self.note(it).refusal = Some(cause.clone()));
+                continue;
+            }
+            self.drop_the_reused(&mut records).await?;
+            self.run.pace.check_lease()?;
+            let started = Instant::now();
+            let Err(cause) = self.call(&records).await else { continue };
+            lost += started.elapsed();
+            self.outages.check(self.run, self.plugin).await?;
+            if records.len() == 1 || self.run.pace.may_go_on().is_err() {
+                records.iter().for_each(|it| self.note(it).refusal = Some(cause.clone()));
+            } else {
+                // In the same order, every run would give up before the same records.
+                fastrand::shuffle(&mut records);
+                calls.extend([records.split_off(records.len() / 2), records]);
+            }
+            failures.push(cause);
+        }
+        Ok(())
+    }
+
+    /// The copies under an id that a living record has, as the plugin would spell it, are that record's.
+    async fn drop_the_reused(&mut self, records: &mut Vec<&Disposition>) -> Result<()> {
+        let meanings = |it: &Disposition| [vec![it.id.clone()], spelt_as(&text_of(&it.id))].concat();
+        let ids: HashSet<Id> = records.iter().flat_map(|it| meanings(it)).collect();
+        let living = owners::survivors_among(self.run.view(self.layout), self.paused, ids).await?;
+        let is_reused = |it: &Disposition| {
+            meanings(it).iter().any(|id| living.contains_key(id)) && !is_off("a plugin's reused id")
+        };
+        records.extract_if(.., |it| is_reused(it)).for_each(|it| self.note(it).shared = 1);
+        Ok(())
+    }
+
+    async fn call(&mut self, records: &[&Disposition]) -> Result<(), String> {
+        if records.is_empty() {
+            return Ok(());
+        }
+        let outcomes = self.purger.purge(&Vec::from_iter(records.iter().map(|it| self.given(it)))).await?;
+        if outcomes.len() >= SUSPICIOUSLY_MANY && outcomes.iter().all(|it| matches!(it, Outcome::Absent)) {
+            let message =
+                format!("The plugin `{}` has found no copy of {} records", self.plugin.name, outcomes.len());
+            self.run.warn_once(
+                "plugin_absent",
+                &message,
+                "check that it looks in the right place, and by the right field",
+            );
+        }
+        for (record, outcome) in records.iter().zip(outcomes) {
+            let count = self.note(record);
+            match outcome {
+                Outcome::Deleted => count.deleted = 1,
+                Outcome::Absent => {}
+                Outcome::Refused(cause) => count.refusal = Some(cause),
+            }
+        }
+        Ok(())
+    }
+
+    fn given(&self, it: &Disposition) -> Claimed {
+        let disposal = format!("{} {} {}", it.collection, it.key.exact(), it.run_id);
+        let is_listed = |name: &String| self.plugin.fields.iter().any(|field| field.to_string() == *name);
+        Claimed {
+            key: format!("{:.32}", sha256(disposal.as_bytes())),
+            id: text_of(&it.id),
+            fields: it.for_plugins.iter().filter(|(name, _)| is_listed(name)).cloned().collect(),
+        }
+    }
+
+    fn note(&mut self, record: &Disposition) -> &mut DeletedCounts {
+        let new = || DeletedCounts { plugin: Some(self.purger.hash().into()), ..DeletedCounts::default() };
+        self.counts.entry((record.id.clone(), self.plugin.name.clone())).or_insert_with(new)
+    }
+}
+
+fn in_calls(records: Vec<&Disposition>) -> Vec<Vec<&Disposition>> {
+    let (mut calls, mut room) = (Vec::<Vec<_>>::new(), 0);
+    for record in records {
+        let size = record.for_plugins.iter().map(|it| it.1.len()).sum::<usize>().max(1);
+        if size > room {
+            calls.push(Vec::new());
+            room = VALUES_AT_ONCE;
+        }
+        calls.last_mut().into_iter().for_each(|call| call.push(record));
+        room = room.saturating_sub(size);
+    }
+    calls
+}
+
+fn text_of(id: &Id) -> String {
+    plain_text(id.value()).unwrap_or_else(|| id.to_string())
+}

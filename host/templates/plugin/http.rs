@@ -1,0 +1,1 @@
+../../../guests/purge-sdk/src/http.rs

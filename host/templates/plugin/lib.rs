@@ -1,0 +1,1 @@
+../../../guests/plugin/src/lib.rs
