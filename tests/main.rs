@@ -56,6 +56,7 @@ mod families {
 
 mod erasure {
     mod config;
+    mod odd;
     mod redaction;
     mod requests;
     pub mod shop;

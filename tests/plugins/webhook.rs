@@ -175,7 +175,7 @@ fn it_reaches_no_other_origin_even_by_a_redirect_and_is_not_believed_about_other
     site.run().exits(1).says("status 307");
     app.answer(|_| (status(200).0, r#"{"results":[{"key":"another","outcome":"deleted"}]}"#.into()));
     site.run().exits(1).says("did not answer once for each record");
-    app.answer(|call| (status(200).0, if call.has("a") { " ".repeat(5 << 20) } else { String::new() }));
+    app.answer(|call| if call.has("a") { (status(200).0, " ".repeat(5 << 20)) } else { status(204) });
     site.run().exits(1).says("length limit");
     site.configure(&format!("grace = '0s'\n{NOTES}{}settings.url = {:?}", app.table(), other.url));
     assert_eq!(site.run().exits(1).says("which is not in its `allow`").tally()["unfinished"], 1);

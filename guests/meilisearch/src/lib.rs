@@ -8,9 +8,11 @@ use dispono_purge::{Answer, Claimed, Outcome, Result, Target};
 use serde_json::{Value, json};
 
 const FETCHED_AT_ONCE: usize = 1000;
+/// A filter finds no value of more than 468 bytes, once Meilisearch has normalised it, which can lengthen it.
+const LONGEST_VALUE: usize = 200;
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
-/// For each value that stands for a record, the ids of its documents.
+/// For each id that was given, the ids of its documents.
 type Found = BTreeMap<String, Vec<String>>;
 
 struct Index<'a> {
@@ -21,21 +23,17 @@ struct Index<'a> {
 }
 
 fn check(target: &Target) -> Result<()> {
-    target.takes_only(&["url", "index", "field", "attribute"], &["key"])?;
+    target.takes_only(&["url", "index", "attribute"], &["key"])?;
     let index = Index::of(target)?;
     index.primary_key()?;
-    index.find(&["dispono-check"].into()).map(drop)
+    index.find(&["dispono-check"].into())?;
+    // To delete nothing shows that the key may delete.
+    index.delete(json!([]))
 }
 
 fn purge(target: &Target, records: &[Claimed]) -> Result<Vec<Answer>> {
     let index = Index::of(target)?;
-    let values_of = |record: &Claimed| match target.setting("field") {
-        Some(name) => record.field(name).map(<[String]>::to_vec),
-        None => Ok(vec![record.id.clone()]),
-    };
-    let own = records.iter().map(values_of).collect::<Result<Vec<_>>>()?;
-    let values =
-        BTreeSet::from_iter(own.iter().flatten().map(String::as_str).filter(|it| index.can_have(it)));
+    let values = BTreeSet::from_iter(records.iter().map(|it| it.id.as_str()).filter(|it| index.can_have(it)));
     let before = index.find(&values)?;
     // Even an id that was not found, since a task that adds it may be waiting.
     index.delete(if index.attribute.is_some() {
@@ -44,17 +42,13 @@ fn purge(target: &Target, records: &[Claimed]) -> Result<Vec<Answer>> {
         json!(values)
     })?;
     let after = index.find(&values)?;
-    let outcome = |own: &[String]| match own {
-        _ if !own.iter().all(|it| index.can_have(it)) => {
-            Outcome::Refused("Meilisearch cannot look for such an id: name the right one with `field`".into())
-        }
-        _ if own.iter().any(|it| after.contains_key(it)) => {
-            Outcome::Refused("it is still in the index".into())
-        }
-        _ if own.iter().any(|it| before.contains_key(it)) => Outcome::Deleted,
+    let outcome = |id: &str| match id {
+        _ if !index.can_have(id) => Outcome::Refused("Meilisearch cannot look for such an id".into()),
+        _ if after.contains_key(id) => Outcome::Refused("it is still in the index".into()),
+        _ if before.contains_key(id) => Outcome::Deleted,
         _ => Outcome::Absent,
     };
-    Ok(records.iter().zip(&own).map(|(record, own)| record.answer(outcome(own))).collect())
+    Ok(records.iter().map(|record| record.answer(outcome(&record.id))).collect())
 }
 
 impl<'a> Index<'a> {
@@ -75,7 +69,7 @@ impl<'a> Index<'a> {
 
     fn can_have(&self, value: &str) -> bool {
         match self.attribute {
-            Some(_) => !value.contains(['"', '\\']),
+            Some(_) => (1..=LONGEST_VALUE).contains(&value.len()) && !value.contains(['"', '\\']),
             None => !value.is_empty() && value.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)),
         }
     }

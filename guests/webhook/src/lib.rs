@@ -15,7 +15,7 @@ fn check(target: &Target) -> Result<()> {
     target.takes_only(&["url"], &["secret"])?;
     // With the time in it, a receiver that remembers calls does not answer from memory.
     let data = json!({ "collection": target.collection, "at": dispono_purge::seconds_since_1970() });
-    call(target, "records.check", data).map(drop)
+    answers(&call(target, "records.check", data)?, &[]).map(drop)
 }
 
 fn purge(target: &Target, records: &[Claimed]) -> Result<Vec<Answer>> {
@@ -24,7 +24,10 @@ fn purge(target: &Target, records: &[Claimed]) -> Result<Vec<Answer>> {
         json!({ "key": it.key, "id": it.id, "fields": fields })
     };
     let data = json!({ "collection": target.collection, "records": Vec::from_iter(records.iter().map(one)) });
-    let response = call(target, "records.purge", data)?;
+    answers(&call(target, "records.purge", data)?, records)
+}
+
+fn answers(response: &Response, records: &[Claimed]) -> Result<Vec<Answer>> {
     if response.status == 204 {
         return Ok(records.iter().map(|it| it.answer(Outcome::Deleted)).collect());
     }

@@ -92,14 +92,12 @@ pub async fn open(
 pub(super) async fn open_one(editor: &Editor<'_>, typed: &Typed, is_a_dry_run: bool) -> Result<Opened> {
     let now = editor.store_time();
     let it = typed.checked(&editor.job.bundle.vocabulary.zone, now)?;
-    let mut earlier = erasures::about(&*editor.job.store, &it.subjects).await?.into_iter();
-    if let Some(open) = earlier.find(|open| it.subjects.iter().all(|subject| open.subjects.contains(subject)))
-    {
-        return Ok(Opened::Already(Summary::of(open, now)));
-    }
     let mut request =
         Request::new(it.subjects, it.reason, editor.author.actor.clone(), [now, it.received, it.deadline]);
     let search::Found { covers, near } = search::records_of(editor, &request).await?;
+    if let Some(open) = requests::open_for_all(&*editor.job.store, &request, &covers).await? {
+        return Ok(Opened::Already(Summary::of(open, now)));
+    }
     if covers.is_empty() {
         return Ok(Opened::NoMatch(near));
     }
@@ -140,6 +138,7 @@ pub async fn cancel(session: &Session, name: &str, reason: &str) -> Result<Accou
         let job = session.open_job(Access::Write).await?;
         let (editor, request) =
             (Editor::start(&job, &|_, _| {}).await?, requests::named(&*job.store, name).await?);
+        requests::require_in_force(&*job.store, &request).await?;
         requests::cancel(&editor, &request, &reason).await?;
         Account::read(&editor, requests::named(&*job.store, &request.id).await?).await
     };

@@ -26,6 +26,7 @@ pub struct Written {
     allow: Vec<String>,
     #[serde(default)]
     fields: Vec<WrittenField>,
+    ids: Option<WrittenField>,
     #[serde(default)]
     settings: BTreeMap<String, Value>,
     #[serde(default)]
@@ -74,14 +75,19 @@ impl Written {
             return Err(Error::input(format!("the plugin `{name}` has no name of its own"))
                 .hint("a record's account lists its parts, derived copies and plugins by name"));
         }
-        if self.fields.iter().any(|it| it.with.is_some()) {
+        if self.fields.iter().chain(&self.ids).any(|it| it.with.is_some()) {
             return Err(
                 Error::input("`with` is for a redaction, and has no effect on a plugin").hint("take it out")
             );
         }
         let fields =
             self.fields.iter().map(|it| it.in_the_family_of(&layouts[owner])).collect::<Result<_>>()?;
-        layouts[owner].plugins.push(Plugin { name: name.clone(), fields });
+        let ids = self.ids.as_ref().map(|it| it.in_the_family_of(&layouts[owner])).transpose()?;
+        if ids.as_ref().is_some_and(|it| !self.fields.is_empty() || it.path.contains('*')) {
+            return Err(Error::input("`ids` takes one field with no `*`, and stands in place of `fields`")
+                .hint("the plugin is given each of its values as an id"));
+        }
+        layouts[owner].plugins.push(Plugin { name: name.clone(), fields, ids });
         Ok(())
     }
 

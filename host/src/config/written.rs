@@ -28,7 +28,7 @@ pub const URL_VARIABLE: &str = "DISPONO_STORE_URL";
 const HINT: &str = "the config takes `policies`, `policy_hash`, `[store]` (url, database, tenant), `[content]`, \
     `[contents.NAME]`, `[archive]` and `[checkpoints]` (url, scratch, endpoint, region, timeout; for content also absent, revisions, by), \
     `[[derived]]` (name, collection, field, as_text, only, prefix, of), \
-    `[[plugins]]` (name, component, of, allow, fields, settings, secrets, timeout, scratch), \
+    `[[plugins]]` (name, component, of, allow, fields, ids, settings, secrets, timeout, scratch), \
     `[collections.NAME]` (date, unit, after, holds, keys, parts, parents, redact, subject and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
     max_rate, metrics_file), `[log]` (key), `[stub]` (keep), \
     `[review]` (valid_for) and `[roles]` (a list of users for each). Text goes in double quotes";

@@ -4,6 +4,7 @@ use crate::base::Id;
 use crate::decide::Case;
 use crate::ledger::{Stage, dispositions, last_decisions};
 use crate::record::holds::{self, Holds};
+use crate::record::subject::names_one_of;
 use crate::record::{Inventory, KeyPath, Layout, Versions};
 use crate::store::records::versions;
 use crate::store::{Query, StoreResult, collation_of};
@@ -44,8 +45,11 @@ pub async fn take_inventories(view: View<'_>, cases: &mut [Case]) -> StoreResult
 
 /// Brings the account of its parts up to date.
 pub fn note_parts(layout: &Layout, case: &mut Case) {
-    match &case.redaction {
-        Some(redaction) => case.inventory.derived = redaction.accounts(layout, &case.family.parts),
+    match &mut case.redaction {
+        Some(redaction) => {
+            redaction.note_its_own_fields(&case.family.parts);
+            case.inventory.derived = redaction.accounts(layout, &case.family.parts);
+        }
         None => case.inventory.note_parts(layout, &case.family.parts),
     }
 }
@@ -54,7 +58,7 @@ pub fn note_parts(layout: &Layout, case: &mut Case) {
 fn check_keys_for_the_subject(layout: &Layout, case: &mut Case) {
     let erasure = layout.erasure.iter().filter(|_| case.request().is_some());
     let values = Vec::from_iter(erasure.flat_map(|it| it.telling_values(&case.document)));
-    if values.iter().any(|value| case.inventory.keys.iter().any(|key| key.contains(value))) {
+    if case.inventory.keys.iter().any(|key| names_one_of(key, &values)) {
         let reason = "The key of one of its files has its subject in it, which the log would keep: set `opaque_id = true` \
             if that value tells nothing of the person";
         case.decision.fail("subject", reason);

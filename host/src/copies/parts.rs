@@ -37,21 +37,23 @@ pub async fn find_shared(view: View<'_>, paused: &Paused, cases: &mut [Case]) ->
             owners,
         )
         .await?;
-        let mut owners = HashMap::new();
+        // For each row, its last owner, and whether its owners differ in their stages.
+        let (mut owners, stages) =
+            (HashMap::new(), |case: &Case| case.redaction.as_ref().map(|it| it.stages.clone()));
         for (number, case) in cases.iter().enumerate() {
             for row in &case.family.parts.rows {
-                owners
+                let (last, differ) = owners
                     .entry((&view.layout.parts[row.part].collection, row.id.clone()))
-                    .or_insert((number, number))
-                    .1 = number;
+                    .or_insert((number, false));
+                *differ |= *last != number && stages(cases[*last]) != stages(case);
+                *last = number;
             }
         }
         for (number, case) in cases.into_iter().enumerate() {
             for row in &mut case.family.parts.rows {
-                let (first, last) = owners[&(&view.layout.parts[row.part].collection, row.id.clone())];
+                let (last, differ) = owners[&(&view.layout.parts[row.part].collection, row.id.clone())];
                 row.has_a_later_owner = last != number;
-                // Their stages may differ.
-                row.is_shared |= is_redaction && first != last;
+                row.is_shared |= differ;
             }
             inventory::note_parts(view.layout, case);
         }

@@ -1,7 +1,7 @@
 //! The copies that purge plugins delete, once a record's claim is sealed.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -13,14 +13,15 @@ use crate::ledger::{Disposition, Stage, dispositions};
 use crate::log::Event;
 use crate::plugin::{Claimed, Outcome, Purger};
 use crate::policy::sha256;
-use crate::record::Layout;
 use crate::record::plugin::Plugin;
+use crate::record::{Document, FamilyPath, Layout};
+use crate::store::records::references::Lookup;
 use crate::work::Run;
 
 /// The records in one call, and the values of their fields. One record may have more.
 const VALUES_AT_ONCE: usize = 1000;
-/// What one batch may lose on calls that fail, while it looks for the records at fault.
-const TIME_FOR_FAILURES: Duration = Duration::from_mins(2);
+/// What one batch may lose on calls that fail. It is enough to find one record on which the default timeout runs out.
+const TIME_FOR_FAILURES: Duration = Duration::from_mins(15);
 const MOST_FAILURES: usize = 64;
 /// Fewer records than this can all have had no copy by chance.
 const SUSPICIOUSLY_MANY: usize = 20;
@@ -107,10 +108,10 @@ impl Batch<'_> {
                 records.iter().for_each(|it| self.note(it).refusal = Some(cause.clone()));
                 continue;
             }
-            self.drop_the_reused(&mut records).await?;
+            let given = self.choose(&mut records).await?;
             self.run.pace.check_lease()?;
             let started = Instant::now();
-            let Err(cause) = self.call(&records).await else { continue };
+            let Err(cause) = self.call(given).await else { continue };
             lost += started.elapsed();
             self.outages.check(self.run, self.plugin).await?;
             if records.len() == 1 || self.run.pace.may_go_on().is_err() {
@@ -125,23 +126,62 @@ impl Batch<'_> {
         Ok(())
     }
 
-    /// The copies under an id that a living record has, as the plugin would spell it, are that record's.
-    async fn drop_the_reused(&mut self, records: &mut Vec<&Disposition>) -> Result<()> {
-        let meanings = |it: &Disposition| [vec![it.id.clone()], spelt_as(&text_of(&it.id))].concat();
-        let ids: HashSet<Id> = records.iter().flat_map(|it| meanings(it)).collect();
-        let living = owners::survivors_among(self.run.view(self.layout), self.paused, ids).await?;
-        let is_reused = |it: &Disposition| {
-            meanings(it).iter().any(|id| living.contains_key(id)) && !is_off("a plugin's reused id")
+    /// What the plugin is to be given for `records`. Takes out those of which that is nothing.
+    async fn choose<'r>(
+        &mut self,
+        records: &mut Vec<&'r Disposition>,
+    ) -> Result<Vec<(&'r Disposition, Claimed)>> {
+        let mut all = Vec::new();
+        for record in records.iter().copied() {
+            let (given, count) = (given(self.plugin, record), self.note(record));
+            count.shared = 0;
+            match given {
+                Ok(given) => all.extend(given.into_iter().map(|it| (record, it))),
+                Err(cause) => count.refusal = Some(cause),
+            }
+        }
+        // The copies under an id that a living record has, as the plugin would spell it, are that record's.
+        let meanings = |(record, it): &(&Disposition, Claimed)| {
+            let own = self.plugin.ids.is_none().then(|| record.id.clone());
+            Vec::from_iter(spelt_as(&it.id).into_iter().chain(own))
         };
-        records.extract_if(.., |it| is_reused(it)).for_each(|it| self.note(it).shared = 1);
-        Ok(())
+        let living = self.in_use(all.iter().flat_map(meanings).collect()).await?;
+        let is_reused =
+            |it: &mut _| meanings(it).iter().any(|id| living.contains(id)) && !is_off("a plugin's reused id");
+        for (record, _) in Vec::from_iter(all.extract_if(.., is_reused)) {
+            self.note(record).shared += 1;
+        }
+        let keys: HashSet<&Id> = all.iter().map(|it| &it.0.key).collect();
+        records.retain(|it| keys.contains(&it.key));
+        Ok(all)
     }
 
-    async fn call(&mut self, records: &[&Disposition]) -> Result<(), String> {
-        if records.is_empty() {
+    /// Those of the copies' `ids` that a surviving record or part has.
+    async fn in_use(&self, ids: HashSet<Id>) -> Result<HashSet<Id>> {
+        let view = self.run.view(self.layout);
+        let Some(FamilyPath { of, path }) = &self.plugin.ids else {
+            return Ok(owners::survivors_among(view, self.paused, ids).await?.into_keys().collect());
+        };
+        // A part is deleted by its claim, so any that exists is a survivor.
+        let surviving = async |mut rows: Vec<Document>| {
+            if of.is_none() {
+                let living =
+                    owners::survivors_among(view, self.paused, rows.iter().map(Id::of).collect()).await?;
+                rows.retain(|row| living.contains_key(&Id::of(row)));
+            }
+            Ok(rows)
+        };
+        let collection = of.as_ref().unwrap_or(&self.layout.documents);
+        let lookup = Lookup { collection, path, also_read: Vec::new(), compared_as_in: collection };
+        Ok(lookup.in_use(view.reader, ids, surviving).await?)
+    }
+
+    async fn call(&mut self, given: Vec<(&Disposition, Claimed)>) -> Result<(), String> {
+        if given.is_empty() {
             return Ok(());
         }
-        let outcomes = self.purger.purge(&Vec::from_iter(records.iter().map(|it| self.given(it)))).await?;
+        let (records, given): (Vec<_>, Vec<_>) = given.into_iter().unzip();
+        let outcomes = self.purger.purge(&given).await?;
         if outcomes.len() >= SUSPICIOUSLY_MANY && outcomes.iter().all(|it| matches!(it, Outcome::Absent)) {
             let message =
                 format!("The plugin `{}` has found no copy of {} records", self.plugin.name, outcomes.len());
@@ -154,7 +194,7 @@ impl Batch<'_> {
         for (record, outcome) in records.iter().zip(outcomes) {
             let count = self.note(record);
             match outcome {
-                Outcome::Deleted => count.deleted = 1,
+                Outcome::Deleted => count.deleted += 1,
                 Outcome::Absent => {}
                 Outcome::Refused(cause) => count.refusal = Some(cause),
             }
@@ -162,20 +202,38 @@ impl Batch<'_> {
         Ok(())
     }
 
-    fn given(&self, it: &Disposition) -> Claimed {
-        let disposal = format!("{} {} {}", it.collection, it.key.exact(), it.run_id);
-        let is_listed = |name: &String| self.plugin.fields.iter().any(|field| field.to_string() == *name);
-        Claimed {
-            key: format!("{:.32}", sha256(disposal.as_bytes())),
-            id: text_of(&it.id),
-            fields: it.for_plugins.iter().filter(|(name, _)| is_listed(name)).cloned().collect(),
-        }
-    }
-
     fn note(&mut self, record: &Disposition) -> &mut DeletedCounts {
         let new = || DeletedCounts { plugin: Some(self.purger.hash().into()), ..DeletedCounts::default() };
         self.counts.entry((record.id.clone(), self.plugin.name.clone())).or_insert_with(new)
     }
+}
+
+/// One for the record, or else one for each of the ids of its copies.
+fn given(plugin: &Plugin, record: &Disposition) -> Result<Vec<Claimed>, String> {
+    let stored = |path: &FamilyPath| {
+        let name = path.to_string();
+        let cause = || {
+            format!(
+                "it was claimed without `{name}`: declare the plugin as it was until the record is finished"
+            )
+        };
+        record.for_plugins.iter().find(|it| it.0 == name).ok_or_else(cause)
+    };
+    let key = |copy: &str| {
+        let disposal = format!("{} {} {} {copy}", record.collection, record.key.exact(), record.run_id);
+        format!("{:.32}", sha256(disposal.as_bytes()))
+    };
+    let Some((name, ids)) = plugin.ids.as_ref().map(stored).transpose()? else {
+        let fields = plugin.fields.iter().map(|it| stored(it).cloned()).collect::<Result<_, _>>()?;
+        return Ok(vec![Claimed { key: key(""), id: text_of(&record.id), fields }]);
+    };
+    // As a field too, so that it is kept out of the log.
+    let one = |id: &String| Claimed {
+        key: key(id),
+        id: id.clone(),
+        fields: vec![(name.clone(), vec![id.clone()])],
+    };
+    Ok(BTreeSet::from_iter(ids).into_iter().filter(|id| !id.is_empty()).map(one).collect())
 }
 
 fn in_calls(records: Vec<&Disposition>) -> Vec<Vec<&Disposition>> {

@@ -1,6 +1,6 @@
 //! A record as one transaction read it, with the decision on exactly that.
 
-use super::demands::Demands;
+use super::demands::{Demands, still_covers};
 use super::question::Question;
 use crate::base::Id;
 use crate::ledger::Disposition;
@@ -11,6 +11,7 @@ use crate::log::{Bag, Decided, Event, Mark, Step, Subject};
 use crate::policy::{Decision, Reading};
 use crate::record::holds::Holds;
 use crate::record::redaction::{REDACT, Redaction};
+use crate::record::subject::names_one_of;
 use crate::record::{Document, Family, Inventory, Layout};
 use crate::work::{Context, View};
 
@@ -101,9 +102,13 @@ impl Case {
         self.reading.facts.as_ref().ok()?.request.as_ref()
     }
 
-    /// Those that its claim ends.
-    pub fn covers(&self) -> &[Cover] {
-        if self.redaction.as_ref().is_none_or(|it| it.is_on_request) { &self.demands.covers } else { &[] }
+    /// Those that its claim ends. A stage that is due by age ends those whose subject it takes.
+    pub fn covers(&self, layout: &Layout) -> Vec<&Cover> {
+        let by_age = self.redaction.as_ref().filter(|it| !it.is_on_request);
+        let ends = |cover: &&Cover| {
+            by_age.is_none_or(|it| !still_covers(layout, cover, &it.applied_to(layout, &self.document)))
+        };
+        self.demands.covers.iter().filter(ends).collect()
     }
 
     /// The receipts of its stages that are done once its redaction is.
@@ -151,8 +156,11 @@ impl Case {
     pub fn entry(&self, view: View, step: Step) -> Event {
         let (subject, mut decision) = (self.subject(view.layout), self.decision.clone());
         // A reason can quote the id of a parent, or a key.
-        for value in view.layout.erasure.iter().flat_map(|it| it.telling_values(&self.document)) {
-            decision.reason = decision.reason.replace(&value, "[subject]");
+        let values =
+            Vec::from_iter(view.layout.erasure.iter().flat_map(|it| it.telling_values(&self.document)));
+        values.iter().for_each(|value| decision.reason = decision.reason.replace(value, "[subject]"));
+        if names_one_of(&decision.reason, &values) {
+            decision.reason = "Its reason is withheld, since it has the subject in another spelling".into();
         }
         let decided = Decided::new(subject, &self.reading, decision, &view.job.bundle.vocabulary, view.as_of);
         let mark = (self.disposition.as_ref())

@@ -8,7 +8,7 @@ use crate::ledger::erasures::{self, State};
 use crate::ledger::redactions;
 use crate::policy::Asked;
 use crate::record::subject::OnErasure;
-use crate::record::{Document, Layout};
+use crate::record::{Document, Layout, field, spelling};
 use crate::store::StoreResult;
 use crate::work::View;
 
@@ -72,11 +72,18 @@ pub fn still_covers(layout: &Layout, cover: &Cover, document: &Document) -> bool
 /// `at` is when the request opened.
 pub fn asked(view: View<'_>, cover: &Cover, at: Moment, document: &Document) -> Option<Asked> {
     let erasure = view.layout.erasure.as_ref()?;
+    let could_hide_a_name = |path: &String| {
+        field::every(document, path).is_err()
+            || spelling::near_misses(document, path)
+                .iter()
+                .any(|(spelt, value)| !view.layout.reads(spelt) && !cover.is_about(&Id::new(*value)))
+    };
     Some(Asked {
         request: cover.request.clone(),
         // It is in force once it can be read, whatever two clocks make of that.
         at: at.min(view.as_of),
         action: erasure.action.clone(),
-        names_others: erasure.subjects_of(document).iter().any(|it| !cover.is_about(it)),
+        names_others: erasure.subjects_of(document).iter().any(|it| !cover.is_about(it))
+            || erasure.subject.iter().any(could_hide_a_name),
     })
 }

@@ -31,6 +31,19 @@ pub fn among(view: View<'_>, cases: &mut [Case]) -> Vec<(usize, Reading)> {
         let (marked, record) =
             (progress.marked.map(<[String]>::len), (&case.document, view.layout, &case.family));
         let due = view.job.bundle.vocabulary.due_redaction(&case.reading, record, progress, view.as_of);
+        // A stage that took the subject would leave the request with nothing to find.
+        let is_asked_for_more = is_asked_for
+            || case.demands.call_for_its_end()
+                && !case.reading.stays_to_be_redacted(case.decision.outcome, view.as_of);
+        if is_asked_for_more
+            && due.as_ref().is_some_and(|(it, _)| !it.is_on_request && it.takes_a_subject(view.layout))
+        {
+            case.decision.keep(
+                "no-redaction",
+                "An erasure request asks for more than its mark, so it must be marked afresh",
+            );
+            continue;
+        }
         match due.filter(|(redaction, _)| marked.is_none_or(|count| count == redaction.stages.len())) {
             Some((redaction, reading)) => {
                 case.redaction = Some(redaction);

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use futures_util::TryStreamExt;
 use serde::Serialize;
 
 use super::approvals::{self, Purpose};
@@ -14,6 +15,7 @@ use crate::base::{Id, Moment, Result};
 use crate::ledger::covers::{Cover, Ending};
 use crate::ledger::erasures::{Request, State, Wait};
 use crate::ledger::{Disposition, Stage, dispositions};
+use crate::log::search::Search;
 use crate::policy::{HOST_PREFIX, Outcome, RuleVerdict, Ruling};
 use crate::record::subject::OnErasure;
 use crate::store::{StoreResult, ids_of};
@@ -152,9 +154,27 @@ async fn of_some(view: View<'_>, request: &Request, covers: Vec<&Cover>) -> Stor
     records.iter_mut().zip(families).for_each(|(record, family)| record.family = family);
     let mut cases = by_policies_and_holds(view, records).await?;
     approvals::weigh(view, &mut cases, Purpose::Decide).await?;
+    keep_for_the_last_error(view, &mut cases).await?;
     standings
         .extend(decided.into_iter().zip(&cases).map(|(cover, case)| Standing::decided(view, cover, case)));
     Ok(standings)
+}
+
+/// A run checks more than the rules, such as validators and files, and only its log has what it found.
+async fn keep_for_the_last_error(view: View<'_>, cases: &mut [Case]) -> StoreResult<()> {
+    let unmarked = Case::ids(cases.iter().filter(|it| it.goes() && it.disposition.is_none()));
+    if unmarked.is_empty() {
+        return Ok(());
+    }
+    let search = Search::among(&view.layout.documents, unmarked).with("kind", ["decision"]);
+    let latest: HashMap<_, _> =
+        search.read(&*view.job.store).await?.map_ok(|it| (it.id(), it)).try_collect().await?;
+    for case in cases {
+        if let Some(entry) = latest.get(&Some(case.id.clone())).filter(|it| it.text("decision") == "error") {
+            case.decision.fail("last-run", format!("At the last run: {}", entry.text("reason")));
+        }
+    }
+    Ok(())
 }
 
 impl Standing {

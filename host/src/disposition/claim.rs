@@ -379,6 +379,7 @@ fn claim_of(case: &Case) -> Option<Claim<'_>> {
         bag: case.bag.as_ref(),
         revisions: (case.bag.is_some() || !case.revisions.is_empty()).then_some(&case.revisions),
         request: case.request(),
+        redaction: case.redaction.as_ref(),
         for_plugins: &case.inventory.for_plugins,
     })
 }

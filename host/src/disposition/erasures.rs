@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt};
 
 use crate::base::{Id, Moment, Result};
-use crate::decide::standing::{self, Kind};
+use crate::decide::standing::{self, Kind, Standing};
 use crate::decide::{self, Case};
 use crate::ledger::covers::{self, Cover, Ending};
 use crate::ledger::erasures::{self, Lateness, Request, State};
@@ -34,7 +34,9 @@ pub async fn note_claims(view: View<'_>, tx: &dyn Transaction, claimed: &[Case])
             view.store_time(),
         ),
     };
-    let all = claimed.iter().flat_map(|case| case.covers().iter().map(move |cover| ended(case, cover)));
+    let all = claimed
+        .iter()
+        .flat_map(|case| case.covers(view.layout).into_iter().map(move |cover| ended(case, cover)));
     covers::put(tx, &Vec::from_iter(all)).await
 }
 
@@ -89,14 +91,19 @@ async fn end_if_done(run: &Run<'_>, request: Request) -> Result<()> {
     }
     let (mut records, mut later) = (BTreeMap::new(), 0);
     standings.iter().for_each(|it| *records.entry(it.standing.into()).or_default() += 1);
-    let staying = standings.iter().filter(|it| [Kind::Redacted, Kind::Kept].contains(&it.standing));
-    let staying: HashSet<(&String, Id)> = staying.map(|it| (&it.collection, it.id.clone())).collect();
     for (layout, erasure) in
         run.job.layouts.iter().filter(|_| is_done).filter_map(|it| Some((it, it.erasure.as_ref()?)))
     {
+        // One that has lost the subject, and has it again, has come back.
+        let stays = |it: &&Standing| match it.standing {
+            Kind::Redacted => !erasure.subject.iter().all(|path| it.fields.contains(path)),
+            kind => kind == Kind::Kept,
+        };
+        let own = standings.iter().filter(|it| it.collection == layout.documents);
+        let staying: HashSet<&Id> = own.filter(stays).map(|it| &it.id).collect();
         let count = |row| {
             let is_theirs = erasure.subjects_of(&row).iter().any(|it| request.subjects.contains(it));
-            later += u64::from(is_theirs && !staying.contains(&(&layout.documents, Id::of(&row))));
+            later += u64::from(is_theirs && !staying.contains(&Id::of(&row)));
         };
         subjects::each_record(&*run.job.store, layout, &request.subjects, count).await?;
     }

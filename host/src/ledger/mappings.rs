@@ -62,6 +62,9 @@ impl Governed {
         places.extend(layout.keys.iter().map(|entry| format!("keys = {entry}")));
         places.extend(layout.subject_paths().map(|path| format!("subject = {path}")));
         places.extend(layout.plugins.iter().map(|it| format!("plugin = {}", it.name)));
+        places.extend(
+            layout.plugins.iter().filter_map(|it| Some(format!("ids of {} = {}", it.name, it.ids.as_ref()?))),
+        );
         // Dropped from the config, such a store would leave its claimed keys to `[content]`.
         structure.extend(
             layout.key_holders().into_iter().filter_map(|it| Some(format!("store = {}", it.1.store?))),

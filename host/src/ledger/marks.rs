@@ -33,6 +33,7 @@ pub struct Claim<'a> {
     /// Digests of the only revisions that may go, unless all may.
     pub revisions: Option<&'a [String]>,
     pub request: Option<&'a String>,
+    pub redaction: Option<&'a Redaction>,
     pub for_plugins: &'a BTreeMap<String, Vec<String>>,
 }
 
@@ -151,7 +152,11 @@ impl Claim<'_> {
             derived: self.derived.to_vec(),
             bag: self.bag.cloned(),
             revisions: self.revisions.unwrap_or_default().to_vec(),
-            redaction: self.mark.redaction.clone().map(|it| MarkedRedaction { digest: String::new(), ..it }),
+            redaction: self.mark.redaction.clone().zip(self.redaction).map(|(marked, now)| MarkedRedaction {
+                digest: String::new(),
+                fields: now.edits.fields.iter().cloned().collect(),
+                ..marked
+            }),
             request: self.request.cloned(),
             for_plugins: Vec::from_iter(self.for_plugins.clone()),
             ..self.mark.clone()
@@ -175,7 +180,7 @@ pub async fn note_claims(
         (keys, Change::setting(set))
     };
     let mut updates: Vec<_> = by_terms.into_iter().map(update).collect();
-    for Claim { mark, derived, bag, revisions, request, for_plugins, .. } in claims {
+    for Claim { mark, derived, bag, revisions, request, redaction, for_plugins, .. } in claims {
         let mut set = Document::new();
         if **derived != mark.derived {
             set.insert("derived", bson::serialize_to_bson(derived)?);
@@ -183,8 +188,9 @@ pub async fn note_claims(
         if let Some(digests) = revisions {
             set.insert("bagged", *digests);
         }
-        if mark.redaction.is_some() {
+        if let Some(redaction) = redaction {
             set.insert("redaction.digest", "");
+            set.insert("redaction.fields", Bson::from_iter(&redaction.edits.fields));
         }
         if let Some(request) = request {
             set.insert("request", *request);

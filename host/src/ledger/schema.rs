@@ -83,7 +83,7 @@ async fn for_its_collation(store: &dyn Scan, layout: &Layout) -> StoreResult<Sch
     Ok(schema)
 }
 
-/// Both ends of each link, and the keys of its parts.
+/// Both ends of each link, the keys of its parts, and the ids of its plugins' copies.
 async fn for_its_family(store: &dyn Scan, layout: &Layout) -> StoreResult<Schema> {
     let on = |path: &str| Index::on(&format!("dispono_{path}"), path);
     let of_parents =
@@ -103,6 +103,8 @@ async fn for_its_family(store: &dyn Scan, layout: &Layout) -> StoreResult<Schema
     for part in &layout.parts {
         wanted.extend(part.keys.iter().filter_map(key_rows::index).map(|index| (&part.collection, index)));
     }
+    let ids = layout.plugins.iter().flat_map(|it| &it.ids);
+    wanted.extend(ids.map(|it| (it.of.as_ref().unwrap_or(&layout.documents), on(&it.path))));
     wanted.retain(|(_, index)| index.paths != ["_id"] || index.only.collation.is_some());
     wanted.sort_by(|a, b| (a.0, &a.1.name).cmp(&(b.0, &b.1.name)));
     wanted.dedup_by(|a, b| (a.0, &a.1.name) == (b.0, &b.1.name));

@@ -115,11 +115,11 @@ impl Purger for Plugin {
         let answers = call.purge(self.target.clone(), records.to_vec()).await;
         let outcomes =
             in_their_order(records, answers.map_err(|words| self.fit_for_the_log(&words, records))?)?;
-        let safe = |(outcome, record): (Outcome, &[Claimed])| match outcome {
-            Outcome::Refused(words) => Outcome::Refused(self.fit_for_the_log(&words, record)),
+        let safe = |outcome| match outcome {
+            Outcome::Refused(words) => Outcome::Refused(self.fit_for_the_log(&words, records)),
             settled => settled,
         };
-        Ok(outcomes.into_iter().zip(records.chunks(1)).map(safe).collect())
+        Ok(outcomes.into_iter().map(safe).collect())
     }
 }
 

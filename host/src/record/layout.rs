@@ -215,7 +215,7 @@ impl Layout {
     }
 
     pub fn fields_for_plugins(&self) -> impl Iterator<Item = &FamilyPath> {
-        self.plugins.iter().flat_map(|plugin| &plugin.fields)
+        self.plugins.iter().flat_map(Plugin::paths)
     }
 
     /// The fields that are redacted, or given to a plugin.
@@ -322,7 +322,11 @@ impl Layout {
     pub fn check_spelling(&self, document: &Document) -> Result<(), Unreadable> {
         let optional = [&self.action, &self.schedule, &self.events, &self.tenant].into_iter().flatten();
         let links = self.parents.iter().map(|it| &it.link.field).chain(self.joined_by());
-        let mut paths = optional.chain(self.dating.date.paths()).chain(links);
+        let given = self
+            .fields_for_plugins()
+            .filter(|it| it.of.is_none() && !it.path.contains('*'))
+            .map(|it| &it.path);
+        let mut paths = optional.chain(self.dating.date.paths()).chain(links).chain(given);
         paths.try_for_each(|path| {
             let spelt = spelling::near_miss(document, path).filter(|spelt| !self.reads(spelt));
             spelt.map_or(Ok(()), |spelt| Err(spelling::misspelt(&spelt, path)))

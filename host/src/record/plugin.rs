@@ -13,9 +13,15 @@ const PLACE: &str = "plugin";
 pub struct Plugin {
     pub name: String,
     pub fields: Vec<FamilyPath>,
+    /// Where the ids of a record's copies are, unless they have its own.
+    pub ids: Option<FamilyPath>,
 }
 
 impl Plugin {
+    pub fn paths(&self) -> impl Iterator<Item = &FamilyPath> {
+        self.fields.iter().chain(&self.ids)
+    }
+
     pub fn pending(&self) -> DerivedCopy {
         DerivedCopy::pending(&self.name, PLACE, None)
     }

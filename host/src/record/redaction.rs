@@ -27,7 +27,7 @@ pub struct Redaction {
 #[derive(Clone, Default)]
 pub struct Edits {
     pub rows: Vec<Edit>,
-    /// The names of the fields that have a value to take.
+    /// The names of the fields that have a value to take, in rows that are not shared.
     pub fields: BTreeSet<String>,
     /// It changes when one of those values does.
     pub digest: String,
@@ -44,6 +44,8 @@ pub struct Edit {
     /// Whole top-level fields. The transaction that writes them has read them too.
     pub set: Document,
     pub unset: Vec<String>,
+    /// The names of the fields that it takes a value from.
+    fields: Vec<String>,
 }
 
 impl Redaction {
@@ -83,25 +85,25 @@ impl Redaction {
         let rows = parts.distinct().into_iter().map(|row| (&row.collection, &*row.fields, &row.keys));
         let (mut edits, mut values) = (Edits::default(), Vec::new());
         for (collection, row, keys) in [(&layout.documents, document, &own_keys)].into_iter().chain(rows) {
-            let (mut after, count) = (row.clone(), values.len());
+            let (mut after, mut fields) = (row.clone(), Vec::new());
             for it in self.fields_in(layout, collection) {
                 let taken = check_spelling(layout, row, it).and_then(|()| it.apply(&mut after));
                 let taken = taken
                     .map_err(|cause| format!("in the row `{}` of `{collection}`, {cause}", Id::of(row)))?;
-                edits.fields.extend(taken.first().map(|_| it.at.to_string()));
+                fields.extend(taken.first().map(|_| it.at.to_string()));
                 values.extend(taken);
             }
             let entries = holders.iter().filter(|it| it.0 == collection);
             let kept = Vec::from_iter(entries.flat_map(|(_, entry)| entry.found_in(&after)));
             edits.going_keys.extend(keys.iter().filter(|key| !kept.contains(key)).cloned());
             edits.kept_keys.extend(kept);
-            edits.rows.extend((values.len() > count).then(|| self.edit(layout, collection, after)));
+            edits.rows.extend((!fields.is_empty()).then(|| self.edit(layout, collection, after, fields)));
         }
         self.edits = Edits { digest: short_digest(&Id::new(Bson::Array(values))), ..edits };
         Ok(())
     }
 
-    fn edit(&self, layout: &Layout, collection: &str, after: Document) -> Edit {
+    fn edit(&self, layout: &Layout, collection: &str, after: Document, fields: Vec<String>) -> Edit {
         let roots =
             BTreeSet::from_iter(self.fields_in(layout, collection).map(|it| field::root(&it.at.path)));
         let unset = roots.iter().filter(|root| !after.contains_key(root)).map(ToString::to_string).collect();
@@ -111,7 +113,24 @@ impl Redaction {
             id,
             set: after.into_iter().filter(|it| roots.contains(&*it.0)).collect(),
             unset,
+            fields,
         }
+    }
+
+    /// The record's own `document` as it will be.
+    pub fn applied_to(&self, layout: &Layout, document: &Document) -> Document {
+        let own = self.edits.rows.iter().filter(|it| it.collection == layout.documents);
+        own.fold(document.clone(), |row, edit| edit.applied_to(row))
+    }
+
+    pub fn takes_a_subject(&self, layout: &Layout) -> bool {
+        self.fields_in(layout, &layout.documents)
+            .any(|it| layout.subject_paths().any(|path| it.at.overlaps(path)))
+    }
+
+    /// Once it is known which of the `parts` are shared.
+    pub fn note_its_own_fields(&mut self, parts: &Parts) {
+        self.edits.fields = self.own_edits(parts).into_iter().flat_map(|it| it.fields.clone()).collect();
     }
 
     /// Its edits, but for those of parts that have another owner.

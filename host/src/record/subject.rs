@@ -1,10 +1,12 @@
 //! Whose data a record is, and what becomes of it when they ask to be forgotten.
 
 use bson::Document;
+use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::field;
+use crate::base::names::caseless;
 use crate::base::{Id, plain_text};
 
 /// The name under which policies see a request.
@@ -52,6 +54,12 @@ pub fn telling(subjects: &[Id]) -> Vec<String> {
         .filter_map(|it| plain_text(it.value()))
         .filter(|it| it.chars().count() >= TELLING_CHARS)
         .collect()
+}
+
+/// Whether `text` has one of `values`, in any letter case, and escaped as in a URL or not.
+pub fn names_one_of(text: &str, values: &[String]) -> bool {
+    let forms = || [caseless(text), caseless(&percent_decode_str(text).decode_utf8_lossy())];
+    !values.is_empty() && forms().iter().any(|text| values.iter().any(|it| text.contains(&caseless(it))))
 }
 
 /// By which `request` knows its subject in a record, once it has dropped the value.

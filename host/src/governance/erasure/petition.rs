@@ -5,11 +5,10 @@ use std::path::Path;
 use jiff::ToSpan;
 use jiff::tz::TimeZone;
 
-use crate::base::names::caseless;
 use crate::base::table::{Row, Table};
 use crate::base::{Error, Id, Moment, Result, plain_text, spelt_as};
 use crate::governance::input;
-use crate::record::subject::telling;
+use crate::record::subject::{names_one_of, telling};
 
 const COLUMNS: [&str; 5] = ["subject", "also", "reason", "received", "deadline"];
 /// Each takes a few queries and transactions of its own.
@@ -83,7 +82,8 @@ impl Typed {
 
 /// Unlike a retention period, it rounds down: a month after 31 January is the last day of February.
 fn a_month_after(start: Moment, zone: &TimeZone) -> Moment {
-    let end = start.local(zone).checked_add(1.month()).and_then(|it| zone.to_ambiguous_timestamp(it).earlier());
+    let end =
+        start.local(zone).checked_add(1.month()).and_then(|it| zone.to_ambiguous_timestamp(it).earlier());
     end.map_or(start, |it| Moment::from_millis(it.as_millisecond()))
 }
 
@@ -101,7 +101,7 @@ pub fn meanings(text: &str) -> Result<Vec<Id>> {
 }
 
 pub fn check_for_the_log(reason: &str, subjects: &[Id]) -> Result<()> {
-    match telling(subjects).iter().any(|value| caseless(reason).contains(&caseless(value))) {
+    match names_one_of(reason, &telling(subjects)) {
         true => Err(Error::input("the reason names the subject, and the log would keep it for ever")
             .hint("give a ticket's number instead")),
         false => Ok(()),

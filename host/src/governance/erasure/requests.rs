@@ -1,6 +1,6 @@
 //! Opening, finding and cancelling a request.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::petition;
 use crate::base::{Error, Id, Result};
@@ -29,6 +29,29 @@ pub async fn open(editor: &Editor<'_>, request: &Request, covers: &[Cover]) -> R
         erasures::put(tx, request).await
     });
     Ok(opening.await?)
+}
+
+/// An open request that makes `new` needless: it has the same subjects, and is in force for all of `wanted`.
+pub async fn open_for_all(store: &dyn Scan, new: &Request, wanted: &[Cover]) -> Result<Option<Request>> {
+    let mut earlier = erasures::about(store, &new.subjects).await?;
+    earlier.retain(|open| new.subjects.iter().all(|subject| open.subjects.contains(subject)));
+    let mut covered = HashSet::new();
+    for request in &earlier {
+        let own = covers::of_request(store, &request.id).await?.into_iter();
+        covered.extend(own.filter(|it| it.ending.is_none()).map(|it| (it.collection, it.id)));
+    }
+    Ok(earlier
+        .pop()
+        .filter(|_| wanted.iter().all(|it| covered.contains(&(it.collection.clone(), it.id.clone())))))
+}
+
+/// To cancel one that has nothing left would only make its page untrue.
+pub async fn require_in_force(store: &dyn Scan, request: &Request) -> Result<()> {
+    let is_done = request.state == State::Done;
+    match is_done && covers::of_request(store, &request.id).await?.iter().all(|it| it.ending.is_some()) {
+        true => Err(Error::input("the request is done and no record is left, so there is nothing to cancel")),
+        false => Ok(()),
+    }
 }
 
 /// By its id or, while it is open, by its subject.

@@ -9,7 +9,7 @@ use crate::base::{Error, Id, Result};
 use crate::copies::LinkFields;
 use crate::ledger::covers::Cover;
 use crate::ledger::erasures::Request;
-use crate::record::subject::telling;
+use crate::record::subject::{names_one_of, telling};
 use crate::store::records::subjects;
 use crate::work::Context;
 
@@ -58,7 +58,7 @@ pub async fn records_of(context: &Context<'_>, request: &Request) -> Result<Foun
                 *near.entry(likeliest(&all, wanted)).or_default() += 1;
                 return;
             }
-            is_in_an_id |= values.iter().any(|value| id.to_string().contains(value));
+            is_in_an_id |= names_one_of(&id.to_string(), &values);
             found.covers.push(Cover::new(&request.id, layout, id, &own, context.store_time()));
         };
         subjects::each_record(&*context.job.store, layout, wanted, note).await?;
