@@ -43,8 +43,17 @@ pub fn request(records: usize) -> [f64; 2] {
     })
 }
 
-/// A fifth as many records as in the other parts.
 pub fn meilisearch(records: usize) -> [f64; 2] {
+    plugin_against(records, bare_calls)
+}
+
+/// Shows what it costs to look each document up.
+pub fn unchecked(records: usize) -> [f64; 2] {
+    plugin_against(records, delete)
+}
+
+/// A fifth as many records as in the other parts.
+fn plugin_against(records: usize, calls: fn(&Meilisearch, &str, &[String])) -> [f64; 2] {
     let (server, records) = (Meilisearch::shared(), records / 5);
     [true, false].map(|has_the_plugin| {
         let (index, ids) =
@@ -60,9 +69,7 @@ pub fn meilisearch(records: usize) -> [f64; 2] {
         site.db.insert("notes", ids.iter().map(|id| doc! { "_id": id, "at": days_ago(1) }));
         let rate = rate_at_once(records, || {
             assert_eq!(site.run().exits(0).tally()["disposed"], records);
-            ids.chunks(IDS_AT_ONCE)
-                .filter(|_| !has_the_plugin)
-                .for_each(|ids| bare_calls(server, &index, ids));
+            ids.chunks(IDS_AT_ONCE).filter(|_| !has_the_plugin).for_each(|ids| calls(server, &index, ids));
         });
         assert!(server.ids(&index, "id").is_empty());
         rate
@@ -80,6 +87,10 @@ fn bare_calls(server: &Meilisearch, index: &str, ids: &[String]) {
         }
     };
     look();
-    server.change("POST", &format!("/indexes/{index}/documents/delete-batch"), json!(ids));
+    delete(server, index, ids);
     look();
+}
+
+fn delete(server: &Meilisearch, index: &str, ids: &[String]) {
+    server.change("POST", &format!("/indexes/{index}/documents/delete-batch"), json!(ids));
 }

@@ -38,6 +38,7 @@ const PARTS: &[Part] = &[
     ("family", ["rows, in one family", "deleteMany"], families::one_large),
     ("erasure", ["requests among 10 times", "requests among 1,000"], erasure::request),
     ("meilisearch", ["a run with the plugin", "a run, then bare calls"], erasure::meilisearch),
+    ("meilisearch-unchecked", ["a run with the plugin", "a run, then deletions"], erasure::unchecked),
     ("phases", ["both phases", "the floor"], phases::against_the_floor),
     ("grace", ["both runs", "the floor"], phases::with_a_grace),
     ("each", ["both phases", "one by one"], one_by_one::against_batches),

@@ -97,7 +97,7 @@ fn rows_in_a_later_format_are_never_misread() {
     site.add([record("a")]);
     site.run().exits(0);
     site.end_grace();
-    site.db.update("dispositions", doc! {}, doc! { "$set": { "format": 2 } });
+    site.db.update("dispositions", doc! {}, doc! { "$set": { "format": 3 } });
     site.run().exits(3).says("may need a newer release");
     site.db.update("dispono_meta", doc! {}, doc! { "$set": { "format": 3 } });
     site.run().exits(2).says("may need a newer release");

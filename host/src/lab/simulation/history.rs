@@ -27,8 +27,8 @@ const HOUR: Duration = Duration::from_secs(3600);
 const STEPS_OF_A_RUN: u64 = 64;
 const MOST_STEPS: u64 = 20_000;
 
-/// Each has time for two or three batches of one record.
-const MOST_SHORT_RUNS: usize = 80;
+/// Each has time for two or three batches of one record, and held records and the brake's count can take all but one.
+const MOST_SHORT_RUNS: usize = 300;
 
 pub struct History<'a> {
     seed: u64,

@@ -240,7 +240,7 @@ impl Model {
     /// How many are not yet claimed, and may be, whole or for a redaction.
     pub fn may_go(&self, policy: usize, now: i64) -> usize {
         let may_go = |it: &&Record| {
-            it.survives() && self.objection(it, policy, now).is_none()
+            it.survives() && self.objection(it, policy, now).is_none() && !self.has_a_held_part(it)
                 || self.may_be_redacted(it, policy, now)
         };
         self.records.iter().filter(may_go).count()
