@@ -106,3 +106,24 @@ fn the_subject_in_a_key_in_any_spelling_is_an_error_that_the_request_shows() {
     site.dispono(&format!("erase show {id} --records")).exits(1).says("has its subject in it");
     files.iter().for_each(|file| _ = site.dispono("log show --json").never_says(file));
 }
+
+#[test]
+fn a_stage_that_comes_due_takes_neither_a_later_one_nor_a_done_one_along() {
+    let stages = |second: &str| {
+        format!(
+            "redact = [{{ after = '90d', fields = ['ip'] }}, {{ after = '{second}', fields = ['name'] }}]\n"
+        )
+    };
+    let site = cards(&stages("1y"));
+    site.db.insert("cards", [doc! { "_id": "a", "at": days_ago(200), "ip": "old", "name": "Ann" }]);
+    site.dispono("init").exits(0);
+    site.run().exits(0);
+    assert_eq!(site.db.find("cards", doc! { "ip": null, "name": "Ann" }).len(), 1);
+    site.set("cards", "a", doc! { "ip": "new" });
+    site.configure(&format!(
+        "grace = '0s'\n[collections.cards]\ndate = 'at'\nafter = '10y'\n{}",
+        stages("100d")
+    ));
+    site.run().exits(0);
+    assert_eq!(site.db.find("cards", doc! { "ip": "new", "name": null }).len(), 1);
+}
