@@ -13,12 +13,16 @@ const RECORDS_AT_ONCE: usize = 100;
 /// and `outage` has the first cause.
 pub async fn all_noted(collections: &[Collection<'_>], outage: &mut Option<Error>) -> Result<()> {
     let mut is_out_of_reach = false;
+    // Under a rate, records that stay could take all the turns of every short run.
+    let mut skips_the_wait = collections.iter().any(|it| it.bookmarks.borrow().stops > 0);
     while collections.iter().any(|it| !it.unbagged.borrow().is_empty()) {
         for collection in collections {
             collection.pace.may_go_on()?;
             let count = collection.unbagged.borrow().len().min(collection.pace.at_most(RECORDS_AT_ONCE));
             let mut keys = Vec::from_iter(collection.unbagged.borrow_mut().drain(..count));
-            collection.pace.wait_for(count).await;
+            if count > 0 && !std::mem::take(&mut skips_the_wait) {
+                collection.pace.wait_for(count).await;
+            }
             let bagging = if is_out_of_reach { Ok(Bagging::default()) } else { bag(collection, &keys).await };
             is_out_of_reach |= bagging.is_err();
             let Bagging { receipts, untried, outage: cause } =

@@ -48,7 +48,8 @@ pub fn run(seeds: impl Iterator<Item = u64>) -> Result<Counts, u64> {
 fn the_promises_hold_in_random_histories() {
     // Rare histories: short runs that starve a collection, and a stall or a hold's end before derived copies go.
     // Then short runs over a large family, and a part whose other owner is held after its claim.
-    const RARE: [u64; 9] = [1685, 1705, 2060, 3172, 229, 268, 253, 1133, 1937];
+    // Then short runs beside a held part, held records and a transfer.
+    const RARE: [u64; 10] = [1685, 1705, 2060, 3172, 229, 268, 253, 1133, 1937, 4066];
     let seeds = std::env::var("SEEDS").map_or(160, |count| count.parse().unwrap());
     let counts = run(RARE.into_iter().chain(0..seeds)).expect("this seed fails");
     let Counts { rivals, crashes, stalls, faults, brakes, restored, disposed, deleted, .. } = counts;
