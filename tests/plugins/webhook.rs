@@ -181,3 +181,32 @@ fn it_reaches_no_other_origin_even_by_a_redirect_and_is_not_believed_about_other
     assert_eq!(site.run().exits(1).says("which is not in its `allow`").tally()["unfinished"], 1);
     assert!(other.calls().is_empty());
 }
+
+#[test]
+fn a_field_for_it_that_is_misshapen_or_misspelt_keeps_the_record() {
+    let app = Receiver::start();
+    let (parts, fields) = (
+        "parts = [{ collection = 'lines', field = 'note' }]",
+        "fields = ['search.id', { of = 'lines', path = 'mid' }]",
+    );
+    let site = site(&app, parts, fields, &["good", "shape", "spelt"]);
+    site.set("notes", "good", doc! { "search": { "id": "s1" } });
+    site.set("notes", "shape", doc! { "search": "s2" });
+    site.db.insert("lines", [doc! { "note": "good", "mid": "m1" }, doc! { "note": "spelt", "MID": "m2" }]);
+    site.dispono("init").exits(0);
+    site.run().exits(1).decides("shape", "error", "`search` is").decides("spelt", "error", "`MID`");
+    assert_eq!(site.ids("notes"), ["shape", "spelt"]);
+    assert_eq!(app.ids(), ["good"]);
+}
+
+#[test]
+fn a_record_is_not_finished_without_a_field_that_its_claim_did_not_keep() {
+    let app = Receiver::start();
+    let site = site(&app, "", "fields = ['sku']", &["a", "young"]);
+    site.set("notes", "young", doc! { "at": days_ago(-9) });
+    app.answer(|call| status(if call.records().is_empty() { 204 } else { 503 }));
+    assert_eq!(site.run().exits(1).tally()["unfinished"], 1);
+    app.answer(|_| status(204));
+    site.configure(&format!("grace = '0s'\n{NOTES}{}fields = ['text']", app.table()));
+    assert_eq!(site.run().exits(1).says("claimed without `text`").tally()["unfinished"], 1);
+}

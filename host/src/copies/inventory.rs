@@ -1,11 +1,11 @@
 //! Listing a record's copies.
 
-use crate::base::Id;
+use crate::base::{Id, is_off};
 use crate::decide::Case;
 use crate::ledger::{Stage, dispositions, last_decisions};
 use crate::record::holds::{self, Holds};
 use crate::record::subject::names_one_of;
-use crate::record::{Inventory, KeyPath, Layout, Versions};
+use crate::record::{FamilyPath, Inventory, KeyPath, Layout, Unreadable, Versions, field, spelling};
 use crate::store::records::versions;
 use crate::store::{Query, StoreResult, collation_of};
 use crate::work::View;
@@ -36,6 +36,9 @@ pub async fn take_inventories(view: View<'_>, cases: &mut [Case]) -> StoreResult
         }
         note_parts(layout, case);
         check_keys_for_the_subject(layout, case);
+        if let Some(cause) = fault_in_fields_for_plugins(layout, case) {
+            case.decision.fail("inventory", cause);
+        }
         for (place, row) in layout.versions.iter().cycle().zip(rows) {
             case.keep_for(&view, Holds::on_row(row, &hold_paths, &place.collection));
         }
@@ -54,11 +57,29 @@ pub fn note_parts(layout: &Layout, case: &mut Case) {
     }
 }
 
+/// A value that is passed over would have a plugin say `absent` of a copy that stays.
+fn fault_in_fields_for_plugins(layout: &Layout, case: &Case) -> Option<Unreadable> {
+    let mut given = layout
+        .fields_for_plugins()
+        .filter(|_| case.redaction.is_none() && !is_off("a plugin's unreadable field"));
+    given.find_map(|FamilyPath { of, path }| {
+        let Some(collection) = of else { return field::every(&case.document, path).err() };
+        let mut rows = case.family.parts.rows.iter().filter(|row| row.collection == *collection);
+        rows.find_map(|row| {
+            let spelt = spelling::near_miss(&row.fields, path)
+                .filter(|spelt| !path.contains('*') && !layout.parts[row.part].paths.contains(spelt));
+            let cause =
+                field::every(&row.fields, path).err().or(spelt.map(|it| spelling::misspelt(&it, path)))?;
+            Some(format!("in the row `{}` of `{collection}`, {cause}", row.id))
+        })
+    })
+}
+
 /// The log has every key for ever.
 fn check_keys_for_the_subject(layout: &Layout, case: &mut Case) {
     let erasure = layout.erasure.iter().filter(|_| case.request().is_some());
     let values = Vec::from_iter(erasure.flat_map(|it| it.telling_values(&case.document)));
-    if case.inventory.keys.iter().any(|key| names_one_of(key, &values)) {
+    if case.inventory.keys.iter().any(|key| names_one_of(key, &values)) && !is_off("the subject in a key") {
         let reason = "The key of one of its files has its subject in it, which the log would keep: set `opaque_id = true` \
             if that value tells nothing of the person";
         case.decision.fail("subject", reason);

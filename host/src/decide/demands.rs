@@ -84,6 +84,6 @@ pub fn asked(view: View<'_>, cover: &Cover, at: Moment, document: &Document) -> 
         at: at.min(view.as_of),
         action: erasure.action.clone(),
         names_others: erasure.subjects_of(document).iter().any(|it| !cover.is_about(it))
-            || erasure.subject.iter().any(could_hide_a_name),
+            || erasure.subject.iter().any(could_hide_a_name) && !is_off("a field that could name another"),
     })
 }

@@ -2,6 +2,7 @@
 
 use super::case::Case;
 use super::demands::Demands;
+use crate::base::is_off;
 use crate::ledger::Stage;
 use crate::policy::{Progress, Reading};
 use crate::record::subject::OnErasure;
@@ -36,6 +37,7 @@ pub fn among(view: View<'_>, cases: &mut [Case]) -> Vec<(usize, Reading)> {
             || case.demands.call_for_its_end()
                 && !case.reading.stays_to_be_redacted(case.decision.outcome, view.as_of);
         if is_asked_for_more
+            && !is_off("a stage under a request")
             && due.as_ref().is_some_and(|(it, _)| !it.is_on_request && it.takes_a_subject(view.layout))
         {
             case.decision.keep(
