@@ -25,6 +25,7 @@ mod copies {
 
 mod evidence {
     mod pages;
+    mod paperwork;
     mod reading;
     mod sealing;
     mod tampering;
@@ -106,7 +107,10 @@ mod ttl {
 }
 
 mod governance {
+    mod answers;
     mod approvals;
+    mod destruction_lists;
+    mod hold_parts;
     mod holds;
     mod races;
     mod rehearsal;
@@ -130,15 +134,20 @@ mod policies {
 }
 
 mod schedules {
+    mod clocks;
     mod dates;
+    mod editions;
     mod events;
     mod import;
+    mod published;
     mod stamps;
+    mod wording;
 }
 
 mod authoring {
     mod comparing;
     mod examples;
+    mod spreadsheets;
     mod testing;
 }
 

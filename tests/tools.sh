@@ -105,3 +105,16 @@ need_jco() {
     fi
     PATH=$PATH:$tools/node/node_modules/.bin
 }
+
+# conda-forge has no Chromium, so it comes from the system's packages.
+need_chromium() {
+    command -v chromium >/dev/null && command -v pdftotext >/dev/null && return
+    if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
+        echo 'error: Put `chromium` and `pdftotext` on the PATH, as by `apt install chromium poppler-utils`.' >&2
+        exit 2
+    fi
+    echo "Installing chromium and poppler-utils" >&2
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends \
+        chromium poppler-utils fonts-dejavu-core >/dev/null
+}

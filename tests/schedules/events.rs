@@ -70,7 +70,7 @@ fn a_mistaken_command_touches_nothing() {
         ("left --record 7", "matches more than one"),
         ("left --dossier E", "no record is in a dossier `E`"),
         ("left --record a --at 03/04/2020", "could be 2020-04-03 or 2020-03-04"),
-        ("left --record a --at 2999-01-01", "is in the future"),
+        ("left --record a --at 9999-12-31", "has no date yet"),
         ("left", "--record"),
         ("left --file two.csv", "`ID` and `Registration number` could both be meant"),
         ("left --file undated.csv", "give the date either in a column"),

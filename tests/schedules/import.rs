@@ -9,14 +9,10 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const HEADER: &str = "id,title,classes,trigger,cutoff,period,action,approval,authority,status,deadline\n";
+const HEADER: &str = "id,title,classes,trigger,cutoff,period,action,approval,authority,status,deadline";
 
 fn written(folder: &Folder) -> String {
-    fs::read_to_string(folder.path("policies/schedule.csv")).unwrap().strip_prefix(HEADER).unwrap().to_owned()
-}
-
-fn import(folder: &Folder, arguments: &str) -> Ran {
-    folder.dispono(&format!("schedule import --out policies/schedule.csv {arguments}"))
+    folder.imported(HEADER).join("\n") + "\n"
 }
 
 fn permitting_all() -> Folder {
@@ -34,7 +30,9 @@ fn naras_layout_needs_no_mapping() {
         X 1.050,Drafts,Temporary,4-7,Creation_Age,,Yes,,\n\
         X 1.060,Old,N/A,NA,N/A,N/A,N/A,,A-2\n";
     let folder = permitting_all();
-    import(folder.write("grs.csv", sheet), "grs.csv")
+    folder
+        .write("grs.csv", sheet)
+        .import("grs.csv")
         .exits(1)
         .says("line 6  X 1.050  `4-7`")
         .says("fiscal_year_start");
@@ -54,7 +52,7 @@ fn rows_that_cannot_be_computed_are_listed_kept_and_never_due() {
     let folder = permitting_all();
     let mapping = "--column id=No. --column period=keep --column classes=Kind --column action=Then --default 'trigger=Date created'";
     let ran =
-        import(folder.write("ours.csv", sheet), &format!("ours.csv {mapping} --unit years --json")).exits(1);
+        folder.write("ours.csv", sheet).import(&format!("ours.csv {mapping} --unit years --json")).exits(1);
     assert_eq!(ran.of_kind("unresolved").iter().map(|row| &row["line"]).collect::<Vec<_>>(), [3, 4, 5]);
     assert!(
         written(&folder)
@@ -67,15 +65,14 @@ fn rows_that_cannot_be_computed_are_listed_kept_and_never_due() {
 #[test]
 fn no_cell_becomes_a_formula_and_ids_survive_the_trip() {
     let folder = permitting_all();
-    import(
-        folder.write("ours.csv", "id,title,trigger,period,action\n-1,=1+1,created,1y,destroy"),
-        "ours.csv",
-    )
-    .exits(0);
+    folder
+        .write("ours.csv", "id,title,trigger,period,action\n-1,=1+1,created,1y,destroy")
+        .import("ours.csv")
+        .exits(0);
     let once = written(&folder);
     assert!(once.starts_with("'-1,'=1+1,"));
     folder.eval([unscheduled("a").with(SCHEDULE, "-1")]).decides("a", "dispose", "");
-    import(&folder, "policies/schedule.csv").exits(0);
+    folder.import("policies/schedule.csv").exits(0);
     assert_eq!(written(&folder), once);
 }
 
@@ -85,7 +82,6 @@ fn a_mistake_is_named_and_nothing_is_overwritten() {
     folder
         .write("ours.csv", "id,trigger,period,action\nA,created,1y,destroy")
         .write("policies/schedule.csv", "edited");
-    folder.write("twice.csv", "id,trigger,period,action\nA,created,1y,destroy\na,created,2y,destroy");
     folder.write("short.csv", "id,Years\nA,1").write("text.xlsx", "id").write("old.xls", "");
     fs::File::create(folder.path("huge.csv")).unwrap().set_len((64 << 20) + 1).unwrap();
     for (arguments, words) in [
@@ -93,15 +89,14 @@ fn a_mistake_is_named_and_nothing_is_overwritten() {
         ("ours.csv --force --column peroid=Years", "did you mean `period`?"),
         ("ours.csv --force --column title=Name", "ours.csv:1: there is no column `Name`"),
         ("short.csv --force", "`--default trigger=VALUE`"),
-        ("twice.csv --force", "twice.csv:3: the id `a` is on line 2 too"),
         ("text.xlsx --force", "it is not an xlsx file"),
         ("old.xls --force", "save it as xlsx"),
         ("huge.csv --force", "at most 64 MiB"),
     ] {
-        import(&folder, arguments).exits(2).says(words);
+        folder.import(arguments).exits(2).says(words);
     }
     assert_eq!(fs::read(folder.path("policies/schedule.csv")).unwrap(), b"edited");
-    import(&folder, "ours.csv --force").exits(0);
+    folder.import("ours.csv --force").exits(0);
 }
 
 #[test]
@@ -130,32 +125,33 @@ fn a_workbook_gives_its_ids_as_written_or_says_that_it_cannot() {
         workbook.save(folder.path("ours.xlsx")).unwrap();
     };
     save(&["Schedule"], &|_| {});
-    import(&folder, "ours.xlsx --unit years").exits(0);
+    folder.import("ours.xlsx --unit years").exits(0);
     assert_eq!(written(&folder), "1.10,,,created,,18 months,Destroy,,,,\n120,,,closed,,7y,review,,,,\n");
 
     save(&["Schedule"], &|sheet| {
         sheet.write(2, 5, "Approval").unwrap().merge_range(3, 5, 5, 5, "legal", &Format::new()).unwrap();
     });
-    import(&folder, "ours.xlsx --unit years --force").exits(0).says("will wait for: `closed`");
+    folder.import("ours.xlsx --unit years --force").exits(0).says("will wait for: `closed`");
     assert_eq!(written(&folder).matches(",legal,").count(), 2);
     save(&["Schedule"], &|sheet| drop(sheet.write(3, 3, Formula::new("=NA()").set_result("#N/A"))));
-    import(&folder, "ours.xlsx").exits(2).says("ours.xlsx:4: a cell has an error");
+    folder.import("ours.xlsx").exits(2).says("ours.xlsx:4: a cell has an error");
 
     save(&["Old", "New"], &|sheet| drop(sheet.write(2, 5, if sheet.name() == "Old" { "Title" } else { "" })));
-    import(&folder, "ours.xlsx --unit years").exits(2).says("more than one sheet").says("`Old`, `New`");
-    import(&folder, "ours.xlsx --unit years --sheet new --force").exits(0);
+    folder.import("ours.xlsx --unit years").exits(2).says("more than one sheet").says("`Old`, `New`");
+    folder.import("ours.xlsx --unit years --sheet new --force").exits(0);
     save(&["Schedule"], &|sheet| drop(sheet.write(3, 1, 1.1)));
-    import(&folder, "ours.xlsx")
+    folder
+        .import("ours.xlsx")
         .exits(2)
         .says("ours.xlsx:4: the spreadsheet made a date or a number of the id `1.1`");
     let (date, as_date) =
         (ExcelDateTime::from_ymd(2024, 1, 10).unwrap(), Format::new().set_num_format("m-d"));
     save(&["Schedule"], &|sheet| drop(sheet.write_with_format(3, 1, &date, &as_date)));
-    import(&folder, "ours.xlsx").exits(2).says("the id `2024-01-10`");
+    folder.import("ours.xlsx").exits(2).says("the id `2024-01-10`");
     save(&["Schedule"], &|sheet| drop(sheet.write(1_000_000, 16_000, "stray")));
-    import(&folder, "ours.xlsx").exits(2).says("ours.xlsx:1000001: `stray` is in a column that has no name");
+    folder.import("ours.xlsx").exits(2).says("ours.xlsx:1000001: `stray` is in a column that has no name");
     save(&["Schedule"], &|sheet| drop(sheet.write_column(9, 0, vec!["x".repeat(30_000); 9000])));
-    import(&folder, "ours.xlsx").exits(2).says("larger than 256 MiB");
+    folder.import("ours.xlsx").exits(2).says("larger than 256 MiB");
 }
 
 /// Each row's due date is worked out here from NARA's own cells, and compared with Dispono's.
@@ -163,7 +159,7 @@ fn a_workbook_gives_its_ids_as_written_or_says_that_it_cannot() {
 #[ignore = "needs NARA_GRS_CSV: NARA's General Records Schedules, Transmittal 36, as CSV"]
 fn every_row_of_naras_real_file_is_read_rightly() {
     let (path, folder) = (std::env::var("NARA_GRS_CSV").unwrap(), permitting_all());
-    let ran = import(&folder, &format!("'{path}' --json")).exits(1);
+    let ran = folder.import(&format!("'{path}' --json")).exits(1);
     let counts = ["rows", "computable", "unresolved", "permanent", "superseded"]
         .map(|it| ran.of_kind("import")[0][it].clone());
     assert_eq!(counts, [308, 250, 49, 5, 4]);
@@ -173,7 +169,7 @@ fn every_row_of_naras_real_file_is_read_rightly() {
     };
     let mut theirs = rows_of(fs::read_to_string(&path).unwrap());
     theirs.retain(|row| !row["GRS ID"].is_empty());
-    let ours = rows_of(HEADER.to_owned() + &written(&folder));
+    let ours = folder.table("policies/schedule.csv");
     assert_eq!(ours.iter().filter(|row| row["deadline"] == "yes").count(), 64);
 
     let (created, happened) = (day(2001, 11, 15).at(0, 0, 0, 0), day(2003, 2, 10).at(0, 0, 0, 0));

@@ -1,5 +1,7 @@
 //! A bundle in a folder, with no config and no database.
 
+use std::collections::HashMap;
+
 use bson::Bson;
 
 use super::platform::Record;
@@ -20,6 +22,22 @@ pub fn export(rows: impl IntoIterator<Item = bson::Document>) -> String {
 }
 
 impl Folder {
+    /// The rows of a CSV file, each by its columns' names.
+    pub fn table(&self, name: &str) -> Vec<HashMap<String, String>> {
+        csv::Reader::from_path(self.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
+    }
+
+    pub fn import(&self, arguments: &str) -> Ran {
+        self.dispono(&format!("schedule import --out policies/schedule.csv {arguments}"))
+    }
+
+    /// Each row of `schedule.csv` on a line, with the cells of those `columns`.
+    pub fn imported(&self, columns: &str) -> Vec<String> {
+        let line =
+            |row: HashMap<String, String>| Vec::from_iter(columns.split(',').map(|it| &*row[it])).join(",");
+        self.table("policies/schedule.csv").into_iter().map(line).collect()
+    }
+
     pub fn eval(&self, records: impl IntoIterator<Item = Record>) -> Ran {
         self.write("records.json", export(records.into_iter().map(|record| record.document)));
         self.dispono("policy eval policies records.json --json --as-of 2025-01-01")

@@ -1,6 +1,7 @@
 //! What the tests stand on: servers, a records platform, and the `dispono` command.
 
 pub mod authoring;
+pub mod browser;
 pub mod cloud;
 pub mod cluster;
 pub mod command;

@@ -54,7 +54,7 @@ async fn with_files<T>(config: &Config, store: &dyn Store, read: fn(&Path) -> Re
 /// A day with no time is read in the bundle's time zone.
 pub fn parse_as_of(text: Option<&str>, bundle: &Bundle) -> Result<Option<Moment>> {
     let parse = |text| {
-        Moment::parse(text, &bundle.vocabulary.zone).map_err(|cause| {
+        bundle.vocabulary.typed_date(text).map_err(|cause| {
             Error::input(format!("`--as-of {text}` {cause}"))
                 .hint("write `2031-01-01` or `2031-01-01T09:00:00Z`")
         })

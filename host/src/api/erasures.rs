@@ -12,6 +12,7 @@ pub use crate::ledger::erasures::{Lateness, State};
 
 use super::files;
 use super::session::Session;
+use crate::base::table::TableFile;
 use crate::base::{Actor, Error, Id, Moment, Remedy, Result};
 use crate::decide::standing;
 use crate::evidence::report::erasure as report;
@@ -25,8 +26,7 @@ use crate::work::{Context, Editor};
 pub struct Open {
     pub typed: Typed,
     /// A table of requests, in place of `typed.subjects`.
-    pub file: Option<PathBuf>,
-    pub sheet: Option<String>,
+    pub file: Option<TableFile>,
     pub is_a_dry_run: bool,
 }
 
@@ -67,8 +67,8 @@ pub async fn open(
     request: Open,
     on_request: &dyn Fn(Option<usize>, Opened),
 ) -> Result<()> {
-    let Open { typed, file, sheet, is_a_dry_run } = request;
-    let rows = file.map(|path| typed.for_each_row_of(&path, sheet.as_deref())).transpose()?;
+    let Open { typed, file, is_a_dry_run } = request;
+    let rows = file.map(|file| typed.for_each_row_of(&file)).transpose()?;
     let work = async {
         let job = session.open_job(if is_a_dry_run { Access::Read } else { Access::Write }).await?;
         let editor = Editor::start(&job, &|_, _| {}).await?;
@@ -91,7 +91,7 @@ pub async fn open(
 
 pub(super) async fn open_one(editor: &Editor<'_>, typed: &Typed, is_a_dry_run: bool) -> Result<Opened> {
     let now = editor.store_time();
-    let it = typed.checked(&editor.job.bundle.vocabulary.zone, now)?;
+    let it = typed.checked(&editor.job.bundle.vocabulary, now)?;
     let mut request =
         Request::new(it.subjects, it.reason, editor.author.actor.clone(), [now, it.received, it.deadline]);
     let search::Found { covers, near } = search::records_of(editor, &request).await?;

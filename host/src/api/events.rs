@@ -1,11 +1,11 @@
 //! Recording the events that start retention periods.
 
 use std::cell::Cell;
-use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::session::{OnEvent, Session};
+use crate::base::table::TableFile;
 use crate::base::{Error, Moment, Result};
 use crate::governance::event_list::{self, List, Notice, Target, TargetKind};
 use crate::governance::events::{self, Options};
@@ -18,8 +18,7 @@ pub struct Request {
     pub name: Option<String>,
     pub record: Option<String>,
     pub dossier: Option<String>,
-    pub file: Option<PathBuf>,
-    pub sheet: Option<String>,
+    pub file: Option<TableFile>,
     /// When it happened. By default, now.
     pub at: Option<String>,
     /// Also replace a later date, which shortens the retention.
@@ -30,6 +29,8 @@ pub struct Request {
 #[derive(Serialize)]
 pub struct Recorded {
     pub recorded: u64,
+    /// Those of `recorded` whose date is in the future, and is not private.
+    pub to_come: u64,
     pub unchanged: u64,
     pub not_recorded: u64,
 }
@@ -53,10 +54,13 @@ pub async fn record(
         }
         bad_rows.sort_by_key(|(line, _)| *line);
         bad_rows.iter().for_each(|(line, cause)| on_bad_row(*line, cause));
-        let [recorded, unchanged, refused] = [0, 0, bad_rows.len() as u64].map(Cell::new);
+        let [recorded, to_come, unchanged, refused] = [0, 0, 0, bad_rows.len() as u64].map(Cell::new);
         let watcher = |event: &Event, _: &Tally| {
             let count = match event {
-                Event::Happened(_) => &recorded,
+                Event::Happened(it) => {
+                    to_come.update(|count| count + u64::from(it.date > Some(Moment::now())));
+                    &recorded
+                }
                 Event::AlreadyKnown(_) => &unchanged,
                 _ => {
                     on_refusal(event);
@@ -68,7 +72,12 @@ pub async fn record(
         };
         let options = Options { replace: request.replace, reason: request.reason.clone() };
         events::record(&job, &resolved, &options, &watcher).await?;
-        Ok(Recorded { recorded: recorded.get(), unchanged: unchanged.get(), not_recorded: refused.get() })
+        Ok(Recorded {
+            recorded: recorded.get(),
+            to_come: to_come.get(),
+            unchanged: unchanged.get(),
+            not_recorded: refused.get(),
+        })
     };
     session.seal_after(work).await
 }
@@ -78,7 +87,7 @@ impl Request {
         let event = self.name.as_ref().map(|name| event_list::event_name(name, vocabulary)).transpose()?;
         let date = self.at.as_ref().map(|date| event_list::event_date(date, vocabulary)).transpose()?;
         if let Some(file) = &self.file {
-            return event_list::read(file, self.sheet.as_deref(), event, date, vocabulary);
+            return event_list::read(file, event, date, vocabulary);
         }
         let scope = if self.record.is_some() { TargetKind::Record } else { TargetKind::Dossier };
         let id = self.record.clone().or(self.dossier.clone()).unwrap_or_default();

@@ -6,6 +6,7 @@ use futures_util::TryStreamExt;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
+use super::bundle;
 use super::session::Session;
 use crate::base::names::same_name;
 use crate::base::{Error, Moment, Result, did_you_mean};
@@ -40,7 +41,7 @@ impl Filter {
         if let Some(run) = &self.run {
             search.run = Some(governance::known_run(store, run).await?);
         }
-        self.period.narrow(&mut search)?;
+        self.period.narrow(&mut search, config, store).await?;
         let outcomes = known_names(&self.decisions, &Outcome::ALL.map(Outcome::name), "a decision")?;
         let hash = self.policy_hash.as_deref().map(bundles::hash_from).transpose()?;
         if let Some(hash) = &hash {
@@ -97,9 +98,14 @@ async fn require_a_trace_of(store: &dyn Store, hash: &str) -> Result<()> {
 }
 
 impl Period {
-    pub(super) fn narrow(&self, search: &mut Search) -> Result<()> {
+    pub(super) async fn narrow(&self, search: &mut Search, config: &Config, store: &dyn Store) -> Result<()> {
+        if self.since.is_none() && self.until.is_none() {
+            return Ok(());
+        }
+        // The log can be read while the bundle is broken.
+        let order = bundle::vocabulary(config, store).await.ok().and_then(|it| it.date_order);
         let read = |text: &String| {
-            Moment::typed(text, &TimeZone::UTC).map_err(|cause| {
+            Moment::typed(text, &TimeZone::UTC, order).map_err(|cause| {
                 Error::input(format!("the time `{text}` {cause}"))
                     .hint("write `2031-01-01` or `2031-01-01T09:00:00Z`")
             })

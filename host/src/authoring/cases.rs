@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use bson::{Bson, Document, doc};
+use bson::Bson;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 use walkdir::WalkDir;
 
+use super::case::{Case, ExpectedDue, outcome, standard_layouts};
+use super::case_record::Record;
 use super::case_rows::{self, Rows, bson};
+use super::case_sheet;
 use crate::base::names::same_name;
-use crate::base::{Error, Moment, Result, Source, did_you_mean};
-use crate::policy::{Outcome, Vocabulary};
-use crate::record::{Family, Layout, field};
+use crate::base::table::{TableFile, is_a_table};
+use crate::base::{Error, Moment, Result, Source};
+use crate::policy::Vocabulary;
+use crate::record::Layout;
 
 /// Ten thousand cases fit.
 const MAX_FILE_MIB: u64 = 4;
@@ -22,31 +26,6 @@ const HINT: &str = "a `[[case]]` has `name`, `as_of`, `record` and `expect`, and
     A record has `class`, and may have `created`, `events`, `attrs`, `schedule`, `due`, `action`, `holds`, `state`, \
     `tenant`, `dossier` and `id`. In place of `record`, a case can have a `collection` and a `document`, which the \
     file's `config` maps, with `parents` by their names and `parts` by their collections";
-
-pub struct Case {
-    pub file: String,
-    pub line: usize,
-    pub name: String,
-    pub as_of: Moment,
-    pub document: Document,
-    pub family: Family,
-    pub layout: Rc<Layout>,
-    pub expect: Outcome,
-    pub rule: Option<String>,
-    pub due: Option<ExpectedDue>,
-    pub roles: Option<Vec<String>>,
-    pub past_deadline: Option<bool>,
-    pub is_requested: bool,
-    pub is_a_redaction: bool,
-}
-
-#[derive(Clone, Copy)]
-pub enum ExpectedDue {
-    None,
-    /// At any time of the day that starts then.
-    On(Moment),
-    At(Moment),
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -84,31 +63,17 @@ struct Written {
     redact: bool,
 }
 
-/// In the words that rules use, wherever a layout keeps them.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Record {
-    id: Option<String>,
-    class: String,
-    state: Option<String>,
-    action: Option<String>,
-    schedule: Option<Value>,
-    created: Option<Value>,
-    due: Option<Value>,
-    holds: Option<Value>,
-    tenant: Option<Value>,
-    dossier: Option<Value>,
-    #[serde(default)]
-    events: BTreeMap<Spanned<String>, Value>,
-    #[serde(default)]
-    attrs: BTreeMap<Spanned<String>, Value>,
-}
-
 /// Gives the layout of a collection, from the path of a config and the collection's name.
 pub type LayoutIn = fn(&Path, &str) -> Result<Layout>;
 
-/// The cases of every `*.toml` file under the bundle's `tests`, in the order of the files' names.
-pub fn read(bundle: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Vec<Case>> {
+/// The cases of every `*.toml` file and spreadsheet under the bundle's `tests`, in the order of the files' names.
+/// `warn` hears of each spreadsheet that has none.
+pub fn read(
+    bundle: &Path,
+    vocabulary: &Vocabulary,
+    layout_in: LayoutIn,
+    warn: &dyn Fn(&Error),
+) -> Result<Vec<Case>> {
     let entries = WalkDir::new(bundle).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
     let is_wanted = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy().to_lowercase();
@@ -120,6 +85,15 @@ pub fn read(bundle: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Resu
         let name = entry.file_name().to_string_lossy().to_lowercase();
         if name.ends_with(".toml") {
             cases.extend(parse(entry.path(), vocabulary, layout_in)?);
+        } else if is_a_table(entry.path()) && !name.starts_with("~$") {
+            let file = TableFile::at(entry.path());
+            // Other tables may lie there, such as records for `policy eval`.
+            match case_sheet::check_it_has_cases(&file) {
+                Ok(()) => cases.extend(case_sheet::read(&file, vocabulary)?),
+                Err(cause) => {
+                    warn(&Error { message: format!("no cases were read from it: {cause}"), ..cause })
+                }
+            }
         } else if name.contains(".toml") {
             return Err(Error::file(entry.path(), "these cases would not be read")
                 .hint("rename the file to end in `.toml`"));
@@ -131,8 +105,7 @@ pub fn read(bundle: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Resu
 fn parse(path: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Vec<Case>> {
     let source = &Source::read(path, MAX_FILE_MIB)?;
     let file: File = source.toml(HINT)?;
-    let standard =
-        [false, true].map(|has_archive| Rc::new(Layout { has_archive, ..Layout::standard(None, &[]) }));
+    let standard = standard_layouts();
     let mut mapped = BTreeMap::<String, Rc<Layout>>::new();
     let moment = |value: &Spanned<Value>| {
         Moment::read(&bson(value.get_ref().clone()), &vocabulary.zone).map_err(|cause| {
@@ -147,14 +120,8 @@ fn parse(path: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Ve
             return Err(source
                 .at(written.name.span(), error.hint("say on which day it is decided: as_of = 2031-01-01")));
         };
-        let names = Outcome::ALL.map(Outcome::name);
-        let Some(expect) = Outcome::ALL.into_iter().find(|it| same_name(written.expect.get_ref(), it.name()))
-        else {
-            let error = Error::input(format!("`{}` is not a decision", written.expect.get_ref()));
-            return Err(
-                source.at(written.expect.span(), error.hint(did_you_mean(written.expect.get_ref(), &names)))
-            );
-        };
+        let expect =
+            outcome(written.expect.get_ref()).map_err(|error| source.at(written.expect.span(), error))?;
         let due = written.due.as_ref().map(|due| match bson(due.get_ref().clone()) {
             Bson::String(word) if same_name(&word, "none") || same_name(&word, "never") => {
                 Ok(ExpectedDue::None)
@@ -215,60 +182,4 @@ fn parse(path: &Path, vocabulary: &Vocabulary, layout_in: LayoutIn) -> Result<Ve
         })
     };
     file.case.into_iter().map(one).collect()
-}
-
-impl Record {
-    /// Also returns, by name, the parents that have some of its attributes.
-    fn document(
-        self,
-        source: &Source,
-        vocabulary: &Vocabulary,
-    ) -> Result<(Document, BTreeMap<String, Document>)> {
-        let layout = Layout::standard(None, &[]);
-        let or = |text: Option<String>, usual: &str| Some(Value::from(text.unwrap_or(usual.into())));
-        let (state, due, mut parents) = (layout.state().cloned(), layout.due().clone(), BTreeMap::new());
-        let mut fields = vec![
-            (layout.class, Some(self.class.into())),
-            (state, or(self.state, "closed")),
-            (layout.action, or(self.action, "destroy")),
-            (layout.schedule, self.schedule),
-            (layout.created, self.created),
-            (Some(due), self.due),
-            (layout.holds.into_iter().next(), self.holds),
-            (layout.tenant, self.tenant),
-            (layout.dossiers.map(|dossiers| dossiers.reference), self.dossier),
-        ];
-        // A misspelt name would make a case pass for the wrong reason.
-        let unknown = |name: &Spanned<String>, what: &str, known: Vec<&str>| {
-            let error = Error::input(format!("the bundle has no {what} `{}`", name.get_ref()));
-            source.at(name.span(), error.hint(did_you_mean(name.get_ref(), &known)))
-        };
-        for (name, value) in self.events {
-            if !vocabulary.events.contains(name.get_ref()) {
-                return Err(unknown(&name, "event", vocabulary.events.iter().map(String::as_str).collect()));
-            }
-            fields.push((
-                layout.events.as_ref().map(|events| format!("{events}.{}", name.get_ref())),
-                Some(value),
-            ));
-        }
-        for (name, value) in self.attrs {
-            let known = || vocabulary.attributes.keys().map(String::as_str).collect();
-            let attribute = vocabulary
-                .attributes
-                .get(name.get_ref())
-                .ok_or_else(|| unknown(&name, "attribute", known()))?;
-            match &attribute.of {
-                Some(parent) => {
-                    field::set(parents.entry(parent.clone()).or_default(), &attribute.path, bson(value))
-                }
-                None => fields.push((Some(attribute.path.clone()), Some(value))),
-            }
-        }
-        let mut document = doc! { "_id": self.id.unwrap_or("test".into()) };
-        for (path, value) in fields.into_iter().filter_map(|(path, value)| path.zip(value)) {
-            field::set(&mut document, &path, bson(value));
-        }
-        Ok((document, parents))
-    }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::base::{Moment, quoted};
 use crate::policy::{Bundle, HOST_PREFIX, Reading, Rule, RuleVerdict, Ruling};
 use crate::record::Facts;
-use crate::schedule::{Due, Schedule, Schedules, Terms, Trigger};
+use crate::schedule::{Clock, Due, Schedule, Schedules, Terms, Trigger};
 
 /// Enough to give the idea.
 const PERMITS_QUOTED: usize = 5;
@@ -86,20 +86,24 @@ fn counting(file: &Schedules, schedule: &Schedule, facts: &Facts) -> String {
     let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) };
     let name = format!("Schedule `{}`{remarks}", schedule.id);
     let Some(timing) = &schedule.timing else { return format!("{name} is never due.") };
-    let trigger = match &timing.trigger {
-        Trigger::Created => "its creation".into(),
-        Trigger::Event(event) => format!("the event `{event}`"),
-    };
-    let cutoff = timing
-        .cutoff_name()
-        .map(|it| format!("the end of the {} of ", it.replace('-', " ")))
-        .unwrap_or_default();
-    let rule = format!("{name} keeps it for {} from {cutoff}{trigger}", timing.period);
     let in_words = |at: Moment| at.in_words(&file.calendar.zone);
-    match timing.triggered(facts).zip(file.due(schedule, facts).ok().and_then(|due| due.date())) {
-        Some((at, due)) => format!("{rule}, which was on {}. That gives {}.", in_words(at), in_words(due)),
-        None => format!("{rule}, which has not happened. No other date stands in."),
-    }
+    let count = |clock: &Clock| {
+        let trigger = match &clock.trigger {
+            Trigger::Created => "its creation".into(),
+            Trigger::Event(event) => format!("the event `{event}`"),
+        };
+        let cutoff = clock.cutoff_name().map(|it| format!("the end of the {} of ", it.replace('-', " ")));
+        let rule = format!("for {} from {}{trigger}", clock.period, cutoff.unwrap_or_default());
+        let Some(at) = clock.triggered(facts) else {
+            return format!("{rule}, which has not happened. No other date stands in.");
+        };
+        let due = file.calendar.due(at, clock.cutoff, clock.period);
+        format!("{rule}, which was on {}. That gives {}.", in_words(at), in_words(due))
+    };
+    let second = timing.second.as_ref().map(|(whichever, clock)| {
+        format!(" Its second clock runs {} The {} of the two counts.", count(clock), whichever.name())
+    });
+    format!("{name} keeps it {}{}", count(&timing.first), second.unwrap_or_default())
 }
 
 fn saying(ruling: &Ruling) -> String {
@@ -132,6 +136,7 @@ fn obstacle(bundle: &Bundle, ruling: &Ruling, reading: &Reading) -> Option<Strin
             format!("The event `{event}` must be recorded, and the period after it must pass.")
         }
         (_, Some("awaiting-event"), _) => "It must get a due date, and that date must pass.".into(),
+        (_, Some("event-to-come"), _) => "The day of that event must come.".into(),
         (_, Some("unresolved"), _) => {
             "Its schedule must get a period, and lose the status `unresolved`.".into()
         }

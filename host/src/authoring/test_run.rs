@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::cases::{Case, ExpectedDue};
+use super::case::{Case, ExpectedDue};
 use crate::base::Moment;
 use crate::policy::{Asked, Bundle, Decision, Progress, Reading};
 use crate::record::subject::OnErasure;

@@ -17,5 +17,5 @@ pub use actor::Actor;
 pub use error::{Error, Place, Remedy, Result, did_you_mean, for_a_shell, quoted};
 pub use fail_point::is_off;
 pub use id::{Id, plain_text, spelt_as, stored as stored_id, stored_list as stored_ids};
-pub use moment::Moment;
+pub use moment::{DateOrder, Moment};
 pub use source::{Line, Source, decoded, line_breaks, read_at_most};

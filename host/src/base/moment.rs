@@ -7,7 +7,7 @@ use bson::Bson;
 use jiff::civil::{self, Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::value::kind;
 use crate::base::is_off;
@@ -24,6 +24,16 @@ const SPELLINGS: [&str; 7] =
 /// As a spreadsheet saves dates, by its locale, which the file does not tell.
 const DAY_FIRST: [&str; 3] = ["%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"];
 const MONTH_FIRST: [&str; 3] = ["%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y"];
+
+/// How to read `03/04/2024`.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DateOrder {
+    #[serde(alias = "dmy", alias = "DMY")]
+    DayFirst,
+    #[serde(alias = "mdy", alias = "MDY")]
+    MonthFirst,
+}
 
 /// Milliseconds since 1970, clamped to the years 0 to 9999, which RFC 3339 can write.
 ///
@@ -127,12 +137,21 @@ impl Moment {
     }
 
     /// Like [`Self::parse`], and also as people and spreadsheets spell dates.
-    pub fn typed(text: &str, zone: &TimeZone) -> Result<Self, String> {
-        let spelt = match (day_spelt(text, &DAY_FIRST), day_spelt(text, &MONTH_FIRST)) {
-            (Some(one), Some(other)) if one != other && !is_off("a date that could be two days") => {
-                return Err(format!("could be {one} or {other}"));
+    pub fn typed(text: &str, zone: &TimeZone, order: Option<DateOrder>) -> Result<Self, String> {
+        let spelt = match (order, day_spelt(text, &DAY_FIRST), day_spelt(text, &MONTH_FIRST)) {
+            (Some(DateOrder::DayFirst), Some(day), _) | (Some(DateOrder::MonthFirst), _, Some(day)) => {
+                Some(day)
             }
-            (one, other) => one.or(other).or_else(|| day_spelt(text, &SPELLINGS)),
+            // The other dates of its file would be misread.
+            (Some(_), Some(_), _) | (Some(_), _, Some(_)) => {
+                return Err("is not in the order that `date_order` in `bundle.toml` gives".into());
+            }
+            (None, Some(one), Some(other)) if one != other && !is_off("a date that could be two days") => {
+                return Err(format!(
+                    "could be {one} or {other}, and no `date_order` in `bundle.toml` says which"
+                ));
+            }
+            (_, one, other) => one.or(other).or_else(|| day_spelt(text, &SPELLINGS)),
         };
         // A spreadsheet's cell has no offset, so its time of day is that of `zone`.
         let local = text.parse::<DateTime>().ok().filter(|_| text.contains(':'));
@@ -257,14 +276,14 @@ mod tests {
             let expected = Moment::parse(&day.to_string(), &TimeZone::UTC).unwrap();
             for format in ["%d/%m/%Y", "%-m/%-d/%Y", "%d.%m.%Y", "%-d.%-m.%Y", "%d-%m-%Y", "%m-%d-%Y"] {
                 let text = day.strftime(format).to_string();
-                match Moment::typed(&text, &TimeZone::UTC) {
+                match Moment::typed(&text, &TimeZone::UTC, None) {
                     Ok(read) => assert!(is_plain && read == expected, "{text}"),
                     Err(cause) => assert!(!is_plain && cause.contains(&day.to_string()), "{text} {cause}"),
                 }
             }
         }
         for text in ["30/06/31", "31/06/2031", "13/13/2031", "30/06.2031", "30/06/20311", "48029"] {
-            assert!(Moment::typed(text, &TimeZone::UTC).is_err(), "{text}");
+            assert!(Moment::typed(text, &TimeZone::UTC, None).is_err(), "{text}");
         }
     }
 

@@ -50,6 +50,18 @@ impl Period {
     }
 }
 
+impl std::ops::Add for Period {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            months: self.months + other.months,
+            days: self.days + other.days,
+            time: self.time + other.time,
+        }
+    }
+}
+
 /// `1 year 6 months`
 impl Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -78,6 +90,11 @@ pub enum Unit {
 }
 
 impl Unit {
+    /// `7 years`, for `7`.
+    pub fn in_words(self, count: &str) -> String {
+        format!("{count} {}", ["years", "months", "days"][self as usize])
+    }
+
     pub fn on(self, period: &str) -> String {
         let unit = match self {
             Self::Years => "y",

@@ -54,7 +54,11 @@ impl Source {
     pub fn new(path: &Path, bytes: &[u8]) -> Result<Self> {
         let text = std::io::read_to_string(decoded(bytes))
             .map_err(|cause| Error::file(path, cause).hint("save it as UTF-8 text"))?;
-        Ok(Self { text: text.into(), ..Self::named(path) })
+        Ok(Self::of_text(path, &text))
+    }
+
+    pub fn of_text(path: &Path, text: &str) -> Self {
+        Self { text: text.into(), ..Self::named(path) }
     }
 
     pub fn read(path: &Path, max_mib: u64) -> Result<Self> {

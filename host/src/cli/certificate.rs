@@ -9,7 +9,7 @@ use crate::api::certificate::{self, Request};
 use crate::api::{Exit, Session};
 use crate::base::Result;
 
-/// Write a certificate of destruction, and a proof file that verifies with no database
+/// Write a certificate of destruction to sign, its annex as xlsx, and a proof file that verifies with no database
 ///
 /// It exits 1 if the store disagrees with the log, as where a backup has brought a record back.
 #[derive(Args)]
@@ -27,15 +27,28 @@ pub struct Certificate {
     run: Option<String>,
     #[command(flatten)]
     period: Period,
-    /// The proof goes beside it, as `NAME.proof.jsonl`. Earlier ones there are replaced
+    /// Your own number for it. By default, one that is the same whenever the records are
+    #[arg(long, value_name = "TEXT")]
+    number: Option<String>,
+    /// In place of that under `[paperwork]` in the config
+    #[arg(long, alias = "organization", value_name = "TEXT")]
+    organisation: Option<String>,
+    /// What lets you destroy records, in place of that under `[paperwork]`
+    #[arg(long, value_name = "TEXT")]
+    authority: Option<String>,
+    /// Beside it go `NAME.annex.xlsx` and `NAME.proof.jsonl`. Earlier ones there are replaced
     #[arg(long, value_name = "FILE", default_value = "certificate.html")]
     out: PathBuf,
 }
 
 impl Certificate {
     pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
-        let Self { id, run, period, out } = self;
-        let issued = certificate::issue(session, Request { id, run, period: period.into(), out }).await?;
+        let Self { id, run, period, number, organisation, authority, out } = self;
+        let issued = certificate::issue(
+            session,
+            Request { id, run, period: period.into(), organisation, authority, number, out },
+        )
+        .await?;
         output.end_progress();
         issued.findings.iter().for_each(|finding| output.event(finding));
         let records = describe::plural(issued.records, "record");
@@ -44,6 +57,7 @@ impl Certificate {
             issued.written.display(),
             issued.proof.display()
         ));
+        output.say(format!("Its number is {}, and {} has its annex.", issued.number, issued.annex.display()));
         output.data("certificate", &issued);
         Ok(Exit::done(!issued.findings.is_empty()))
     }

@@ -91,7 +91,11 @@ pub fn entry(entry: &Value) -> String {
             )
         }
         "approved" => ("approved", format!("{id}As `{}`{actor}{why}", text("role"))),
-        "rejected" => ("rejected", format!("{id}As `{}`{actor}, until {}{why}", text("role"), text("until"))),
+        kind @ ("rejected" | "extended") => {
+            (kind, format!("{id}As `{}`{actor}, until {}{why}", text("role"), text("until")))
+        }
+        "sent_to_transfer" => ("to transfer", format!("{id}As `{}`{actor}{why}", text("role"))),
+        "made_permanent" => ("made permanent", format!("{id}As `{}`{actor}{why}", text("role"))),
         "restored" => ("restored", format!("{id}Its mark was undone{actor}{why}")),
         "schedule_applied" => {
             ("schedule applied", format!("{}  {}", text("policy_hash"), nonzero_counts(entry)))

@@ -4,6 +4,7 @@ use clap::{ArgGroup, Args};
 
 use super::describe;
 use super::output::Output;
+use super::table::TableFlags;
 use crate::api::events::{self, Request};
 use crate::api::{Exit, Session};
 use crate::base::{Error, Result};
@@ -30,10 +31,9 @@ pub struct RecordEvent {
     /// A CSV or xlsx file of records or dossiers. A bad row stops only the records that it names
     #[arg(long, group = "target", value_name = "FILE")]
     file: Option<PathBuf>,
-    /// The sheet, where a workbook has more than one such table
-    #[arg(long, requires = "file", value_name = "NAME")]
-    sheet: Option<String>,
-    /// When it happened: RFC 3339, or YYYY-MM-DD in the bundle's time zone. By default, now
+    #[command(flatten)]
+    table: TableFlags,
+    /// When it happened, or will: RFC 3339, or YYYY-MM-DD in the bundle's time zone. By default, now
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
     /// Correct a later date that is wrong
@@ -46,13 +46,14 @@ pub struct RecordEvent {
 
 impl RecordEvent {
     pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
-        let Self { name, record, dossier, file, sheet, at, replace, reason } = self;
-        let request = Request { name, record, dossier, file, sheet, at, replace, reason };
+        let Self { name, record, dossier, file, table, at, replace, reason } = self;
+        let request = Request { name, record, dossier, file: table.of_any(file), at, replace, reason };
         let on_bad_row = |line: usize, cause: &Error| output.bad_row(line, cause);
         let done = events::record(session, request, &on_bad_row, &|event| output.event(event)).await?;
         output.end_progress();
         let counts = [
             (done.recorded, "recorded"),
+            (done.to_come, "of those are in the future, and count when their day comes"),
             (done.unchanged, "had that date already, or are disposed of"),
             (done.not_recorded, "not recorded (above)"),
         ];

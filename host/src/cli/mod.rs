@@ -24,6 +24,7 @@ mod run;
 mod schedule;
 mod show;
 mod status;
+mod table;
 mod ttl;
 
 use std::mem::ManuallyDrop;

@@ -6,6 +6,7 @@ use super::location::ContentTable;
 use super::plugins::PluginTable;
 use crate::base::Source;
 use crate::content::Location;
+use crate::evidence::report::series::Letterhead;
 use crate::log::notary::LogSettings;
 use crate::record::Layout;
 use crate::store::Address;
@@ -26,6 +27,7 @@ pub struct Config {
     pub run: RunSettings,
     pub metrics_file: Option<PathBuf>,
     pub review: ReviewSettings,
+    pub letterhead: Letterhead,
     /// The fields of `stub.keep` alone. Each layout has them too, mixed with its own.
     pub also_in_stub: Vec<String>,
     pub(super) source: Source,

@@ -17,6 +17,7 @@ use super::text::{Text, length, without_passwords};
 use super::{derived, families, layouts, plugins, redact, run};
 use crate::base::{Error, Result, Source};
 use crate::content::Location;
+use crate::evidence::report::series::Letterhead;
 use crate::log::bundles;
 use crate::log::notary::LogSettings;
 use crate::record::Layout;
@@ -31,7 +32,7 @@ const HINT: &str = "the config takes `policies`, `policy_hash`, `[store]` (url, 
     `[[plugins]]` (name, component, of, allow, fields, ids, settings, secrets, timeout, scratch), \
     `[collections.NAME]` (date, unit, after, holds, keys, parts, parents, redact, subject and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
     max_rate, metrics_file), `[log]` (key), `[stub]` (keep), \
-    `[review]` (valid_for) and `[roles]` (a list of users for each). Text goes in double quotes";
+    `[review]` (valid_for), `[paperwork]` (organisation, authority) and `[roles]` (a list of users for each). Text goes in double quotes";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -60,6 +61,27 @@ struct Written {
     review: Review,
     #[serde(default)]
     roles: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    paperwork: Paperwork,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Paperwork {
+    #[serde(alias = "organization")]
+    organisation: Option<Text>,
+    authority: Option<Text>,
+}
+
+impl Paperwork {
+    fn letterhead(self, source: &Source) -> Result<Letterhead> {
+        let line =
+            |text: Text| Letterhead::line(text.get_ref()).map_err(|error| source.at(text.span(), error));
+        Ok(Letterhead {
+            organisation: self.organisation.map(line).transpose()?,
+            authority: self.authority.map(line).transpose()?,
+        })
+    }
 }
 
 #[derive(Deserialize)]
@@ -195,6 +217,7 @@ pub fn parse(file: Source, folder: &Path, url_override: Option<String>) -> Resul
             )?,
             roles: written.roles,
         },
+        letterhead: written.paperwork.letterhead(source)?,
         also_in_stub: written.stub.fields(),
         source: file,
     })

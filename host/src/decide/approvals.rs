@@ -4,10 +4,10 @@ use super::basis;
 use super::case::Case;
 use super::question::{self, Question};
 use crate::base::{Moment, is_off};
-use crate::ledger::reviews::{Answers, Rejection, Restoration};
+use crate::ledger::reviews::{Answers, Keeping, Rejection, Restoration};
 use crate::policy::{Decision, Outcome, RuleVerdict, Ruling};
 use crate::store::StoreResult;
-use crate::work::View;
+use crate::work::{View, same_role};
 
 /// Which questions get their basis, for which the whole record is read.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,10 +35,38 @@ pub async fn weigh(view: View<'_>, cases: &mut [Case], purpose: Purpose) -> Stor
         let marked_at =
             case.disposition.as_ref().map_or(view.now().max(view.store_time()), |mark| mark.at.into());
         let approvals = case.answers.as_ref().map_or(&[][..], |answers| &answers.approvals);
-        case.questions = question::all(view.job, asks(case), approvals, digests.get(&case.id), marked_at);
+        let (approvals, mut asked) = (approvals.to_vec(), asks(case));
+        if case.answers.as_ref().is_some_and(|it| it.transfer.is_some()) && !is_off("a reviewer's transfer") {
+            // Only after the digest, since what others have approved is destruction, and a transfer adds to that.
+            let further = as_a_transfer(view, case);
+            asked.extend(Vec::from_iter(
+                further.into_iter().filter(|it| !asked.iter().any(|own| is_of_one_role(own, it))),
+            ));
+        }
+        let asked = if could_go(case) { asked } else { Vec::new() };
+        case.questions = question::all(view.job, asked, &approvals, digests.get(&case.id), marked_at);
         conclude(case, view.as_of);
     }
     Ok(())
+}
+
+/// Gives the record the action `transfer`, under which the policies must let it go too. Returns what they then ask.
+fn as_a_transfer(view: View<'_>, case: &mut Case) -> Vec<Ruling> {
+    if case.redaction.is_some() {
+        case.decision.keep("sent-to-transfer", "A reviewer has sent it to the archive, so it stays whole");
+        return Vec::new();
+    }
+    case.reading = case.reading.clone().of_a_transfer();
+    let (decision, _) = view.job.bundle.decide_with_rulings(&case.reading, view.as_of);
+    if decision.outcome > Outcome::NeedsApproval {
+        case.decision = decision;
+        return Vec::new();
+    }
+    decision.grounds.into_iter().filter(|it| it.role().is_some()).collect()
+}
+
+fn is_of_one_role(one: &Ruling, other: &Ruling) -> bool {
+    one.role().zip(other.role()).is_some_and(|(one, other)| same_role(one, other))
 }
 
 /// The rulings that ask for approval: the policies', and those that people have caused.
@@ -48,8 +76,10 @@ fn asks(case: &Case) -> Vec<Ruling> {
     let Some(answers) = &case.answers else { return asks };
     let ask =
         |rule, role: &str, reason| Ruling::by_host(rule, RuleVerdict::RequireApproval(role.into()), reason);
-    for Rejection { role, by, at, reason, .. } in &answers.rejections {
-        asks.push(ask("rejected", role, format!("Rejected by {by} on {}: {reason}", Moment::from(*at))));
+    for Rejection { role, by, at, reason, kind, .. } in &answers.rejections {
+        let (rule, verb) =
+            if *kind == Keeping::Rejected { ("rejected", "Rejected") } else { ("extended", "Extended") };
+        asks.push(ask(rule, role, format!("{verb} by {by} on {}: {reason}", Moment::from(*at))));
     }
     if let Some(Restoration { by, at, reason }) = &answers.restoration
         && !is_off("review after a restore")
@@ -66,12 +96,12 @@ fn asks(case: &Case) -> Vec<Ruling> {
 fn conclude(case: &mut Case, now: Moment) {
     let Case { answers, questions, decision, .. } = case;
     let rejections = answers.iter().flat_map(|answers| &answers.rejections);
-    if let Some(Rejection { by, until, reason, .. }) = rejections.max_by_key(|rejection| rejection.until)
-        && Moment::from(*until) > now
+    if let Some(rejection) = rejections.max_by_key(|rejection| rejection.until)
+        && Moment::from(rejection.until) > now
         && !is_off("a rejection")
     {
-        return decision
-            .keep("rejected", format!("Rejected by {by} until {}: {reason}", Moment::from(*until)));
+        let (rule, words) = rejection.in_words();
+        return decision.keep(rule, format!("{words}: {}", rejection.reason));
     }
     if questions.is_empty() {
         return;

@@ -252,7 +252,7 @@ fn why_retained(view: View<'_>, case: &Case) -> String {
             && **it != Ruling::new(&it.rule, RuleVerdict::Retain, None)
     };
     match (schedule, grounds().find(is_authored)) {
-        _ if has(&["permanent"]) => "They must be kept permanently.".into(),
+        _ if has(&["permanent", "made-permanent"]) => "They must be kept permanently.".into(),
         (Some(id), _) if has(&["not-due", "awaiting-event", "unresolved"]) => {
             let rows = view.job.bundle.vocabulary.schedules.iter().flat_map(|file| &file.rows);
             let words = rows.filter(|row| row.id == *id).flat_map(|row| [&row.title, &row.authority]);
@@ -262,7 +262,9 @@ fn why_retained(view: View<'_>, case: &Case) -> String {
         (_, Some(ruling)) => ruling.reason.clone(),
         _ if has(&["children"]) => "Other records that we must keep depend on them.".into(),
         _ if has(&["state"]) => "They are still in use.".into(),
-        _ if has(&["rejected"]) => "A reviewer has decided that they must be kept for now.".into(),
+        _ if has(&["rejected", "extended"]) => {
+            "A reviewer has decided that they must be kept for now.".into()
+        }
         _ => "Our retention rules require us to keep them.".into(),
     }
 }

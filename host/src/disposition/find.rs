@@ -31,9 +31,12 @@ pub async fn due<'a>(
         None => ids_of([]),
     };
     let staged = stream::iter(&layout.redactions).flat_map(move |stage| by_stage(context, layout, stage));
+    Ok(once_each(requested.chain(by_age).chain(staged).boxed_local()))
+}
+
+fn once_each(ids: Ids<'_>) -> Ids<'_> {
     let mut seen = HashSet::new();
-    let is_new = move |id: &Id| std::future::ready(seen.insert(parts::hash("", id)));
-    Ok(requested.chain(by_age).chain(staged).try_filter(is_new).boxed_local())
+    ids.try_filter(move |id| std::future::ready(seen.insert(parts::hash("", id)))).boxed_local()
 }
 
 /// The candidates whose due date is anything but a date in the future: past, missing or unreadable. Where the
@@ -41,6 +44,9 @@ pub async fn due<'a>(
 async fn by_age<'a>(context: &Context<'a>, layout: &'a Layout, trusts_stamps: bool) -> StoreResult<Ids<'a>> {
     let store = &*context.job.store;
     let queries = match context.job.bundle.vocabulary.schedules.as_ref().zip(Stamps::of(layout)) {
+        Some((schedules, stamps)) if trusts_stamps && schedules.has_double_waits() => {
+            return Ok(once_each(due::matching_any(store, layout, stamps.queries(schedules, context.as_of))));
+        }
         Some((schedules, stamps)) if trusts_stamps => stamps.queries(schedules, context.as_of),
         Some(_) => vec![due::candidates(layout)],
         None => return due::by_their_dates(store, layout, context.as_of).await,

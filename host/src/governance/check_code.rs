@@ -1,5 +1,7 @@
 //! The code in each row of a review list, which stands for the record as it was listed.
 
+use jiff::tz::TimeZone;
+
 use crate::base::Moment;
 use crate::decide::Question;
 
@@ -17,6 +19,17 @@ pub fn check(questions: &[&Question], at: Moment) -> String {
 pub fn listed_at(check: &str) -> Option<Moment> {
     let millis = check.to_lowercase().strip_prefix(CHECK_PREFIX)?.split('-').next()?.to_owned();
     i64::from_str_radix(&millis, 16).ok().map(Moment::from_millis)
+}
+
+/// The number of the list that was made at `listed_at`.
+pub fn list_number(listed_at: Moment) -> String {
+    let day = listed_at.local(&TimeZone::UTC).strftime("%Y%m%d").to_string();
+    format!("DL-{day}-{:07X}", listed_at.millis().rem_euclid(86_400_000))
+}
+
+/// Whether the row was listed as one that goes with no further approval.
+pub fn asks_nothing(check: &str) -> bool {
+    check.split('-').nth(2) == Some("")
 }
 
 /// Whether a row with `check` showed the record just as `question` is about it now.

@@ -46,6 +46,12 @@ pub struct Member {
     mark: Option<Id>,
 }
 
+impl Member {
+    pub fn is_marked(&self) -> bool {
+        self.mark.is_some()
+    }
+}
+
 struct Survey<'a> {
     context: &'a Context<'a>,
     name: &'a str,

@@ -1,14 +1,12 @@
 //! Events as people give them: on the command line, or many in a table.
 
-use std::path::Path;
-
 use crate::base::names::same_name;
-use crate::base::table::{Row, Table};
+use crate::base::table::{Row, Table, TableFile};
 use crate::base::{Error, Moment, Result, did_you_mean};
 use crate::policy::Vocabulary;
 
-const RECORD_COLUMNS: [&str; 4] = ["record", "id", "record id", "registration number"];
-const DOSSIER_COLUMNS: [&str; 2] = ["dossier", "dossier id"];
+pub const RECORD_COLUMNS: [&str; 4] = ["record", "id", "record id", "registration number"];
+pub const DOSSIER_COLUMNS: [&str; 2] = ["dossier", "dossier id"];
 const DATE_COLUMNS: [&str; 2] = ["date", "at"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -54,8 +52,8 @@ pub fn event_name(typed: &str, vocabulary: &Vocabulary) -> Result<String> {
 }
 
 pub fn event_date(typed: &str, vocabulary: &Vocabulary) -> Result<Moment> {
-    let cause = match Moment::typed(typed, &vocabulary.zone) {
-        Ok(date) if date > Moment::now() => "is in the future".into(),
+    let cause = match vocabulary.typed_date(typed) {
+        Ok(date) if date.is_at_the_end_of_time() => "stands for an event that has no date yet".into(),
         Ok(date) if date.is_a_placeholder(&vocabulary.zone) => "is a zero, and no real date".into(),
         Ok(date) => return Ok(date),
         Err(cause) => cause,
@@ -66,32 +64,15 @@ pub fn event_date(typed: &str, vocabulary: &Vocabulary) -> Result<Moment> {
 
 /// `event` and `date` stand in for a column that the table lacks.
 pub fn read(
-    path: &Path,
-    sheet: Option<&str>,
+    file: &TableFile,
     event: Option<String>,
     date: Option<Moment>,
     vocabulary: &Vocabulary,
 ) -> Result<List> {
     let known = [&RECORD_COLUMNS[..], &DOSSIER_COLUMNS, &DATE_COLUMNS, &["event"]].concat();
-    let table = Table::open(path, sheet, &known)?;
-    // An `ID` beside a `Registration number` may well be a row's number.
-    let only_of = |names: &[&str]| {
-        let columns = names.iter().filter_map(|name| table.column(name).transpose());
-        match columns.collect::<Result<Vec<usize>>>()?[..] {
-            [first, second, ..] => {
-                let [first, other] = [first, second].map(|column| table.header.cell(column));
-                let error = Error::input(format!("`{first}` and `{other}` could both be meant"));
-                Err(table.at(
-                    &table.header,
-                    Some(second),
-                    error.hint("rename or remove one of the two columns"),
-                ))
-            }
-            ref columns => Ok(columns.first().copied()),
-        }
-    };
-    let (records, dossiers) = (only_of(&RECORD_COLUMNS)?, only_of(&DOSSIER_COLUMNS)?);
-    let (events, dates) = (table.column("event")?, only_of(&DATE_COLUMNS)?);
+    let table = Table::open(file, &known)?;
+    let (records, dossiers) = (table.only_one_of(&RECORD_COLUMNS)?, table.only_one_of(&DOSSIER_COLUMNS)?);
+    let (events, dates) = (table.column("event")?, table.only_one_of(&DATE_COLUMNS)?);
     if records.or(dossiers).is_none() {
         table.required("record", "name the column of ids `record` or `dossier`")?;
     }

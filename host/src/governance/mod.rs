@@ -1,11 +1,14 @@
 //! What people tell Dispono about records: events, holds, approvals, restores and erasure requests.
 
-mod check_code;
+pub mod check_code;
 pub mod coverage;
 pub mod erasure;
 pub mod event_list;
 pub mod events;
+pub mod filled_list;
+pub mod hold_history;
 pub mod hold_list;
+pub mod hold_targets;
 pub mod holds;
 mod input;
 pub mod platform_holds;

@@ -9,6 +9,7 @@ use super::queue_filter::{Filter, admits};
 use crate::base::{Error, Id, Moment, Result, quoted};
 use crate::decide::{self, Case, Purpose, Question};
 use crate::disposition::find;
+use crate::ledger::{Stage, dispositions};
 use crate::log::Subject;
 use crate::policy::{Decision, Outcome};
 use crate::record::{Layout, field};
@@ -35,24 +36,39 @@ pub struct Waiting {
     /// The values of the fields that were asked for, in their order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<String>,
+    #[serde(skip)]
+    pub created: Option<Moment>,
+    /// `destroy`, `transfer` or `redact`.
+    #[serde(skip)]
+    pub method: &'static str,
+}
+
+/// Which records a list has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    AwaitingApproval,
+    /// Also those that will go with no further approval, and the marked ones.
+    AllThatWillGo,
 }
 
 /// Gives `visit` the queue, a page at a time. Returns how many records the filter has left out, and
 /// warnings about its values.
 pub async fn list(
     context: &Context<'_>,
-    filter: &Filter,
+    (scope, listed_at, filter): (Scope, Moment, &Filter),
     fields: &[String],
     visit: &dyn Fn(Vec<Waiting>) -> Result<()>,
 ) -> Result<(u64, Vec<Error>)> {
     let (left_out, seen) = (Cell::new(0), RefCell::new(Filter::default()));
     for layout in &context.job.layouts {
-        let look = async |ids: &[Id]| {
-            let mut cases = decide::unmarked(context.view(layout), ids, Purpose::Review).await?;
-            cases.retain(|case| case.decision.outcome == Outcome::NeedsApproval);
+        let page_of = async |mut cases: Vec<Case>| {
+            cases.retain(|case| {
+                case.decision.outcome == Outcome::NeedsApproval
+                    || scope == Scope::AllThatWillGo && case.goes()
+            });
             cases.iter().for_each(|case| seen.borrow_mut().widen_to(case));
             let mut page: Vec<Waiting> =
-                cases.iter().filter_map(|case| filter.admit(context, layout, case)).collect();
+                cases.iter().filter_map(|case| filter.admit(context, layout, case, listed_at)).collect();
             add_fields(context, layout, &mut page, fields).await?;
             page.sort_by_key(|waiting| waiting.waiting_since);
             left_out.update(|count| count + (cases.len() - page.len()) as u64);
@@ -60,7 +76,20 @@ pub async fn list(
         };
         // One that cannot be read is an `error`, which `plan` and `run` report.
         let show = async |settled| if let Settled::Done(page) = settled { visit(page) } else { Ok(()) };
-        batch::run(context, find::due(context, layout, true).await?, look, show).await?;
+        let view = context.view(layout);
+        let unmarked = async |ids: &[Id]| page_of(decide::unmarked(view, ids, Purpose::Review).await?).await;
+        batch::run(context, find::due(context, layout, true).await?, unmarked, &show).await?;
+        if scope == Scope::AllThatWillGo {
+            let marked =
+                async |keys: &[Id]| page_of(decide::marked(view, keys, Purpose::Review).await?).await;
+            batch::run(
+                context,
+                dispositions::keys_at(&*context.job.store, layout, Stage::Marked).await?,
+                marked,
+                &show,
+            )
+            .await?;
+        }
     }
     Ok((left_out.get(), filter.check(context.job, seen.into_inner()).await?))
 }
@@ -74,14 +103,14 @@ impl Filter {
         }
     }
 
-    fn admit(&self, context: &Context, layout: &Layout, case: &Case) -> Option<Waiting> {
+    fn admit(&self, context: &Context, layout: &Layout, case: &Case, listed_at: Moment) -> Option<Waiting> {
         let facts = case.reading.facts.as_ref().ok()?;
         let is_open =
             |question: &&Question| question.approval.is_none() && admits(&self.roles, &question.role);
         let open: Vec<&Question> = case.questions.iter().filter(is_open).collect();
         let has_schedule =
             self.schedules.is_empty() || facts.schedules.iter().any(|id| admits(&self.schedules, id));
-        if open.is_empty() || !admits(&self.classes, &facts.class) || !has_schedule {
+        if open.is_empty() && !case.goes() || !admits(&self.classes, &facts.class) || !has_schedule {
             return None;
         }
         let answered = case.answers.iter().flat_map(|answers| {
@@ -102,8 +131,14 @@ impl Filter {
             decision: Decision { reason: format!("{only}{}", case.decision.reason), ..case.decision.clone() },
             waiting_since,
             waiting_days: (context.as_of.millis() - waiting_since.millis()).max(0) / DAY_MILLIS,
-            check: check_code::check(&open, context.store_time()),
+            check: check_code::check(&open, listed_at),
             fields: Vec::new(),
+            created: facts.created,
+            method: match () {
+                _ if case.redaction.is_some() => "redact",
+                _ if facts.action == "transfer" => "transfer",
+                _ => "destroy",
+            },
         })
     }
 }

@@ -7,8 +7,8 @@ use super::reply_check::{self, Options};
 use crate::base::{Error, Id, Result, is_off};
 use crate::decide::{self, Purpose};
 use crate::ledger::lookup::{self, Found};
-use crate::ledger::{Stage, dispositions, identity, reviews};
-use crate::store::{self, StoreResult, Transaction, ids_of};
+use crate::ledger::{Stage, dispositions, fences, identity, reviews};
+use crate::store::{self, Committed, StoreResult, Transaction, ids_of};
 use crate::work::{Editor, Job, Journal, Settled, View, batch};
 
 pub enum AnswerResult {
@@ -76,10 +76,16 @@ pub async fn record(
         let reply_to = |id: &Id| replies[&(position, id.clone())];
         let attempt = async |ids: &[Id]| {
             let replies = Vec::from_iter(ids.iter().map(reply_to));
-            store::attempt(&*editor.job.store, async |tx| {
-                write(editor.view_in(tx, layout), tx, ids, replies, options).await
-            })
-            .await
+            let work = async |tx: &dyn Transaction| {
+                write(editor.view_in(tx, layout), tx, ids, &replies, options).await
+            };
+            // A record that needs no approval has no row of answers, whose deletion would fence its claim.
+            if replies.iter().any(|reply| reply.stops_what_would_go())
+                && !is_off("the fence of a list's rejection")
+            {
+                return fences::ahead_of_all_batches(&*editor.job.store, work).await;
+            }
+            store::attempt(&*editor.job.store, work).await.map(Committed::into_inner)
         };
         let mut own: Vec<_> = replies.iter().filter(|(found, _)| found.0 == position).collect();
         own.sort_by_key(|(_, reply)| reply.line);
@@ -89,8 +95,7 @@ pub async fn record(
             attempt,
             async |settled| {
                 match settled {
-                    Settled::Done(committed) => {
-                        let (journal, results) = committed.into_inner();
+                    Settled::Done((journal, results)) => {
                         journal.tell(editor);
                         results.into_iter().for_each(|(reply, result)| report(reply, result));
                     }
@@ -111,7 +116,7 @@ async fn write<'a>(
     view: View<'_>,
     tx: &dyn Transaction,
     ids: &[Id],
-    replies: Vec<&'a Reply>,
+    replies: &[&'a Reply],
     options: &Options,
 ) -> StoreResult<(Journal, Vec<(&'a Reply, AnswerResult)>)> {
     let (layout, dispositions) = (view.layout, dispositions::latest(tx, view.layout, ids).await?);
@@ -122,7 +127,7 @@ async fn write<'a>(
     let cases: HashMap<_, _> = unmarked.iter().chain(&marked).map(|case| (&case.id, case)).collect();
 
     let (mut journal, mut rows, mut results) = (Journal::default(), Vec::new(), Vec::new());
-    for (id, reply) in ids.iter().zip(replies) {
+    for (id, &reply) in ids.iter().zip(replies) {
         let answered = match cases.get(id) {
             Some(case) => reply_check::answer(&view, layout, case, reply, options),
             None if dispositions.contains_key(id) => {

@@ -1,11 +1,17 @@
 //! What a reviewer says about one record.
 
+use super::check_code;
 use crate::base::Moment;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ReviewAnswer {
     Approve,
+    /// Approve, provided that it goes to the archive first.
+    Transfer,
     Reject,
+    /// Keep it for a further period.
+    Extend,
+    Permanent,
 }
 
 pub struct Reply {
@@ -20,4 +26,35 @@ pub struct Reply {
     pub until: Option<Moment>,
     /// That of its row in the list.
     pub check: Option<String>,
+}
+
+impl Reply {
+    /// Whether its list showed the record as one that goes with no further approval.
+    pub fn is_listed_as_going(&self) -> bool {
+        self.check.as_deref().is_some_and(check_code::asks_nothing)
+    }
+
+    pub fn stops_what_would_go(&self) -> bool {
+        self.is_listed_as_going() && self.verdict != ReviewAnswer::Approve
+    }
+}
+
+impl ReviewAnswer {
+    pub fn needs_a_date(self) -> bool {
+        matches!(self, Self::Reject | Self::Extend)
+    }
+
+    pub fn keeps(self) -> bool {
+        self.needs_a_date() || self == Self::Permanent
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Approve => "an approval",
+            Self::Transfer => "a transfer",
+            Self::Reject => "a rejection",
+            Self::Extend => "an extension",
+            Self::Permanent => "permanent keeping",
+        }
+    }
 }

@@ -4,9 +4,11 @@ use super::check_code;
 use super::reply::{Reply, ReviewAnswer};
 use crate::base::{Error, Moment, Result, is_off, quoted};
 use crate::decide::{Case, Question};
-use crate::ledger::reviews::{Answers, Approval, Rejection};
+use crate::ledger::reviews::{Answers, Approval, Keeping, Rejection, SentToTransfer};
 use crate::log::{Answer, Event};
+use crate::policy::Outcome;
 use crate::record::Layout;
+use crate::schedule::REVIEWER;
 use crate::work::{Context, same_role};
 
 #[derive(Default)]
@@ -47,7 +49,10 @@ pub fn answer(
     let review = Review { context, case, reply, options };
     let role = match reply.verdict {
         ReviewAnswer::Approve => review.approve(&mut answers)?,
-        ReviewAnswer::Reject => review.reject(&mut answers)?,
+        ReviewAnswer::Transfer => review.send_to_transfer(&mut answers)?,
+        ReviewAnswer::Reject => review.keep(&mut answers, Keeping::Rejected)?,
+        ReviewAnswer::Extend => review.keep(&mut answers, Keeping::Extended)?,
+        ReviewAnswer::Permanent => review.keep(&mut answers, Keeping::Permanent)?,
     };
     let Some(role) = role else { return Ok(None) };
     let asking = case.questions.iter().filter(|it| same_role(&it.role, &role)).flat_map(|it| &it.asks);
@@ -59,9 +64,15 @@ pub fn answer(
         reason: reply.reason.clone(),
         until: reply.until,
         overrules: options.overrule,
+        list: reply.check.as_deref().and_then(check_code::listed_at).map(check_code::list_number),
     };
-    let event =
-        if reply.verdict == ReviewAnswer::Approve { Event::Approved(entry) } else { Event::Rejected(entry) };
+    let event = match reply.verdict {
+        ReviewAnswer::Approve => Event::Approved(entry),
+        ReviewAnswer::Transfer => Event::SentToTransfer(entry),
+        ReviewAnswer::Reject => Event::Rejected(entry),
+        ReviewAnswer::Extend => Event::Extended(entry),
+        ReviewAnswer::Permanent => Event::MadePermanent(entry),
+    };
     Ok(Some((answers, event)))
 }
 
@@ -75,6 +86,52 @@ struct Review<'a> {
 impl Review<'_> {
     /// Returns the role, unless nothing changes.
     fn approve(&self, answers: &mut Answers) -> Result<Option<String>> {
+        if self.reply.is_listed_as_going() && self.case.goes() {
+            return Ok(None);
+        }
+        let is_own = |it: &mut SentToTransfer| self.options.allows(self.context, &it.role);
+        if let Some(SentToTransfer { role, by }) = answers.transfer.take_if(is_own) {
+            if self.options.overrule {
+                // With no archive it is asked about by no one, and must still be able to return to the list.
+                answers.approvals.retain(|it| !same_role(&it.role, &role));
+                return Ok(if self.case.questions.is_empty() { None } else { self.add_approval(answers)? }
+                    .or(Some(role)));
+            }
+            answers.transfer = Some(SentToTransfer { role, by });
+        }
+        self.add_approval(answers)
+    }
+
+    fn send_to_transfer(&self, answers: &mut Answers) -> Result<Option<String>> {
+        if self.case.redaction.is_some() || self.case.family.parts.is_large {
+            return Err(Error::input(
+                "it cannot be transferred: only some of its fields are due, or its family is too large",
+            )
+            .hint("extend it, or keep it permanently"));
+        }
+        let reading = self.case.reading.clone().of_a_transfer();
+        let (decision, _) = self.context.job.bundle.decide_with_rulings(&reading, self.context.as_of);
+        if decision.outcome > Outcome::NeedsApproval && self.case.decision.outcome <= Outcome::NeedsApproval {
+            return Err(Error::input(format!(
+                "as a transfer it would be `{}`: {}",
+                decision.outcome, decision.reason
+            ))
+            .hint("a transfer needs an `[archive]` in the config, and a rule that permits it"));
+        }
+        let approved = if self.reply.is_listed_as_going() && self.case.goes() {
+            None
+        } else {
+            self.add_approval(answers)?
+        };
+        if answers.transfer.is_some() {
+            return Ok(approved);
+        }
+        let role = approved.map_or_else(|| self.role_to_keep_in(answers), Ok)?;
+        answers.transfer = Some(SentToTransfer { role: role.clone(), by: self.context.author.actor.clone() });
+        Ok(Some(role))
+    }
+
+    fn add_approval(&self, answers: &mut Answers) -> Result<Option<String>> {
         let (actor, overrule) = (&self.context.author.actor, self.options.overrule);
         let mut own = self.own_questions()?;
         let standing: Vec<&Rejection> = answers.rejections.iter().filter(|it| self.stands(it)).collect();
@@ -86,8 +143,10 @@ impl Review<'_> {
                 return Err(still_rejected(rejection));
             }
         }
-        let is_theirs =
-            |question: &&Question| question.approval.as_ref().is_some_and(|it| it.by.could_be(actor));
+        let is_theirs = |question: &&Question| {
+            let stands = answers.approvals.iter().any(|it| same_role(&it.role, &question.role));
+            stands && question.approval.as_ref().is_some_and(|it| it.by.could_be(actor))
+        };
         own.retain(|question| question.approval.is_none() || (overrule && !is_theirs(question)));
         let question = match (
             own.as_slice(),
@@ -127,25 +186,20 @@ impl Review<'_> {
         Ok(Some(question.role.clone()))
     }
 
-    fn reject(&self, answers: &mut Answers) -> Result<Option<String>> {
+    fn keep(&self, answers: &mut Answers, kind: Keeping) -> Result<Option<String>> {
         let (by, at) = (self.context.author.actor.clone(), self.context.store_time().into());
-        let Some((reason, until)) = self.reply.reason.clone().zip(self.reply.until.map(Into::into)) else {
-            return Err(Error::input("a rejection needs a reason, and a date on which to ask again"));
+        let until = if kind == Keeping::Permanent { Some(Moment::END_OF_TIME) } else { self.reply.until };
+        let Some((reason, until)) = self.reply.reason.clone().zip(until.map(Into::into)) else {
+            return Err(Error::input("to keep a record needs a reason and, unless it is for good, a date"));
         };
-        if answers.rejections.iter().any(|it| (&it.by, &it.reason, it.until) == (&by, &reason, until)) {
+        if answers
+            .rejections
+            .iter()
+            .any(|it| (&it.by, &it.reason, it.until, it.kind) == (&by, &reason, until, kind))
+        {
             return Ok(None);
         }
-        // An approval can be taken back even while something else keeps the record.
-        let approved =
-            answers.approvals.iter().map(|it| &it.role).find(|role| self.options.allows(self.context, role));
-        let role = match (
-            self.own_questions(),
-            approved.filter(|_| self.reply.check.is_none() || self.case.questions.is_empty()),
-        ) {
-            (Ok(own), _) => own[0].role.clone(),
-            (Err(_), Some(role)) => role.clone(),
-            (Err(cause), None) => return Err(cause),
-        };
+        let role = self.role_to_keep_in(answers)?;
         let earlier = answers.rejections.extract_if(.., |it| same_role(&it.role, &role)).last();
         if let Some(later) = earlier.filter(|it| it.until > until && !self.options.overrule) {
             return Err(still_rejected(&later));
@@ -153,8 +207,34 @@ impl Review<'_> {
         if !is_off("a rejection voids approvals") {
             answers.approvals.clear();
         }
-        answers.rejections.push(Rejection { role: role.clone(), by, at, reason, until });
+        answers.rejections.push(Rejection { role: role.clone(), by, at, reason, until, kind });
         Ok(Some(role))
+    }
+
+    fn role_to_keep_in(&self, answers: &Answers) -> Result<String> {
+        let allows = |role: &&String| self.options.allows(self.context, role);
+        // An approval can be taken back even while something else keeps the record.
+        let approved = answers.approvals.iter().map(|it| &it.role).find(allows);
+        let approved = approved.filter(|_| {
+            self.reply.check.is_none() || self.case.questions.is_empty() || self.reply.is_listed_as_going()
+        });
+        // Whoever is given a destruction list can stop any record on it, even one that no rule asks them about.
+        let own = Vec::from_iter(
+            self.context
+                .job
+                .review
+                .roles_of(&self.context.author.actor)
+                .filter(|it| self.options.allows(self.context, it)),
+        );
+        let any = own
+            .iter()
+            .find(|it| same_role(it, REVIEWER))
+            .or(own.first())
+            .filter(|_| self.reply.is_listed_as_going());
+        match self.own_questions() {
+            Ok(own) => Ok(own[0].role.clone()),
+            Err(cause) => approved.cloned().or(any.map(ToString::to_string)).ok_or(cause),
+        }
     }
 
     /// Those that the actor may answer, and has seen as they are. Never none.
@@ -192,9 +272,14 @@ impl Review<'_> {
     }
 }
 
-fn still_rejected(Rejection { role, by, until, .. }: &Rejection) -> Error {
-    Error::input(format!("{by} has rejected it until {}", Moment::from(*until)))
-        .hint(format!("someone in the role `{role}` can change that with `--overrule`"))
+fn still_rejected(Rejection { role, by, until, kind, .. }: &Rejection) -> Error {
+    let until = Moment::from(*until);
+    let message = match kind {
+        Keeping::Rejected => format!("{by} has rejected it until {until}"),
+        Keeping::Extended => format!("{by} has extended it until {until}"),
+        Keeping::Permanent => format!("{by} has made it permanent"),
+    };
+    Error::input(message).hint(format!("someone in the role `{role}` can change that with `--overrule`"))
 }
 
 fn roles(questions: &[&Question]) -> String {

@@ -20,7 +20,7 @@ pub const HOLDS: &str = "dispono_holds";
 const CONDITION: &str = "condition";
 
 /// With the longest reason, their entries take 16 MiB.
-const ROWS_AT_ONCE: usize = 2000;
+pub const ROWS_AT_ONCE: usize = 2000;
 
 /// The field by which holds are looked up.
 pub const ON: &str = "on";
@@ -158,9 +158,17 @@ pub async fn add(tx: &dyn Transaction, placements: &[Placement]) -> StoreResult<
     Ok(())
 }
 
-/// Removes as many rows of the hold `name` as suit one transaction, and returns what they covered.
-pub async fn remove_some(tx: &dyn Transaction, name: &str) -> StoreResult<Vec<HoldScope>> {
-    let some = in_force(tx, || Query::by("name", [name]).at_most(ROWS_AT_ONCE)).await?;
+/// Removes the rows of the hold `name` for `only` or else as many as suit one transaction, and returns what they covered.
+pub async fn remove_some(
+    tx: &dyn Transaction,
+    name: &str,
+    only: Option<&[HoldScope]>,
+) -> StoreResult<Vec<HoldScope>> {
+    let query = || match only {
+        Some(scopes) => Query::by_id(scopes.iter().map(|it| it.key(name))),
+        None => Query::by("name", [name]).at_most(ROWS_AT_ONCE),
+    };
+    let some = in_force(tx, query).await?;
     tx.write(HOLDS, Write::delete(some.iter().map(|it| it.scope.key(name)))).await?;
     Ok(some.into_iter().map(|it| it.scope).collect())
 }

@@ -5,14 +5,16 @@ use std::collections::HashMap;
 use bson::{Bson, DateTime, doc};
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Actor, Id, is_off};
+use crate::base::{Actor, Id, Moment, is_off};
 use crate::record::Layout;
 use crate::store::{
-    Equality, FORMAT, Query, Read, StoreResult, Transaction, Write, check_format, collation_of,
-    find_unless_empty, from_row,
+    Equality, FORMAT, Query, Read, StoreResult, Transaction, Write, collation_of, find_unless_empty,
+    format_up_to, from_row,
 };
 
 pub const REVIEWS: &str = "dispono_reviews";
+/// The format of a row that asks for a transfer. An older release must refuse it, or it would destroy with no bag.
+const WITH_A_TRANSFER: i32 = 2;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answers {
@@ -22,6 +24,9 @@ pub struct Answers {
     pub rejections: Vec<Rejection>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restoration: Option<Restoration>,
+    /// Whatever its action is, it must be transferred before it goes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transfer: Option<SentToTransfer>,
     /// The record's id as its row spells it. Under a collation, the record may spell it otherwise by now.
     #[serde(skip)]
     pub stored_under: Option<Id>,
@@ -43,6 +48,25 @@ pub struct Rejection {
     pub at: DateTime,
     pub reason: String,
     pub until: DateTime,
+    /// A release that does not know it takes each kind for a rejection, and so keeps the record as long.
+    #[serde(default)]
+    pub kind: Keeping,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Keeping {
+    #[default]
+    Rejected,
+    Extended,
+    /// Until the end of time.
+    Permanent,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SentToTransfer {
+    pub role: String,
+    pub by: Actor,
 }
 
 /// A person undid the record's mark.
@@ -51,6 +75,18 @@ pub struct Restoration {
     pub by: Actor,
     pub at: DateTime,
     pub reason: Option<String>,
+}
+
+impl Rejection {
+    /// The name of the host's rule that keeps the record, and the start of its reason.
+    pub fn in_words(&self) -> (&'static str, String) {
+        let (by, until) = (&self.by, Moment::from(self.until));
+        match self.kind {
+            Keeping::Rejected => ("rejected", format!("Rejected by {by} until {until}")),
+            Keeping::Extended => ("extended", format!("Extended by {by} until {until}")),
+            Keeping::Permanent => ("made-permanent", format!("Made permanent by {by}")),
+        }
+    }
 }
 
 impl Answers {
@@ -65,7 +101,7 @@ impl Answers {
         let query = || Query::by_id(ids.iter().map(|id| id.key_in(collection))).compared_by(collation);
         let mut stored = HashMap::new();
         for row in find_unless_empty(reader, REVIEWS, query).await? {
-            check_format(REVIEWS, &row)?;
+            format_up_to(WITH_A_TRANSFER.into(), REVIEWS, &row)?;
             let key = row.get_document("_id")?;
             if key.get_str("collection")? == collection {
                 let id = Id::new(key.get("id"));
@@ -96,7 +132,8 @@ impl Answers {
 
 pub async fn put(tx: &dyn Transaction, layout: &Layout, all: &[(Id, Answers)]) -> StoreResult<()> {
     let row = |(id, answers): &(Id, Answers)| {
-        let mut row = doc! { "_id": answers.key(layout, id), "format": FORMAT };
+        let format = if answers.transfer.is_some() { WITH_A_TRANSFER } else { FORMAT };
+        let mut row = doc! { "_id": answers.key(layout, id), "format": format };
         row.extend(bson::serialize_to_document(answers)?);
         Ok(row)
     };

@@ -133,6 +133,10 @@ pub enum Event {
     },
     Approved(Answer),
     Rejected(Answer),
+    Extended(Answer),
+    /// An approval, provided that the record is transferred first.
+    SentToTransfer(Answer),
+    MadePermanent(Answer),
     /// A person undid its mark.
     Restored {
         #[serde(flatten)]
@@ -277,7 +281,7 @@ pub enum Covered {
     Matches { r#where: String },
 }
 
-/// An approval or a rejection.
+/// A reviewer's answer.
 #[derive(Debug, Serialize)]
 pub struct Answer {
     #[serde(flatten)]
@@ -292,6 +296,9 @@ pub struct Answer {
     pub until: Option<Moment>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub overrules: bool,
+    /// The number of the list on which it was answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub list: Option<String>,
 }
 
 /// Something that needs a person, and is not a decision.
@@ -306,7 +313,7 @@ pub struct Finding {
 
 impl Event {
     /// Those that the log can hold.
-    pub const LOGGED_KINDS: [&str; 28] = [
+    pub const LOGGED_KINDS: [&str; 31] = [
         "run_started",
         "decision",
         "disposed",
@@ -334,6 +341,9 @@ impl Event {
         "erasure_cancelled",
         "approved",
         "rejected",
+        "extended",
+        "sent_to_transfer",
+        "made_permanent",
         "restored",
     ];
 
@@ -359,6 +369,9 @@ impl Event {
             | Self::HoldReleased(HoldChange { covered: Covered::Record(subject), .. })
             | Self::Approved(Answer { subject, .. })
             | Self::Rejected(Answer { subject, .. })
+            | Self::Extended(Answer { subject, .. })
+            | Self::SentToTransfer(Answer { subject, .. })
+            | Self::MadePermanent(Answer { subject, .. })
             | Self::Transferred { subject, .. }
             | Self::TooLate { subject, .. }
             | Self::Restored { subject, .. } => Some(subject),

@@ -14,6 +14,7 @@ use super::{Reading, Vocabulary, floor, threads};
 use crate::base::{Error, Moment, Result, is_off};
 use crate::record::Facts;
 use crate::record::redaction::REDACT;
+use crate::record::subject::ERASURE_REQUESTED;
 
 pub struct Bundle {
     pub hash: Arc<str>,
@@ -121,7 +122,32 @@ impl Bundle {
         (Decision::of(rulings.clone(), reading.due(), self.hash.clone()), rulings)
     }
 
+    /// A rule that asks only whether a record has an event cannot tell that its day is still to come. So the
+    /// record must also be able to go without its future events. To hide them could lift a `forbid`.
     fn rulings(&self, reading: &Reading, now: Moment, remembered: &mut Remembered) -> Vec<Ruling> {
+        let mut rulings = self.rulings_as_read(reading, now, remembered);
+        let could_go = |rulings: &[Ruling]| {
+            rulings.iter().any(|it| it.verdict == RuleVerdict::Dispose)
+                && rulings.iter().all(|it| it.verdict < RuleVerdict::Retain)
+        };
+        let Ok(facts) = &reading.facts else { return rulings };
+        let to_come = facts.events.iter().filter(|(name, at)| **at > now && *name != ERASURE_REQUESTED);
+        if let Some((name, at)) = to_come.max_by_key(|(_, at)| **at)
+            && could_go(&rulings)
+            && !is_off("an event to come")
+        {
+            let mut so_far = facts.clone();
+            so_far.events.retain(|name, at| *at <= now || name == ERASURE_REQUESTED);
+            let without =
+                self.rulings_as_read(&Reading { facts: Ok(so_far), ..reading.clone() }, now, remembered);
+            if !could_go(&without) || without.iter().any(|it| it.adds_to(&rulings)) {
+                rulings.push(floor::event_to_come(name, *at));
+            }
+        }
+        rulings
+    }
+
+    fn rulings_as_read(&self, reading: &Reading, now: Moment, remembered: &mut Remembered) -> Vec<Ruling> {
         let mut rulings = floor::rulings(reading, now);
         let Ok(facts) = &reading.facts else { return rulings };
         let permits = |ruling: &Ruling| ruling.verdict == RuleVerdict::Dispose;

@@ -8,7 +8,7 @@ use crate::record::date_field::StoredDate;
 use crate::record::redaction::Redaction;
 use crate::record::subject::{ERASURE_REQUESTED, OnErasure};
 use crate::record::{Facts, Family, Layout, field};
-use crate::schedule::{Due, Terms};
+use crate::schedule::{Action, Due, Terms};
 
 /// An erasure request, as it bears on one record.
 #[derive(Clone)]
@@ -111,6 +111,14 @@ impl Reading {
     /// Whether the whole record, on which the policies came to `outcome`, will still be there to redact.
     pub fn stays_to_be_redacted(&self, outcome: Outcome, now: Moment) -> bool {
         outcome == Outcome::Retain || self.terms.as_ref().is_some_and(|terms| terms.due > Due::On(now))
+    }
+
+    /// The same record, as one that must go to the archive first.
+    pub fn of_a_transfer(mut self) -> Self {
+        let action = Action::Transfer.name();
+        self.facts = self.facts.map(|own| Facts { action: action.into(), ..own });
+        self.terms = self.terms.map(|own| Terms { action: action.into(), ..own });
+        self
     }
 
     /// `asked` is the request that the redaction answers.

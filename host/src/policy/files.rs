@@ -10,6 +10,8 @@ use crate::base::{Error, Result, Source, read_at_most};
 
 /// Thousands of rules fit.
 const MAX_TEXT_MIB: u64 = 4;
+/// Some 30,000 rows fit, each with its publisher's words.
+pub const MAX_SCHEDULE_MIB: u64 = 16;
 /// A component that carries a Python interpreter is under 20 MiB.
 const MAX_COMPONENT_MIB: u64 = 128;
 /// What editors and merge tools put after the name of a spare copy.
@@ -147,6 +149,11 @@ fn load(path: &Path, role: Role) -> Result<BundleFile> {
     if !path.is_file() {
         return Err(Error::file(path, "it is not a file").hint("move it out of the bundle"));
     }
-    let bytes = read_at_most(path, if role == Role::Wasm { MAX_COMPONENT_MIB } else { MAX_TEXT_MIB })?;
+    let most = match role {
+        Role::Wasm => MAX_COMPONENT_MIB,
+        Role::Schedule => MAX_SCHEDULE_MIB,
+        Role::Manifest | Role::Cedar => MAX_TEXT_MIB,
+    };
+    let bytes = read_at_most(path, most)?;
     Ok(BundleFile { name: name.into(), sha256: sha256(&bytes), bytes, path: path.into(), role })
 }

@@ -27,10 +27,11 @@ const PURE_RULES: [&str; 15] = [
 
 const NEAR_MISS: &str = "near-miss";
 const PLACEHOLDER: &str = "placeholder";
+const EVENT_TO_COME: &str = "event-to-come";
 
 /// Whether `rule` doubts that the policies have seen the facts as they were meant.
 pub fn is_about_a_misfit(rule: &str) -> bool {
-    rule.strip_prefix(HOST_PREFIX).is_some_and(|name| [NEAR_MISS, PLACEHOLDER].contains(&name))
+    rule.strip_prefix(HOST_PREFIX).is_some_and(|name| [NEAR_MISS, PLACEHOLDER, EVENT_TO_COME].contains(&name))
 }
 
 /// Whether `rule` depends on the store or on a person, which no replay can see.
@@ -98,6 +99,12 @@ pub fn event_at_the_end_of_time(facts: &Facts, is_read: impl Fn(&String) -> bool
     let reason =
         format!("Its event `{name:.80}` is in the year 9999, which stands for one that has not happened");
     Some(Ruling::by_host(PLACEHOLDER, RuleVerdict::Fail, reason))
+}
+
+/// For a record that would go only because a rule takes the event for one that has happened.
+pub fn event_to_come(name: &str, at: Moment) -> Ruling {
+    let reason = format!("The rules keep it until its event `{name:.80}`, which is on {at}");
+    Ruling::by_host(EVENT_TO_COME, RuleVerdict::Retain, reason)
 }
 
 fn approval(terms: &Terms, role: &str) -> Ruling {

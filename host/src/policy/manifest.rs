@@ -13,11 +13,11 @@ use super::files::{BundleFile, Role};
 use super::wasm::Limits;
 use crate::base::calendar::Calendar;
 use crate::base::names::same_name;
-use crate::base::{Error, Result, Source, did_you_mean};
+use crate::base::{DateOrder, Error, Result, Source, did_you_mean};
 use crate::record::{Attribute, field};
 use crate::schedule::Schedules;
 
-const HINT: &str = "`bundle.toml` takes `timezone`, `fiscal_year_start`, `events`, `private_events`, `[sandbox]`, and \
+const HINT: &str = "`bundle.toml` takes `timezone`, `fiscal_year_start`, `date_order`, `events`, `private_events`, `[sandbox]`, and \
     `[attributes]` such as: amount = { path = \"metadata.amount\", type = \"long\" }";
 
 pub struct Manifest {
@@ -34,6 +34,7 @@ pub struct Manifest {
 struct Written {
     timezone: Option<Spanned<String>>,
     fiscal_year_start: Option<Spanned<String>>,
+    date_order: Option<DateOrder>,
     #[serde(default)]
     events: Vec<Spanned<String>>,
     #[serde(default)]
@@ -63,21 +64,8 @@ impl Manifest {
         let written: Written = source.toml(HINT)?;
         let faults = written.without_effect(source, has_components);
         let fiscal_span = written.fiscal_year_start.as_ref().map(Spanned::span);
-        let zone = written.timezone.map_or(Ok(TimeZone::UTC), |name| {
-            TimeZone::get(name.get_ref()).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
-                let error = Error::input(format!("unknown time zone `{}`", name.get_ref()));
-                source.at(name.span(), error.hint("use an IANA name, such as `Europe/Rome`"))
-            })
-        })?;
-        // 2001 is no leap year, and a year cannot start on a day that most years lack.
-        let fiscal_year_start = written.fiscal_year_start.map(|day| {
-            let start = jiff::civil::Date::strptime("%Y-%m-%d", format!("2001-{}", day.get_ref()));
-            start.map(|start| (start.month(), start.day())).map_err(|_| {
-                let error = Error::input(format!("`{}` is not a day of the year", day.get_ref()));
-                source.at(day.span(), error.hint("write the month, then the day: `10-01`"))
-            })
-        });
-        let calendar = Calendar { zone: zone.clone(), fiscal_year_start: fiscal_year_start.transpose()? };
+        let calendar = written.calendar(source)?;
+        let zone = calendar.zone.clone();
         let mut attributes = BTreeMap::new();
         for (name, attribute) in written.attributes {
             let path = &attribute.get_ref().path;
@@ -129,7 +117,7 @@ impl Manifest {
             }
             private_events.push(name.into_inner());
         }
-        let is_fiscal = schedules.iter().flat_map(|file| &file.rows).any(|it| it.has_a_fiscal_cutoff());
+        let is_fiscal = schedules.iter().flat_map(|file| &file.rows).any(|it| it.fiscal_cutoff().is_some());
         let unused = |span| {
             let error =
                 Error::input("`fiscal_year_start` changes no date: no schedule has the cutoff `fiscal-year`");
@@ -137,12 +125,42 @@ impl Manifest {
                 .at(span, error.hint("the cutoff `year` is the calendar's: correct it, or take this key out"))
         };
         let warnings = Vec::from_iter(fiscal_span.filter(|_| !is_fiscal).map(unused));
-        let vocabulary = Vocabulary { zone, attributes, events, private_events, schedules };
+        let vocabulary = Vocabulary {
+            zone,
+            date_order: written.date_order,
+            attributes,
+            events,
+            private_events,
+            schedules,
+        };
         Ok(Self { vocabulary, limits, faults, warnings })
     }
 }
 
+/// The calendar of the `bundle.toml` in `source`, whatever else is in its folder.
+pub fn calendar_in(source: &Source) -> Result<Calendar> {
+    source.toml::<Written>(HINT)?.calendar(source)
+}
+
 impl Written {
+    fn calendar(&self, source: &Source) -> Result<Calendar> {
+        let zone = self.timezone.as_ref().map_or(Ok(TimeZone::UTC), |name| {
+            TimeZone::get(name.get_ref()).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
+                let error = Error::input(format!("unknown time zone `{}`", name.get_ref()));
+                source.at(name.span(), error.hint("use an IANA name, such as `Europe/Rome`"))
+            })
+        })?;
+        // 2001 is no leap year, and a year cannot start on a day that most years lack.
+        let fiscal_year_start = self.fiscal_year_start.as_ref().map(|day| {
+            let start = jiff::civil::Date::strptime("%Y-%m-%d", format!("2001-{}", day.get_ref()));
+            start.map(|start| (start.month(), start.day())).map_err(|_| {
+                let error = Error::input(format!("`{}` is not a day of the year", day.get_ref()));
+                source.at(day.span(), error.hint("write the month, then the day: `10-01`"))
+            })
+        });
+        Ok(Calendar { zone, fiscal_year_start: fiscal_year_start.transpose()? })
+    }
+
     fn without_effect(&self, source: &Source, has_components: bool) -> Vec<Error> {
         let paths = self.attributes.values().map(|it| (it.span(), &it.get_ref().path));
         let names = paths.chain(self.events.iter().map(|it| (it.span(), it.get_ref())));

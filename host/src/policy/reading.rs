@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bson::Document;
 use jiff::tz::TimeZone;
 
-use crate::base::{Moment, is_off};
+use crate::base::{DateOrder, Moment, is_off};
 use crate::record::dating::in_parent;
 use crate::record::holds::Holds;
 use crate::record::{Attribute, Facts, Family, Layout, Unmapped, Unreadable, Value, field};
@@ -19,6 +19,7 @@ const MAX_LOGGED_MIB: usize = 4;
 #[derive(Clone, Debug)]
 pub struct Vocabulary {
     pub zone: TimeZone,
+    pub date_order: Option<DateOrder>,
     pub attributes: BTreeMap<String, Attribute>,
     /// The events that Cedar rules may name: the declared ones, and the schedules' triggers.
     pub events: Vec<String>,
@@ -44,11 +45,16 @@ pub struct Reading {
 impl Default for Vocabulary {
     fn default() -> Self {
         let (attributes, events, private_events) = Default::default();
-        Self { zone: TimeZone::UTC, attributes, events, private_events, schedules: None }
+        Self { zone: TimeZone::UTC, date_order: None, attributes, events, private_events, schedules: None }
     }
 }
 
 impl Vocabulary {
+    /// A date as a person or a spreadsheet has spelt it. The error completes a sentence about it.
+    pub fn typed_date(&self, text: &str) -> Result<Moment, String> {
+        Moment::typed(text, &self.zone, self.date_order)
+    }
+
     pub fn read(&self, document: &Document, layout: &Layout, family: &Family) -> Reading {
         let Holds { names: holds, doubt } = Holds::on(layout, document, family);
         let scheduled = self.scheduled(document, layout, family);

@@ -24,7 +24,7 @@ pub struct Attribute {
     pub log: bool,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AttributeType {
     #[serde(alias = "String")]

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::row::{COLUMNS, Cells, REQUIRED};
-use super::{Schedule, Schedules};
+use super::cells::{COLUMNS, Cells, Fault, REQUIRED};
+use super::{Schedule, Schedules, Status};
 use crate::base::calendar::Calendar;
 use crate::base::names::{folded, same_name};
 use crate::base::table::{Row, Table};
 use crate::base::{Error, Result, Source, did_you_mean, quoted};
 
 /// Columns for people alone.
-const REMARKS: [&str; 5] = ["notes", "note", "comments", "comment", "description"];
+const REMARKS: [&str; 4] = ["note", "comments", "comment", "description"];
 
 impl Schedules {
     pub fn parse(source: Source, calendar: Calendar) -> Result<Self> {
@@ -32,18 +32,20 @@ impl Schedules {
         Ok(schedules)
     }
 
-    fn add(&mut self, mut schedule: Schedule, row: &Row) -> Result<(), super::row::Fault> {
-        if schedule.has_a_fiscal_cutoff() && self.calendar.fiscal_year_start.is_none() {
+    fn add(&mut self, mut schedule: Schedule, row: &Row) -> Result<(), Fault> {
+        if let Some(column) = schedule.fiscal_cutoff().filter(|_| self.calendar.fiscal_year_start.is_none()) {
             let error = Error::input("the bundle does not say when the fiscal year starts");
             return Err((
-                "cutoff",
+                column,
                 error.hint("put a line such as `fiscal_year_start = \"10-01\"` in `bundle.toml`"),
             ));
         }
         if schedule.id.is_empty() {
             schedule.id = format!("line {}", row.line);
         }
-        if self.by_id.insert(folded(&schedule.id), self.rows.len()).is_some() {
+        let twin = self.by_id.insert(folded(&schedule.id), self.rows.len()).map(|row| &self.rows[row]);
+        // A publisher's repeated id waits for a person, and either row keeps its records.
+        if twin.is_some_and(|twin| [twin.status, schedule.status] != [Status::Unresolved; 2]) {
             let error = Error::input(format!("two schedules have the id `{}`", schedule.id));
             return Err((
                 "id",
@@ -53,7 +55,7 @@ impl Schedules {
         for class in &schedule.classes {
             self.by_class.entry(folded(class)).or_default().push(self.rows.len());
         }
-        self.events.extend(schedule.timing.iter().flat_map(|timing| timing.trigger.spellings()));
+        self.events.extend(schedule.events());
         self.rows.push(schedule);
         Ok(())
     }

@@ -1,16 +1,20 @@
 //! Retention schedules, and the due dates that they give. Nothing here does I/O once it is loaded.
 
+mod cells;
 mod file;
 mod fit;
 pub mod import;
-mod nara;
 mod row;
+mod sentence;
 mod terms;
+mod timing;
+mod wording;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-pub use row::{Action, REVIEWER, Schedule, Status, Timing, Trigger};
+pub use row::{Action, REVIEWER, Schedule, Status};
 pub use terms::{Due, Terms};
+pub use timing::{Clock, Timing, Trigger};
 
 use crate::base::Moment;
 use crate::base::calendar::Calendar;
@@ -65,6 +69,20 @@ impl Schedules {
                 events.extend(spellings.map(|it| (it, latest)));
             }
         }
+    }
+
+    /// Whether a record can await a date and an event, or two events, at once.
+    pub fn has_double_waits(&self) -> bool {
+        self.rows.iter().any(|row| row.deadline || row.timing.as_ref().is_some_and(Timing::is_the_sooner))
+    }
+
+    /// The events that a record can await beside `event`: those of a sooner clock, and those of a deadline.
+    pub fn awaited_beside(&self, event: &str) -> BTreeSet<String> {
+        let has_it = |row: &&Schedule| row.events().any(|it| it == event);
+        let any_can = self.rows.iter().filter(has_it).any(|row| row.deadline);
+        let is_sooner = |row: &Schedule| row.timing.as_ref().is_some_and(Timing::is_the_sooner);
+        let rows = self.rows.iter().filter(|row| any_can || row.deadline || is_sooner(row) && has_it(row));
+        rows.flat_map(Schedule::events).map(|it| it.to_lowercase()).collect()
     }
 
     /// A text that is equal for any two files that give the same due dates. Its digest is stored.

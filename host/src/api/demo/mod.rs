@@ -163,7 +163,7 @@ async fn hold_and_approve(job: &Job, on_step: &dyn Fn(Preparation)) -> Result<()
 
     let waiting = RefCell::new(Vec::new());
     let filter = Filter { roles: ["legal".into()].into(), ..Filter::default() };
-    queue::list(&editor, &filter, &[], &|page| {
+    queue::list(&editor, (queue::Scope::AwaitingApproval, editor.store_time(), &filter), &[], &|page| {
         waiting.borrow_mut().extend(page);
         Ok(())
     })

@@ -7,9 +7,11 @@ use serde::Serialize;
 
 use crate::api::files;
 use crate::api::session::Session;
+use crate::authoring::case_sheet;
 use crate::authoring::templates::{self, Language};
 use crate::authoring::test_run::{CaseResult, TestRun};
 use crate::authoring::{build, cases, junit, stale};
+use crate::base::table::TableFile;
 use crate::base::{Error, Result, for_a_shell};
 use crate::config::Config;
 use crate::policy::Bundle;
@@ -55,7 +57,8 @@ pub struct CheckedBundle {
 
 pub fn check(session: &Session, folder: &Path) -> Result<CheckedBundle> {
     let bundle = load_to_work_on(session, folder)?;
-    let cases = cases::read(folder, &bundle.vocabulary, Config::layout_in)?.len();
+    let cases =
+        cases::read(folder, &bundle.vocabulary, Config::layout_in, &|it| session.observer.warning(it))?.len();
     let components = bundle.guests().count();
     let keeps_all = (components == 0 && !bundle.rules().iter().any(|rule| rule.is_permit)).then(|| {
         Error::input("no rule is a `permit`, so no record will ever go")
@@ -91,10 +94,21 @@ pub struct Tested {
     pub junit_written: Result<()>,
 }
 
-/// Runs the cases in the bundle's `tests` folder.
-pub fn test(session: &Session, folder: &Path, junit: Option<&Path>) -> Result<Tested> {
+/// Runs the cases in a `sheet`, or else those in the bundle's `tests` folder.
+pub fn test(
+    session: &Session,
+    folder: &Path,
+    sheet: Option<&TableFile>,
+    junit: Option<&Path>,
+) -> Result<Tested> {
     let bundle = load_to_work_on(session, folder)?;
-    let test_run = TestRun::of(&bundle, cases::read(folder, &bundle.vocabulary, Config::layout_in)?);
+    let cases = match sheet {
+        Some(file) => case_sheet::read(file, &bundle.vocabulary)?,
+        None => {
+            cases::read(folder, &bundle.vocabulary, Config::layout_in, &|it| session.observer.warning(it))?
+        }
+    };
+    let test_run = TestRun::of(&bundle, cases);
     Ok(Tested {
         junit_written: junit.map_or(Ok(()), |path| junit::write(&test_run, path)),
         passed: test_run.results.len() - test_run.failures(),

@@ -9,6 +9,7 @@ use crate::api::session::Session;
 use crate::authoring::diff::{Comparison, Difference};
 use crate::authoring::explain::Explanation;
 use crate::authoring::exports::Pages;
+use crate::base::table::TableFile;
 use crate::base::{Error, Moment, Result};
 use crate::config::Config;
 use crate::decide::survey;
@@ -17,9 +18,9 @@ use crate::policy::Bundle;
 use crate::record::Layout;
 use crate::store::Access;
 
-/// Exported documents, and how to read them.
+/// Exported documents or a spreadsheet of records, and how to read them.
 pub struct RecordFile {
-    pub path: PathBuf,
+    pub file: TableFile,
     /// An export of their dossiers. Without it, no dossier has a hold.
     pub dossiers: Option<PathBuf>,
     /// Read them as the config maps this collection, and not in the standard layout.
@@ -54,7 +55,7 @@ pub fn eval(
     let now = bundle::parse_as_of(request.as_of.as_deref(), &bundle)?.unwrap_or_else(Moment::now);
     let (file, vocabulary) = (&request.records, &bundle.vocabulary);
     let layout = file.layout(session)?;
-    let mut pages = Pages::open(&layout, &file.path, file.dossiers.as_deref())?;
+    let mut pages = file.pages(session, &layout, &bundle)?;
     let (mut records, mut any_error) = (0, false);
     while !session.observer.is_closed()
         && let Some(page) = pages.next_page()?
@@ -69,7 +70,7 @@ pub fn eval(
         }
     }
     let no_records = (records == 0).then(|| {
-        Error::file(&file.path, "it has no records, so nothing was decided")
+        Error::file(&file.file.path, "it has no records, so nothing was decided")
             .hint("check the collection and the query of the export")
     });
     Ok(Evaluated {
@@ -120,11 +121,11 @@ pub async fn diff(
     };
     if let Some(file) = &request.records {
         let layout = file.layout(session)?;
-        let mut pages = Pages::open(&layout, &file.path, file.dossiers.as_deref())?;
+        let mut pages = file.pages(session, &layout, &new)?;
         while !session.observer.is_closed()
             && let Some(page) = pages.next_page()?
         {
-            let (documents, families) = page.documents(&file.path)?;
+            let (documents, families) = page.documents(&file.file.path)?;
             report(Comparison::of([&old, &new], &layout, &documents, &families, now))?;
         }
         assumed_no_holds = pages.assumed_no_holds;
@@ -153,6 +154,12 @@ pub async fn diff(
 }
 
 impl RecordFile {
+    fn pages<'a>(&self, session: &Session, layout: &'a Layout, bundle: &Bundle) -> Result<Pages<'a>> {
+        Pages::open(layout, &self.file, self.dossiers.as_deref(), &bundle.vocabulary, &|it| {
+            session.observer.warning(it)
+        })
+    }
+
     fn layout(&self, session: &Session) -> Result<Layout> {
         let layout = match &self.collection {
             Some(name) => Config::layout_in(&session.config_path, name)?,

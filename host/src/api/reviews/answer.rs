@@ -1,31 +1,34 @@
-//! Approving and rejecting records, by their ids or from a list that was filled in.
+//! Answering for records, by their ids or from a list that was filled in.
 
 use std::cell::RefCell;
-use std::path::PathBuf;
 
 use serde::Serialize;
 
 use crate::api::session::{OnEvent, Session};
+use crate::base::table::TableFile;
 use crate::base::{Actor, Error, Result};
 use crate::governance;
+use crate::governance::filled_list::{self, Exceptions, Given, List};
 use crate::governance::replies::{self, AnswerResult};
 use crate::governance::reply::{Reply, ReviewAnswer};
 use crate::governance::reply_check::Options;
-use crate::governance::review_list::{self, Given, List};
 use crate::log::{Event, Tally};
 use crate::policy::Vocabulary;
 use crate::store::Access;
 use crate::work::Editor;
 
+#[derive(Default)]
 pub struct Answer {
     /// Without one, each row of `file` gives its own.
     pub verdict: Option<ReviewAnswer>,
     pub ids: Vec<String>,
     /// In place of `ids`: a list from `review list --csv`.
-    pub file: Option<PathBuf>,
-    pub sheet: Option<String>,
+    pub file: Option<TableFile>,
+    /// For the rows of `file` that give no decision.
+    pub others: Option<ReviewAnswer>,
+    pub except: Exceptions,
     pub reason: Option<String>,
-    /// When to ask again about a rejected record.
+    /// When to ask again about a record that is rejected or extended: a date, or a period from today.
     pub until: Option<String>,
     /// Which of the actor's roles to act in.
     pub role: Option<String>,
@@ -42,6 +45,11 @@ pub struct Answered {
 pub struct Counts {
     pub approved: u64,
     pub rejected: u64,
+    pub extended: u64,
+    pub to_transfer: u64,
+    pub permanent: u64,
+    /// They are on a destruction list, and go with no further approval.
+    pub not_asked: u64,
     pub unchanged: u64,
     /// The rows whose decision is empty, or is not the request's.
     pub left_alone: u64,
@@ -50,7 +58,14 @@ pub struct Counts {
 
 impl Counts {
     pub fn answers(&self) -> u64 {
-        self.approved + self.rejected + self.unchanged + self.refused
+        self.approved
+            + self.rejected
+            + self.extended
+            + self.to_transfer
+            + self.permanent
+            + self.not_asked
+            + self.unchanged
+            + self.refused
     }
 
     pub fn needs_a_person(&self) -> bool {
@@ -91,6 +106,12 @@ pub async fn answer(
             *match (result, reply.verdict) {
                 (AnswerResult::Recorded, ReviewAnswer::Approve) => &mut counts.approved,
                 (AnswerResult::Recorded, ReviewAnswer::Reject) => &mut counts.rejected,
+                (AnswerResult::Recorded, ReviewAnswer::Extend) => &mut counts.extended,
+                (AnswerResult::Recorded, ReviewAnswer::Transfer) => &mut counts.to_transfer,
+                (AnswerResult::Recorded, ReviewAnswer::Permanent) => &mut counts.permanent,
+                (AnswerResult::Unchanged, ReviewAnswer::Approve) if reply.is_listed_as_going() => {
+                    &mut counts.not_asked
+                }
                 (AnswerResult::Unchanged, _) => &mut counts.unchanged,
                 (AnswerResult::Refused(cause), _) => {
                     on_refusal(reply.line, &reply.id, &cause);
@@ -109,16 +130,21 @@ pub async fn answer(
 impl Answer {
     fn list(&self, vocabulary: &Vocabulary) -> Result<List> {
         let reason = self.reason.as_deref().map(governance::reason).transpose()?;
-        let until =
-            self.until.as_ref().map(|date| review_list::ask_again(date, &vocabulary.zone)).transpose()?;
+        let until = self.until.as_ref().map(|date| filled_list::ask_again(date, vocabulary)).transpose()?;
         if let Some(file) = &self.file {
-            let given = Given { verdict: self.verdict, reason, until };
-            return review_list::read(file, self.sheet.as_deref(), &given, &vocabulary.zone);
+            let given = Given {
+                verdict: self.verdict,
+                others: self.others,
+                reason,
+                until,
+                except: self.except.clone(),
+            };
+            return filled_list::read(file, &given, vocabulary);
         }
         let reply = |id: &String| {
             let (id, verdict, reason) = (id.clone(), self.verdict?, reason.clone());
             Some(Reply { line: None, collection: None, id, verdict, reason, until, check: None })
         };
-        Ok(List { replies: self.ids.iter().filter_map(reply).collect(), bad_rows: Vec::new(), left_alone: 0 })
+        Ok(List { replies: self.ids.iter().filter_map(reply).collect(), ..List::default() })
     }
 }

@@ -1,4 +1,4 @@
-//! The records that await approval. Nothing is written to the store.
+//! The records that await approval, or all that will go. Nothing is written to the store.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -10,8 +10,10 @@ use crate::api::files;
 use crate::api::session::Session;
 use crate::base::names::nearly_same;
 use crate::base::table::{MAX_FILE_MIB, is_a_workbook};
-use crate::base::{Error, Result};
-use crate::governance::queue::{self, Waiting};
+use crate::base::{Error, Result, for_a_shell};
+use crate::evidence::report::destruction_list::{DestructionList, Entry, Heading};
+use crate::governance::check_code::list_number;
+use crate::governance::queue::{self, Scope, Waiting};
 use crate::governance::queue_filter::Filter;
 use crate::governance::review_list::Writer;
 use crate::record::field;
@@ -27,6 +29,8 @@ pub struct List {
     pub fields: Vec<String>,
     /// The records go to this file, and not to the callback.
     pub csv: Option<Csv>,
+    /// Where to write the page of a destruction list. The list then has all that will go.
+    pub page: Option<PathBuf>,
 }
 
 pub struct Csv {
@@ -38,6 +42,10 @@ pub struct Csv {
 
 pub struct Queue {
     pub listed: u64,
+    /// Those of `listed` that need no further approval.
+    pub going: u64,
+    /// By which the log names the list.
+    pub number: String,
     /// By the filters.
     pub left_out: u64,
     /// Each role that is needed and that nobody has, with the config's role of nearly that name, if any.
@@ -47,12 +55,14 @@ pub struct Queue {
 }
 
 pub async fn list(session: &Session, request: List, on_waiting: &dyn Fn(&Waiting)) -> Result<Queue> {
-    let List { roles, classes, schedules, fields, csv } = request;
+    let List { roles, classes, schedules, fields, csv, page } = request;
     if let Some(path) = fields.iter().find(|path| !field::is_path(path)) {
         return Err(Error::input(format!("`{path}` is not the path of a field"))
             .hint("write it like `metadata.amount`"));
     }
+    page.as_deref().map_or(Ok(()), files::require_a_page)?;
     let job = session.open_job(Access::Read).await?;
+    let (paper, going) = (RefCell::new(page.as_ref().map(|_| DestructionList::default())), Cell::new(0));
     let file = RefCell::new(csv.as_ref().map(|csv| csv.create(&fields)).transpose()?);
     let (zone, listed) = (&job.bundle.vocabulary.zone, Cell::new(0));
     let (needed, unfilled) = (RefCell::new(BTreeSet::new()), RefCell::new(BTreeSet::from_iter(&fields)));
@@ -60,6 +70,11 @@ pub async fn list(session: &Session, request: List, on_waiting: &dyn Fn(&Waiting
         listed.update(|count| count + page.len() as u64);
         session.progress(|| format!("{} records", listed.get()));
         for waiting in &page {
+            going.update(|count| count + u64::from(waiting.decision.is_dispose()));
+            paper
+                .borrow_mut()
+                .iter_mut()
+                .try_for_each(|paper| paper.add(entry(waiting), &job.bundle.vocabulary))?;
             needed.borrow_mut().extend(waiting.decision.roles.iter().cloned());
             let filled = fields.iter().zip(&waiting.fields).filter(|(_, value)| !value.is_empty());
             filled.for_each(|(path, _)| _ = unfilled.borrow_mut().remove(path));
@@ -72,7 +87,29 @@ pub async fn list(session: &Session, request: List, on_waiting: &dyn Fn(&Waiting
     };
     let [roles, classes, schedules] = [roles, classes, schedules].map(BTreeSet::from_iter);
     let (context, filter) = (Context::start(&job, &|_, _| {}).await?, Filter { roles, classes, schedules });
-    let (left_out, warnings) = queue::list(&context, &filter, &fields, &visit).await?;
+    let listed_at = context.store_time();
+    let scope = if page.is_some() { Scope::AllThatWillGo } else { Scope::AwaitingApproval };
+    let (left_out, warnings) = queue::list(&context, (scope, listed_at, &filter), &fields, &visit).await?;
+    let number = list_number(listed_at);
+    if let Some((path, paper)) = page.zip(paper.into_inner()) {
+        let name = csv.as_ref().and_then(|csv| csv.path.file_name()).unwrap_or_default();
+        let heading = Heading {
+            letterhead: session.config()?.letterhead,
+            number: number.clone(),
+            database: job.store_name.clone(),
+            made_at: listed_at,
+            made_by: job.actor.clone(),
+            valid_until: listed_at.plus(job.review.valid_for),
+            filters: [&filter.roles, &filter.classes, &filter.schedules]
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect(),
+            left_out,
+            sheet_in_a_shell: for_a_shell(name.as_ref()),
+        };
+        files::replace(&path, paper.page(heading)?.as_bytes())?;
+    }
 
     let empty = unfilled.into_inner().into_iter().filter(|_| listed.get() > 0).map(|path| {
         Error::input(format!("no listed record has the field `{path}`")).hint("check how `--field` spells it")
@@ -84,7 +121,27 @@ pub async fn list(session: &Session, request: List, on_waiting: &dyn Fn(&Waiting
         (role, alike.cloned())
     });
     let saved = csv.zip(file.into_inner()).map_or(Ok(None), |(csv, file)| csv.save(file));
-    Ok(Queue { listed: listed.get(), left_out, vacant_roles: vacant.collect(), saved })
+    Ok(Queue {
+        listed: listed.get(),
+        going: going.get(),
+        number,
+        left_out,
+        vacant_roles: vacant.collect(),
+        saved,
+    })
+}
+
+fn entry(waiting: &Waiting) -> Entry<'_> {
+    let Waiting { subject, registration_number, class, schedules, decision, created, method, .. } = waiting;
+    Entry {
+        subject,
+        number: registration_number.as_deref(),
+        class,
+        schedules,
+        created: *created,
+        method,
+        decision,
+    }
 }
 
 impl Csv {

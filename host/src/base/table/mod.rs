@@ -2,23 +2,20 @@
 //! column names in any case.
 
 mod delimited;
+mod file;
 mod header;
 mod rounded;
 mod row;
 mod workbook;
 
-pub use row::{Row, escaped};
-
-use std::path::Path;
+pub use file::{MAX_FILE_MIB, TableFile, is_a_table, is_a_workbook};
+pub use row::{Row, escaped, to_csv};
 
 use header::Names;
 
 use super::error::{Error, Result, quoted};
 use super::names::same_name;
 use super::source::Source;
-
-/// Room for a million rows of events.
-pub const MAX_FILE_MIB: u64 = 64;
 
 pub struct Table {
     pub header: Row,
@@ -29,18 +26,24 @@ pub struct Table {
 
 impl Table {
     /// CSV, or xlsx by the name's ending. The header is the row with the most `known` names.
-    pub fn open(path: &Path, sheet: Option<&str>, known: &[&str]) -> Result<Self> {
-        match ending_of(path).as_str() {
-            _ if is_a_workbook(path) => {
-                Self::among(Source::named(path), workbook::rows(path, sheet, &Names::of(known))?, known)
+    pub fn open(file: &TableFile, known: &[&str]) -> Result<Self> {
+        let (path, sheet) = (&file.path, file.sheet.as_deref());
+        if is_a_workbook(path) {
+            if file.encoding.is_some() {
+                return Err(
+                    Error::file(path, "a workbook has no encoding to name").hint("leave out `--encoding`")
+                );
             }
-            "xls" | "ods" | "numbers" => Err(Error::file(path, "this kind of spreadsheet cannot be read")
-                .hint("save it as xlsx, or as CSV in UTF-8")),
-            _ if sheet.is_some() => {
-                Err(Error::file(path, "only a workbook has sheets").hint("leave out `--sheet`"))
-            }
-            _ => Self::parse(Source::read(path, MAX_FILE_MIB)?, known),
+            return Self::among(Source::named(path), workbook::rows(path, sheet, &Names::of(known))?, known);
         }
+        if file::is_of_another_kind(path) {
+            return Err(Error::file(path, "this kind of spreadsheet cannot be read")
+                .hint("save it as xlsx, or as CSV in UTF-8"));
+        }
+        if sheet.is_some() {
+            return Err(Error::file(path, "only a workbook has sheets").hint("leave out `--sheet`"));
+        }
+        Self::parse(file.text()?, known)
     }
 
     pub fn parse(source: Source, known: &[&str]) -> Result<Self> {
@@ -92,6 +95,23 @@ impl Table {
         self.column(name)?.ok_or_else(missing)
     }
 
+    /// The column that has one of `names`. An `ID` beside a `Registration number` may well be a row's number.
+    pub fn only_one_of(&self, names: &[&str]) -> Result<Option<usize>> {
+        let columns = names.iter().filter_map(|name| self.column(name).transpose());
+        match columns.collect::<Result<Vec<usize>>>()?[..] {
+            [first, second, ..] => {
+                let [first, other] = [first, second].map(|column| self.header.cell(column));
+                let error = Error::input(format!("`{first}` and `{other}` could both be meant"));
+                Err(self.at(
+                    &self.header,
+                    Some(second),
+                    error.hint("rename or remove one of the two columns"),
+                ))
+            }
+            ref columns => Ok(columns.first().copied()),
+        }
+    }
+
     /// Refuses a row with a cell under no heading: its cells have probably slipped.
     pub fn check_width(&self, row: &Row) -> Result<()> {
         let is_stray = |n: &usize| !row.cell(*n).is_empty() && self.header.cell(*n).is_empty();
@@ -130,12 +150,4 @@ impl Table {
         let cell = cell.unwrap_or(0..text.len());
         self.source.on_line(row.line, Some(span.start + cell.start..span.start + cell.end), error)
     }
-}
-
-pub fn is_a_workbook(path: &Path) -> bool {
-    ["xlsx", "xlsm"].contains(&ending_of(path).as_str())
-}
-
-fn ending_of(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }

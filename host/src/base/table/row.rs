@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::base::error::{Error, Result};
+
 #[derive(Clone, Default)]
 pub struct Row {
     pub line: usize,
@@ -44,4 +46,15 @@ pub fn escaped(text: &str) -> String {
 fn unescaped(cell: &str) -> &str {
     let is_escaped = |rest: &&str| rest.trim_start_matches('\'').starts_with(STARTS_A_FORMULA);
     cell.strip_prefix('\'').filter(is_escaped).unwrap_or(cell)
+}
+
+/// CSV in which no cell is a formula. It starts with a byte-order mark unless it is all ASCII, since Excel would
+/// otherwise read it in the system's code page.
+pub fn to_csv(rows: impl IntoIterator<Item = impl IntoIterator<Item = impl AsRef<str>>>) -> Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in rows {
+        writer.write_record(row.into_iter().map(|cell| escaped(cell.as_ref()))).map_err(Error::unfinished)?;
+    }
+    let bytes = writer.into_inner().map_err(Error::unfinished)?;
+    Ok(if bytes.is_ascii() { bytes } else { ["\u{feff}".as_bytes(), &bytes].concat() })
 }

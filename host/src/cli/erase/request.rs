@@ -10,6 +10,7 @@ use crate::api::{Exit, Session};
 use crate::base::{Result, for_a_shell};
 use crate::cli::describe;
 use crate::cli::output::Output;
+use crate::cli::table::TableFlags;
 
 /// Open a request to erase a person, which the next runs carry out
 ///
@@ -30,9 +31,8 @@ pub struct Request {
     /// A CSV or xlsx file with a request in each row. It may also have the columns `also`, `received` and `deadline`
     #[arg(long, conflicts_with = "subject", value_name = "FILE")]
     file: Option<PathBuf>,
-    /// The sheet, where a workbook has more than one such table
-    #[arg(long, requires = "file", value_name = "NAME")]
-    sheet: Option<String>,
+    #[command(flatten)]
+    table: TableFlags,
     /// For the log, so it must not name the person
     #[arg(long, required_unless_present_any = ["file", "dry_run"], value_name = "TEXT")]
     reason: Option<String>,
@@ -52,7 +52,7 @@ pub struct Request {
 
 impl Request {
     pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
-        let Self { subject, also, file, sheet, reason, received, deadline, dry_run, records } = self;
+        let Self { subject, also, file, table, reason, received, deadline, dry_run, records } = self;
         let reason = reason.or(dry_run.then(|| "A dry run".into()));
         let typed = Typed { subjects: subject.into_iter().chain(also).collect(), reason, received, deadline };
         let (counts, needs_a_person) = ([0; 4].map(Cell::new), Cell::new(false));
@@ -101,7 +101,8 @@ impl Request {
             needs_a_person.update(|so_far| so_far || !is_in_order);
         };
         let is_a_table = file.is_some();
-        erasures::open(session, Open { typed, file, sheet, is_a_dry_run: dry_run }, &on_request).await?;
+        erasures::open(session, Open { typed, file: table.of_any(file), is_a_dry_run: dry_run }, &on_request)
+            .await?;
         output.end_progress();
         let [opened, already, unmatched, refused] = counts.map(Cell::into_inner);
         let rows = [

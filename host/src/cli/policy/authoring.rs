@@ -11,6 +11,7 @@ use crate::api::{Exit, Observer, Session};
 use crate::base::{Error, Result, for_a_shell};
 use crate::cli::describe;
 use crate::cli::output::Output;
+use crate::cli::table::TableFlags;
 
 /// Start a bundle that works, with tests
 #[derive(Args)]
@@ -108,6 +109,7 @@ impl Check {
 #[command(after_help = r#"Examples:
   dispono policy test policies
   dispono policy test policies --junit results.xml
+  dispono policy test policies cases.xlsx     With the columns `class`, `as_of` and `expect`
 
 A case, in policies/tests/cases.toml:
   [[case]]
@@ -118,6 +120,10 @@ A case, in policies/tests/cases.toml:
 pub struct Test {
     /// The bundle's folder
     dir: PathBuf,
+    /// A CSV or xlsx file of cases to run, in place of those in its `tests`
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    table: TableFlags,
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -125,7 +131,8 @@ pub struct Test {
 
 impl Test {
     pub fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
-        let mut tested = policies::test(session, &self.dir, self.junit.as_deref())?;
+        let mut tested =
+            policies::test(session, &self.dir, self.table.of_any(self.file).as_ref(), self.junit.as_deref())?;
         for case in &tested.cases {
             output.data("case", case);
             if case.passed {
@@ -138,7 +145,11 @@ impl Test {
         std::mem::replace(&mut tested.junit_written, Ok(()))?;
         if tested.cases.is_empty() {
             let error = Error::file(&self.dir.join("tests"), "there are no tests");
-            output.warning(&error.hint("write a `*.toml` file there, as `dispono policy test --help` shows"));
+            output.warning(
+                &error.hint(
+                    "write a `*.toml` file or a spreadsheet there, as `dispono policy test --help` shows",
+                ),
+            );
         }
         output.lines(describe::some_of("No case is decided by", &tested.undecisive));
         output.lines(describe::some_of("No case tries the schedules", &tested.untried_schedules));

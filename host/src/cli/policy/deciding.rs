@@ -12,6 +12,7 @@ use crate::api::{Event, Exit, Observer, Session};
 use crate::base::{Error, Result, quoted};
 use crate::cli::output::{self, Output};
 use crate::cli::plan::AsOf;
+use crate::cli::table::TableFlags;
 
 /// Decide the records in a file
 ///
@@ -20,13 +21,16 @@ use crate::cli::plan::AsOf;
 #[command(after_help = "\
 Examples:
   dispono policy eval policies documents.json --explain
+  dispono policy eval policies records.xlsx
   dispono policy eval policies documents.json --dossiers dossiers.json --as-of 2031-01-01")]
 pub struct Eval {
     /// The bundle's folder
     dir: PathBuf,
-    /// Documents, as `mongoexport` writes them, or as plain JSON with ISO dates
+    /// Documents, as `mongoexport` writes them or as plain JSON with ISO dates. Or CSV or xlsx, with a column for each fact
     file: PathBuf,
-    /// Their dossiers, likewise. Without it, no dossier has a hold
+    #[command(flatten)]
+    table: TableFlags,
+    /// An export of their dossiers. Without it, no dossier has a hold
     #[arg(long, value_name = "FILE")]
     dossiers: Option<PathBuf>,
     /// Say how each due date came about, which rules spoke, and what would have to change
@@ -44,8 +48,8 @@ pub struct Eval {
 
 impl Eval {
     pub fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
-        let Self { dir: bundle, file: path, dossiers, explain, with_archive, collection, time } = self;
-        let records = RecordFile { path, dossiers, collection, with_archive };
+        let Self { dir: bundle, file, table, dossiers, explain, with_archive, collection, time } = self;
+        let records = RecordFile { file: table.of(file), dossiers, collection, with_archive };
         let request = policies::Eval { bundle, records, as_of: time.as_of, explain };
         let done = policies::eval(session, request, &|event, explanation| {
             print_decision(output, event, explanation)
@@ -96,7 +100,9 @@ pub struct Diff {
     new: PathBuf,
     /// Documents, as for `policy eval`. Without it, those in the config's store, which is only read
     file: Option<PathBuf>,
-    /// Their dossiers, likewise. Without it, no dossier has a hold
+    #[command(flatten)]
+    table: TableFlags,
+    /// An export of their dossiers. Without it, no dossier has a hold
     #[arg(long, value_name = "FILE", requires = "file")]
     dossiers: Option<PathBuf>,
     /// Decide as with an archive to transfer records to. Without a file, the config says
@@ -117,8 +123,8 @@ struct Spool {
 
 impl Diff {
     pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
-        let Self { old, new, file, dossiers, with_archive, collection, time } = self;
-        let records = file.map(|path| RecordFile { path, dossiers, collection, with_archive });
+        let Self { old, new, file, table, dossiers, with_archive, collection, time } = self;
+        let records = table.of_any(file).map(|file| RecordFile { file, dossiers, collection, with_archive });
         let spool = |_| Ok(Spool { file: BufWriter::new(tempfile::tempfile()?), count: 0 });
         let mut spools: Vec<Spool> =
             Change::ALL.iter().map(spool).collect::<io::Result<_>>().map_err(Error::unfinished)?;

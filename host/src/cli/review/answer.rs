@@ -1,13 +1,14 @@
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
 
-use crate::api::reviews::{self, Answer, ReviewAnswer};
+use crate::api::reviews::{self, Answer, Exceptions, ReviewAnswer};
 use crate::api::{Event, Exit, Observer, Session};
 use crate::base::{Error, Result};
 use crate::cli::describe;
 use crate::cli::output::Output;
+use crate::cli::table::TableFlags;
 
 /// Approve records for disposal, as the user that you are connected as
 ///
@@ -16,13 +17,17 @@ use crate::cli::output::Output;
 #[command(after_help = "\
 Examples:
   dispono review approve CON-0049 CON-0055 --reason 'No claims are open'
-  dispono review approve --file queue.csv --role legal")]
+  dispono review approve --file queue.csv --role legal
+  dispono review approve --file destruction-list.csv --except CON-0049 --except-schedule HR-01")]
 pub struct Approve {
     #[command(flatten)]
     records: Records,
     /// For the log
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
+    /// Reject the list's exceptions until this date, rather than leave them waiting
+    #[arg(long, requires_all = ["exceptions", "reason"], value_name = "DATE")]
+    until: Option<String>,
     #[command(flatten)]
     common: Common,
 }
@@ -47,7 +52,56 @@ pub struct Reject {
     common: Common,
 }
 
-/// Record the decisions that are filled in on a list from `review list --csv`
+/// Keep records for a further period, after which they are reviewed again
+///
+/// It exits 1 if any is refused. The others still count.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  dispono review extend CON-0049 --by '2 years' --reason 'The warranty was renewed'")]
+pub struct Extend {
+    #[command(flatten)]
+    records: Records,
+    /// For the log, and for the next reviewer
+    #[arg(long, value_name = "TEXT", required_unless_present = "file")]
+    reason: Option<String>,
+    /// A period from today, such as '2 years', or a date
+    #[arg(long, visible_alias = "until", value_name = "PERIOD", required_unless_present = "file")]
+    by: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// Approve records, provided that they go to the archive first
+///
+/// It exits 1 if any is refused. The others still count.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  dispono review transfer CON-0049 --reason 'Of historical value'")]
+pub struct Transfer {
+    #[command(flatten)]
+    approval: Approve,
+}
+
+/// Keep records for good. Only `approve --overrule` in the same role undoes that
+///
+/// It exits 1 if any is refused. The others still count.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  dispono review permanent CON-0049 --reason 'The founding agreement'")]
+pub struct Permanent {
+    #[command(flatten)]
+    records: Records,
+    /// For the log
+    #[arg(long, value_name = "TEXT", required_unless_present = "file")]
+    reason: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// Record the decisions that are filled in on a list from `review list --csv` or `review destruction-list`
 ///
 /// A row with no decision is left alone, and one whose record has changed is refused. It exits 1 if any
 /// is refused. The others still count.
@@ -55,18 +109,28 @@ pub struct Reject {
 #[command(after_help = "\
 Examples:
   dispono review import queue.csv
-  dispono review import queue.xlsx --role finance")]
+  dispono review import queue.xlsx --role finance
+  dispono review import destruction-list.csv --others approve     Only the exceptions are filled in")]
 pub struct Import {
-    /// CSV in UTF-8, or xlsx
+    /// CSV or xlsx
     file: PathBuf,
+    /// The answer for the rows that have no decision
+    #[arg(long, value_enum, ignore_case = true, value_name = "ANSWER")]
+    others: Option<Others>,
     /// For the rows that give none
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
-    /// When to ask again, for the rejections that give no date
+    /// When to ask again, for the rejections and extensions that give no date
     #[arg(long, visible_alias = "ask-again", value_name = "DATE")]
     until: Option<String>,
     #[command(flatten)]
     common: Common,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Others {
+    Approve,
+    Reject,
 }
 
 #[derive(Args)]
@@ -81,6 +145,7 @@ struct Records {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("exceptions").multiple(true))]
 struct Common {
     /// Which of your roles you act in, where a record needs more than one of them
     #[arg(long)]
@@ -88,33 +153,79 @@ struct Common {
     /// Replace an earlier answer in your role: lift or shorten a rejection, or take over an approval
     #[arg(long)]
     overrule: bool,
-    /// The sheet, where a workbook has more than one such table
-    #[arg(long, requires = "file", value_name = "NAME")]
-    sheet: Option<String>,
+    /// Leave this record of the list out: its id or registration number. May be repeated
+    #[arg(long, group = "exceptions", requires = "file", value_name = "ID", allow_negative_numbers = true)]
+    except: Vec<String>,
+    /// Leave the list's records under this schedule out. May be repeated
+    #[arg(long, group = "exceptions", requires = "file", value_name = "ID")]
+    except_schedule: Vec<String>,
+    #[command(flatten)]
+    table: TableFlags,
+}
+
+impl Common {
+    fn answer(
+        self,
+        verdict: Option<ReviewAnswer>,
+        records: Records,
+        reason: Option<String>,
+        until: Option<String>,
+    ) -> Answer {
+        let Self { role, overrule, except, except_schedule, table } = self;
+        let (file, except) =
+            (table.of_any(records.file), Exceptions { records: except, schedules: except_schedule });
+        Answer { verdict, ids: records.ids, file, others: None, except, reason, until, role, overrule }
+    }
 }
 
 impl From<Approve> for Answer {
-    fn from(Approve { records: Records { ids, file }, reason, common }: Approve) -> Self {
-        let Common { role, overrule, sheet } = common;
-        Self { verdict: Some(ReviewAnswer::Approve), ids, file, sheet, reason, until: None, role, overrule }
+    fn from(it: Approve) -> Self {
+        it.common.answer(Some(ReviewAnswer::Approve), it.records, it.reason, it.until)
+    }
+}
+
+impl From<Transfer> for Answer {
+    fn from(it: Transfer) -> Self {
+        Self { verdict: Some(ReviewAnswer::Transfer), ..it.approval.into() }
     }
 }
 
 impl From<Reject> for Answer {
-    fn from(Reject { records: Records { ids, file }, reason, until, common }: Reject) -> Self {
-        let Common { role, overrule, sheet } = common;
-        Self { verdict: Some(ReviewAnswer::Reject), ids, file, sheet, reason, until, role, overrule }
+    fn from(it: Reject) -> Self {
+        it.common.answer(Some(ReviewAnswer::Reject), it.records, it.reason, it.until)
+    }
+}
+
+impl From<Extend> for Answer {
+    fn from(it: Extend) -> Self {
+        it.common.answer(Some(ReviewAnswer::Extend), it.records, it.reason, it.by)
+    }
+}
+
+impl From<Permanent> for Answer {
+    fn from(it: Permanent) -> Self {
+        it.common.answer(Some(ReviewAnswer::Permanent), it.records, it.reason, None)
     }
 }
 
 impl From<Import> for Answer {
-    fn from(Import { file, reason, until, common: Common { role, overrule, sheet } }: Import) -> Self {
-        Self { verdict: None, ids: Vec::new(), file: Some(file), sheet, reason, until, role, overrule }
+    fn from(it: Import) -> Self {
+        let others = it.others.map(|others| match others {
+            Others::Approve => ReviewAnswer::Approve,
+            Others::Reject => ReviewAnswer::Reject,
+        });
+        Self {
+            others,
+            ..it.common.answer(None, Records { ids: Vec::new(), file: Some(it.file) }, it.reason, it.until)
+        }
     }
 }
 
 pub async fn execute(request: Answer, session: &Session, output: &Output) -> Result<Exit> {
     let left_alone = match request.verdict {
+        _ if !request.except.records.is_empty() || !request.except.schedules.is_empty() => {
+            "left alone, as exceptions or for their `decision`"
+        }
         Some(_) => "left alone, as their `decision` is empty or another: see `dispono review import`",
         None => "left alone, as their `decision` is empty",
     };
@@ -133,10 +244,16 @@ pub async fn execute(request: Answer, session: &Session, output: &Output) -> Res
     let answered = reviews::answer(session, request, &on_refusal, &on_event).await?;
     output.end_progress();
     let (by, counts) = (answered.actor, answered.counts);
-    let (approved, rejected) = (format!("approved by {by}"), format!("rejected by {by}"));
+    let [approved, rejected, extended, to_transfer, permanent] =
+        ["approved", "rejected", "extended", "sent to transfer", "made permanent"]
+            .map(|verb| format!("{verb} by {by}"));
     let rows = [
         (counts.approved, approved.as_str()),
         (counts.rejected, &rejected),
+        (counts.extended, &extended),
+        (counts.to_transfer, &to_transfer),
+        (counts.permanent, &permanent),
+        (counts.not_asked, "need no further approval"),
         (counts.unchanged, "had that answer already"),
         (counts.left_alone, left_alone),
         (counts.refused, "refused (above)"),

@@ -1,39 +1,39 @@
 //! A certificate of destruction. Whatever it states is in an entry that its proof file proves.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Write;
 
 use futures_util::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::annex::Annex;
+use super::certified::Certified;
+use super::series::{AllSeries, Letterhead, Summary};
 use crate::base::{Actor, Error, Id, Result};
 use crate::evidence::agreement::Agreement;
 use crate::log::proof::Prover;
 use crate::log::published::broken;
 use crate::log::search::{Logged, Search};
 use crate::log::{Event, Subject, bundles};
-use crate::policy::{Bundle, Vocabulary};
+use crate::policy::{Bundle, sha256};
 use crate::record::{Layout, field};
 use crate::store::{Query, Scan, by_id};
 
-/// Some thirty thousand printed pages.
+/// Some eight hundred printed pages.
 pub const MAX_RECORDS: usize = 100_000;
 const RECORDS_AT_ONCE: usize = 500;
-
-#[derive(Serialize)]
-struct Certified {
-    id: String,
-    number: Option<String>,
-    disposed: Value,
-    claim: Value,
-    schedules: Vec<Value>,
-}
+/// Up to this many records, the annex has all that is known of each.
+const MOST_IN_FULL: usize = 10;
 
 /// What the page says besides its records.
 #[derive(Serialize)]
 pub struct Heading<'a> {
+    #[serde(flatten)]
+    pub letterhead: Letterhead,
+    pub number: &'a str,
+    pub annex: String,
     pub database: &'a str,
     pub scope: String,
     pub proof: String,
@@ -42,6 +42,8 @@ pub struct Heading<'a> {
 
 pub struct Certificate {
     pub page: String,
+    /// As xlsx.
+    pub annex: Vec<u8>,
     pub records: usize,
     /// Where the store does not agree with the log.
     pub findings: Vec<Event>,
@@ -69,7 +71,8 @@ pub async fn issue(
 ) -> Result<Certificate> {
     let (mut records, mut vocabularies, findings) = (Vec::new(), HashMap::new(), RefCell::new(Vec::new()));
     let report = |finding| findings.borrow_mut().push(finding);
-    let mut seen = HashSet::new();
+    let (mut seen, mut series, mut annex, mut days) =
+        (HashSet::new(), AllSeries::default(), Annex::new()?, BTreeSet::new());
     let mut agreement = Agreement::new(store, layouts, &report);
     for batch in disposals.chunks(RECORDS_AT_ONCE) {
         let parsed = |it: &Logged| Logged {
@@ -117,10 +120,13 @@ pub async fn issue(
                         Bundle::vocabulary_of(bundles::unpack(store, hash).await?.path())?,
                     );
                 }
-                let schedules = schedules(&claim.entry["facts"], &vocabularies[hash]);
-                let (number, disposed, claim) =
-                    (numbers.get(&id).cloned(), disposed.entry.clone(), claim.entry.clone());
-                records.push(Certified { id: id.to_string(), number, disposed, claim, schedules });
+                let (number, entries) =
+                    (numbers.get(&id).cloned(), [disposed.entry.clone(), claim.entry.clone()]);
+                let record = Certified::new(id, number, entries, &vocabularies[hash]);
+                series.add(record.item(), &vocabularies[hash]);
+                record.add_to(&mut annex, heading.number)?;
+                days.insert(format!("{:.10}", record.done_at()));
+                records.extend((disposals.len() <= MOST_IN_FULL).then_some(record));
             }
         }
     }
@@ -134,13 +140,18 @@ pub async fn issue(
         #[serde(flatten)]
         about: Value,
         records: &'a [Certified],
+        summary: Summary,
     }
     let about = json!({
         "warnings": Vec::from_iter(findings.iter().filter_map(in_words)), "public_key": prover.public_key,
         "checkpoint": prover.seal.note, "issued_at": store.now().await?, "issued_by": actor,
+        "first_day": days.first(), "last_day": days.last(),
     });
-    let page = super::render("certificate.html", Page { heading, about, records: &records })?;
-    Ok(Certificate { page, records: records.len(), findings })
+    let page = super::render(
+        "certificate.html",
+        Page { heading, about, records: &records, summary: series.summary() },
+    )?;
+    Ok(Certificate { page, annex: annex.finish()?, records: disposals.len(), findings })
 }
 
 /// From the stubs.
@@ -152,11 +163,11 @@ async fn numbers(store: &dyn Scan, layout: Option<&Layout>, ids: &[Id]) -> Resul
     Ok(stubs.into_iter().filter_map(|(id, stub)| Some((id, field::id(&stub, path)?.to_string()))).collect())
 }
 
-fn schedules(facts: &Value, vocabulary: &Vocabulary) -> Vec<Value> {
-    let ids = facts["schedules"].as_array().map_or(std::slice::from_ref(&facts["schedule"]), Vec::as_slice);
-    let described = |id: &str| {
-        let row = vocabulary.schedules.iter().flat_map(|file| &file.rows).find(|row| row.id == id);
-        json!({ "id": id, "title": row.map(|row| &row.title), "authority": row.map(|row| &row.authority) })
-    };
-    ids.iter().filter_map(Value::as_str).map(described).collect()
+/// The day of the last disposal, and a digest of them all. The same records always get the same number.
+pub fn number_of(disposals: &[Logged]) -> String {
+    let last =
+        disposals.last().and_then(|it| serde_json::from_str::<Value>(&it.line).ok()).unwrap_or_default();
+    let digest =
+        disposals.iter().fold(String::new(), |digest, it| sha256(format!("{digest}{}", it.line).as_bytes()));
+    format!("CD-{:.8}-{:.8}", last["at"].as_str().unwrap_or_default().replace('-', ""), digest.to_uppercase())
 }

@@ -14,7 +14,7 @@ use crate::decide::survey;
 use crate::disposition;
 use crate::log::search::Search;
 use crate::log::{Decided, Event, Tally};
-use crate::policy::{Decision, Outcome};
+use crate::policy::{Decision, HOST_PREFIX, Outcome};
 use crate::schedule::Due;
 use crate::work::ReadOnlyJob;
 
@@ -116,7 +116,13 @@ impl Gathered {
             facts.as_ref().and_then(|it| it.schedule.as_deref()),
         );
         self.count(class, schedule, 1 + outcome as usize);
-        if outcome != Outcome::Dispose && facts.as_ref().is_none_or(|facts| facts.action != "permanent") {
+        let is_kept_on_purpose = facts.as_ref().is_some_and(|facts| facts.action == "permanent")
+            || decision
+                .rules
+                .iter()
+                .filter_map(|it| it.strip_prefix(HOST_PREFIX))
+                .any(|it| ["made-permanent", "extended"].contains(&it));
+        if outcome != Outcome::Dispose && (!is_kept_on_purpose || decided.past_deadline) {
             self.overdue
                 .entry((outcome, decision.rules.clone(), decision.holds.clone()))
                 .or_default()

@@ -1,13 +1,12 @@
 //! A request as a person types it, or as a row of a table has it.
 
-use std::path::Path;
-
 use jiff::ToSpan;
 use jiff::tz::TimeZone;
 
-use crate::base::table::{Row, Table};
+use crate::base::table::{Row, Table, TableFile};
 use crate::base::{Error, Id, Moment, Result, plain_text, spelt_as};
 use crate::governance::input;
+use crate::policy::Vocabulary;
 use crate::record::subject::{names_one_of, telling};
 
 const COLUMNS: [&str; 5] = ["subject", "also", "reason", "received", "deadline"];
@@ -33,7 +32,8 @@ pub struct Petition {
 }
 
 impl Typed {
-    pub fn checked(&self, zone: &TimeZone, now: Moment) -> Result<Petition> {
+    pub fn checked(&self, vocabulary: &Vocabulary, now: Moment) -> Result<Petition> {
+        let zone = &vocabulary.zone;
         let subjects = self.subjects.iter().map(|text| meanings(text)).collect::<Result<Vec<_>>>()?.concat();
         let reason = self.reason.as_deref().ok_or_else(|| {
             Error::input("there is no reason").hint("give `--reason`, or fill in the column `reason`")
@@ -42,7 +42,7 @@ impl Typed {
         check_for_the_log(&reason, &subjects)?;
         let date = |what: &str, text: &Option<String>| {
             let fault = |cause| Error::input(format!("`{what}` {cause}")).hint("write it like 2031-03-04");
-            text.as_deref().map(|text| Moment::typed(text.trim(), zone).map_err(fault)).transpose()
+            text.as_deref().map(|text| vocabulary.typed_date(text.trim()).map_err(fault)).transpose()
         };
         let received = date("received", &self.received)?.unwrap_or(now);
         let deadline = date("deadline", &self.deadline)?.unwrap_or_else(|| a_month_after(received, zone));
@@ -56,13 +56,13 @@ impl Typed {
     }
 
     /// One for each row, with its line. These stand in for empty cells.
-    pub fn for_each_row_of(&self, path: &Path, sheet: Option<&str>) -> Result<Vec<(usize, Result<Self>)>> {
-        let table = Table::open(path, sheet, &COLUMNS)?;
+    pub fn for_each_row_of(&self, file: &TableFile) -> Result<Vec<(usize, Result<Self>)>> {
+        let table = Table::open(file, &COLUMNS)?;
         let subject = Some(table.required("subject", "call the column that says who asks `subject`")?);
         let [also, reason, received, deadline] = [1, 2, 3, 4].map(|n| table.column(COLUMNS[n]));
         let (also, reason, received, deadline) = (also?, reason?, received?, deadline?);
         if table.rows.len() > MOST_ROWS {
-            return Err(Error::file(path, format!("a file may have at most {MOST_ROWS} requests"))
+            return Err(Error::file(&file.path, format!("a file may have at most {MOST_ROWS} requests"))
                 .hint("split it into smaller ones"));
         }
         let one = |row: &Row| {

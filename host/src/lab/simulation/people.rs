@@ -39,7 +39,7 @@ async fn register(site: &Site<'_>, name: &str, scope: Option<HoldScope>) {
     let (store, author) = (&*job.store, Author::new(&job.actor));
     match scope {
         Some(scope) => holds::place(store, &author, name, &[scope], "simulated").await.unwrap(),
-        None => assert!(holds::release(store, &author, name, "simulated").await.unwrap()),
+        None => assert!(holds::release(store, &author, name, None, "simulated").await.unwrap()),
     }
 }
 

@@ -16,19 +16,31 @@ const DATE: &str = "date";
 const PLATFORM: &str = "platform";
 const EVENT: &str = "event";
 const NOTHING: &str = "nothing";
+/// The field with the computed date, or null, where `due` has a deadline that comes sooner.
+const ENDS: &str = "ends";
 
 /// `None` for a record that must be found on every run, to be reported.
 pub fn of(terms: &Terms) -> Option<Document> {
-    let mut stamp = doc! { "format": FORMAT };
-    stamp.extend(match &terms.due {
-        Due::Unset => return None,
-        Due::On(_) if terms.due == terms.computed || terms.deadline.is_some() => doc! { "awaits": DATE },
-        Due::On(_) => doc! { "awaits": PLATFORM },
-        Due::Awaits(event) => doc! { "awaits": EVENT, "event": event.to_lowercase() },
-        Due::Never => doc! { "awaits": NOTHING },
+    let (mut stamp, computed) = (doc! { "format": FORMAT }, terms.computed.date());
+    // A third event is noticed only when all stamps are checked.
+    let other = terms.awaited.iter().find(|it| **it != terms.awaited[0]);
+    stamp.extend(match (&terms.due, terms.awaited.first()) {
+        (Due::Unset, _) => return None,
+        (_, Some(event)) => doc! { "awaits": EVENT, "event": either(event, other.unwrap_or(event)) },
+        _ if terms.deadline.is_some() => doc! { "awaits": DATE },
+        (Due::On(_), _) if terms.due == terms.computed => doc! { "awaits": DATE },
+        (Due::On(_), _) => doc! { "awaits": PLATFORM },
+        _ => doc! { "awaits": NOTHING },
     });
-    stamp.extend(terms.computed.date().map(|due| ("due".to_owned(), due.into())));
+    let next_look = terms.deadline.or(computed);
+    stamp.extend(next_look.map(|due| ("due".to_owned(), due.into())));
+    stamp.extend((next_look != computed).then(|| (ENDS.to_owned(), computed.into())));
     Some(stamp)
+}
+
+/// One text, since the index on events takes no list.
+fn either(one: &str, other: &str) -> String {
+    if one == other { one.to_owned() } else { format!("{}|{}", one.min(other), one.max(other)) }
 }
 
 pub fn on<'a>(layout: &Layout, document: &'a Document) -> Option<&'a Document> {
@@ -37,7 +49,7 @@ pub fn on<'a>(layout: &Layout, document: &'a Document) -> Option<&'a Document> {
 
 /// The date that a stamp has computed.
 pub fn computed(stamp: &Document) -> Option<Moment> {
-    stamp.get_datetime("due").ok().map(|due| (*due).into())
+    stamp.get(ENDS).or(stamp.get("due"))?.as_datetime().map(|due| (*due).into())
 }
 
 /// Whether a stamp lets the record wait at `now`.
@@ -76,11 +88,15 @@ impl<'a> Stamps<'a> {
         let any_stamp = Test::In([DATE, PLATFORM, EVENT, NOTHING].map(Into::into).into());
         let mut queries = vec![
             self.awaiting(DATE).and(&self.field("due"), Test::After(now).negated()),
+            self.awaiting(EVENT).and(&self.field("due"), Test::UpTo(now.into())),
             self.awaiting(PLATFORM).and(self.layout.due(), Test::After(now).negated()),
         ];
         if let Some(events) = &self.layout.events {
             for name in &schedules.events {
-                let awaiting = self.awaiting(EVENT).and_by(&self.field("event"), [name.to_lowercase()]);
+                let own = name.to_lowercase();
+                let others = schedules.awaited_beside(name).into_iter().chain([own.clone()]);
+                let awaiting =
+                    self.awaiting(EVENT).and_by(&self.field("event"), others.map(|it| either(&own, &it)));
                 // One kind at a time is what a wildcard index serves. A null is no event.
                 let arrived = |kind| awaiting.clone().and(&format!("{events}.{name}"), Test::Is(kind));
                 queries.extend([Kind::Date, Kind::Text, Kind::Number].map(arrived));
@@ -103,7 +119,8 @@ impl<'a> Stamps<'a> {
     /// When the record was due by its `old` stamp.
     pub fn was_due(old: &Document, terms: &Terms) -> Due {
         let date = match old.get_str("awaits") {
-            Ok(DATE | PLATFORM) => computed(old).max(terms.stored),
+            Ok(PLATFORM) => computed(old).max(terms.stored),
+            Ok(DATE | EVENT) => computed(old).and_then(|due| Some(due).max(terms.stored)),
             _ => None,
         };
         date.map_or(Due::Never, Due::On)

@@ -1,9 +1,9 @@
 //! The layout of the General Records Schedules of the US National Archives (NARA).
 
-use super::row::{Cells, is_among};
 use crate::base::Result;
 use crate::base::period::Unit;
 use crate::base::table::{Row, Table};
+use crate::schedule::cells::{Cells, is_among};
 
 pub const ID: &str = "GRS ID";
 pub const COLUMNS: [&str; 9] = [
@@ -32,6 +32,8 @@ fn cells([id, title, disposition, period, kind, event, longer, authority, succes
     cells.set("id", id);
     cells.set("title", title);
     cells.set("authority", authority);
+    let words = [disposition, period, kind, event].into_iter().filter(|it| !it.is_empty());
+    cells.set("wording", Vec::from_iter(words).join(" | "));
     cells.set("deadline", if is_among(longer, &["no"]) { "yes" } else { "" });
     if !is_among(successor, &["", "n/a"]) {
         cells.set("status", "superseded");
