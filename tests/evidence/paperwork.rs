@@ -108,7 +108,8 @@ fn the_signatures_stay_on_the_first_page_however_many_series_there_are() {
 fn the_report_prints_its_numbers_whole_and_no_backticks() {
     let site = Site::new();
     site.add([record("a").held(), record("b").with(ACTION, "review"), record("c").with(ACTION, "shred")]);
+    site.add((0..1200).map(|n| record(&n.to_string()).without_versions().with(DUE, days_ago(-40))));
     site.dispono("report").exits(0);
     let text = site.folder.print("report.html", "A4").concat();
-    assert!(text.contains("“shred”") && !text.contains('`'), "{text}");
+    assert!(text.contains("1,200") && text.contains("“shred”") && !text.contains('`'), "{text}");
 }
