@@ -31,10 +31,7 @@ fn it_is_approved_as_a_whole_with_exceptions_and_only_as_it_was_listed() {
     assert_eq!(site.db.find("dispono_reviews", doc! {}), []);
     let ran =
         site.by("clerk", &format!("{APPROVE} --except INV-b --except-schedule hr-1 --except free")).exits(1);
-    ran.says("1  approved")
-        .says("2  left alone")
-        .says("has changed since")
-        .says("will go although it is an exception");
+    ran.says("1  approved").says("3  left alone").says("has changed since").says("1  of those WILL GO");
     site.by("clerk", &format!("{APPROVE} --except free --except b --except staff --except changed --until 2999-01-01 --reason Wait")).says("3  rejected");
     site.run().exits(0);
     site.log().decides("free", "retain", "Wait");
@@ -92,4 +89,37 @@ fn a_rejection_that_races_the_claim_saves_the_record_or_says_that_it_is_too_late
     run.finish().exits(0);
     rejected.exits(0).says("5  rejected");
     site.assert_intact("free");
+}
+
+#[test]
+fn a_row_that_does_not_approve_its_record_never_lets_it_go_in_silence() {
+    let site = site_with_a_list("grace = \"0s\"");
+    site.by("clerk", "review approve a").exits(0);
+    site.by("clerk", &format!("{APPROVE} --except a"))
+        .exits(1)
+        .says("\"a\" is refused: it needs no further approval");
+    let sheet = fs::read_to_string(site.folder.path("destruction-list.csv")).unwrap();
+    let save = |cells: &str| {
+        let fill = |line: &str| {
+            line.replace(
+                ",,,,v1",
+                &format!(",{},v1", if line.contains("INV-free") { cells } else { "approve,," }),
+            )
+        };
+        site.folder.write("filled.csv", Vec::from_iter(sheet.lines().map(fill)).join("\n"));
+    };
+    for (cells, command) in
+        [("permanent,x,", "approve --file"), ("permanant,x,", "import"), (",Keep this,", "import")]
+    {
+        save(cells);
+        site.by("clerk", &format!("review {command} filled.csv")).exits(1).says("1  of those WILL GO");
+    }
+    save(",,");
+    site.by("clerk", "review approve --file filled.csv --except free --until 1y --reason r")
+        .exits(0)
+        .says("1  rejected");
+    site.add([record("typed")]);
+    site.by("clerk", "review permanent typed --reason r").exits(0);
+    site.run().exits(0);
+    ["free", "typed"].iter().for_each(|id| site.assert_intact(id));
 }

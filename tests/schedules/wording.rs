@@ -124,3 +124,21 @@ fn a_months_column_beside_the_years_is_read_and_a_column_of_actions_is_not_passe
         "{rows:?}"
     );
 }
+
+#[test]
+fn headings_and_rows_that_run_on_are_a_part_of_the_instruction() {
+    let folder = folder_with(
+        "All periods run from the end of the year\nNo,Series,Years after closure,Storage,Notes\n1,Cases,3,3,\n2,Deeds,6,,\n,,,,Keep if historic\n\
+         3,Logs,-1,,\n,STAFF (all periods run from leaving),,,\n4,Files,6,,\n,OTHER,,,\n5,Mail,1,,\n",
+    );
+    let flags = "--column id=No --column title=Series --column 'years=Years after closure' --column years=Storage --default action=destroy";
+    let ran = folder
+        .import(&format!("theirs.csv {flags}"))
+        .exits(1)
+        .says("theirs.csv:1: this text above the table");
+    ran.says("2  line 5 has no id").says("4  the heading on line 7");
+    let in_force = Vec::from_iter(
+        folder.imported("id,trigger,period,status").into_iter().filter(|it| it.ends_with(',')),
+    );
+    assert_eq!(in_force, ["1,closure,6 years,", "5,closure,1 year,"]);
+}

@@ -138,6 +138,19 @@ impl Moment {
 
     /// Like [`Self::parse`], and also as people and spreadsheets spell dates.
     pub fn typed(text: &str, zone: &TimeZone, order: Option<DateOrder>) -> Result<Self, String> {
+        // As in `3/31/2024 12:00:00 AM`.
+        let time = |rest: &str| {
+            ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p"]
+                .iter()
+                .find_map(|it| civil::Time::strptime(it, rest).ok())
+        };
+        if let Some((day, time)) = text.split_once(' ').and_then(|(day, rest)| Some((day, time(rest)?))) {
+            return Self::typed(
+                &format!("{}T{time}", Self::typed(day, zone, order)?.local(zone).date()),
+                zone,
+                order,
+            );
+        }
         let spelt = match (order, day_spelt(text, &DAY_FIRST), day_spelt(text, &MONTH_FIRST)) {
             (Some(DateOrder::DayFirst), Some(day), _) | (Some(DateOrder::MonthFirst), _, Some(day)) => {
                 Some(day)

@@ -1,10 +1,10 @@
 //! A review list as it comes back: the decisions on its rows, and those that are given for all of them.
 
-use super::check_code::{asks_nothing, listed_at};
+use super::check_code::listed_at;
 use super::reply::{Reply, ReviewAnswer};
 use super::review_list::{ASK_AGAIN, CHECK, COLLECTION, DECISION, ID, NUMBER, REASON, SCHEDULE};
 use crate::base::calendar::Calendar;
-use crate::base::names::{folded, letters};
+use crate::base::names::{folded, letters, nearly_same};
 use crate::base::period::Period;
 use crate::base::table::{self, Row, Table, TableFile};
 use crate::base::{Error, Id, Moment, Result};
@@ -19,6 +19,8 @@ pub struct Given {
     pub reason: Option<String>,
     pub until: Option<Moment>,
     pub except: Exceptions,
+    /// Whether an id needs its collection before it.
+    pub names_collections: bool,
 }
 
 /// The rows to which the answer for the whole list does not apply.
@@ -36,6 +38,8 @@ pub struct List {
     pub bad_rows: Vec<(usize, String, Error)>,
     /// The rows with no decision or with another than the given one, and the exceptions.
     pub left_alone: u64,
+    /// The rows whose records someone seems to want kept, but that get no answer: each with its line and its id.
+    pub objections: Vec<(usize, String)>,
 }
 
 struct Sheet<'a> {
@@ -48,6 +52,8 @@ struct Sheet<'a> {
     reasons: Option<usize>,
     dates: Option<usize>,
     collections: Option<usize>,
+    /// Columns that someone has added for their comments.
+    remarks: Vec<usize>,
 }
 
 pub fn read(file: &TableFile, given: &Given, vocabulary: &Vocabulary) -> Result<List> {
@@ -63,10 +69,27 @@ pub fn read(file: &TableFile, given: &Given, vocabulary: &Vocabulary) -> Result<
         return Err(Error::file(&file.path, "a workbook can hide rows, so it is not approved as a whole")
             .hint(format!("fill in its column `{DECISION}`, or save it as CSV")));
     }
-    let sheet = Sheet { table, given, vocabulary, ids, checks, decisions, reasons, dates, collections };
+    let is_for_remarks = |at: &usize| {
+        ["comment", "note", "remark", "objection"].iter().any(|it| nearly_same(table.header.cell(*at), it))
+    };
+    let remarks = (0..table.header.cells.len()).filter(is_for_remarks).collect();
+    let sheet =
+        Sheet { table, given, vocabulary, ids, checks, decisions, reasons, dates, collections, remarks };
     let mut list = List::default();
     for (row, is_excepted) in sheet.table.rows.iter().zip(sheet.exceptions()?) {
-        match sheet.reply(row, for_the_rest, is_excepted) {
+        let reply = sheet.reply(row, for_the_rest, is_excepted);
+        let is_approved = verdict(row.cell(decisions)).is_ok_and(|it| it == Some(ReviewAnswer::Approve));
+        let has_words =
+            !is_approved && [Some(decisions), reasons, dates].iter().any(|it| !row.under(*it).is_empty());
+        let is_left_out_of_an_approval =
+            is_excepted && !for_the_rest.or(given.verdict).is_some_and(ReviewAnswer::keeps);
+        if reply.as_ref().map_or(true, |it| it.is_none() && (has_words || is_left_out_of_an_approval)) {
+            let id = row.cell(ids);
+            let named =
+                collections.filter(|_| given.names_collections).map(|at| format!("{}/{id}", row.cell(at)));
+            list.objections.push((row.line, named.unwrap_or(id.to_owned())));
+        }
+        match reply {
             Ok(Some(reply)) => list.replies.push(reply),
             Ok(None) => list.left_alone += 1,
             Err(cause) => list.bad_rows.push((row.line, row.cell(ids).to_owned(), cause)),
@@ -84,18 +107,14 @@ impl Sheet<'_> {
     ) -> Result<Option<Reply>> {
         self.table.check_width(row)?;
         let (own, given) = (verdict(row.cell(self.decisions))?, self.given);
-        let Some(mut verdict) = own.or(for_the_rest) else { return Ok(None) };
+        let Some(mut verdict) = own.or(for_the_rest).or(given.verdict.filter(|_| is_excepted)) else {
+            return Ok(None);
+        };
         let is_wanted = given.verdict.is_none_or(|it| it == verdict);
-        let is_going = asks_nothing(row.cell(self.checks));
+
         if is_excepted && is_wanted {
             verdict = match (verdict.keeps(), given.until) {
                 (false, Some(_)) => ReviewAnswer::Reject,
-                (false, None) if is_going => {
-                    return Err(Error::input(
-                        "it needs no approval, so it will go although it is an exception",
-                    )
-                    .hint("add `--until DATE` and `--reason`, to reject the exceptions"));
-                }
                 _ => return Ok(None),
             };
         }
@@ -105,9 +124,13 @@ impl Sheet<'_> {
                 .hint("export the list again"));
         }
         let filled = |column| Some(row.under(column)).filter(|cell| !cell.is_empty());
-        if own.is_none() && !verdict.keeps() && filled(self.reasons).is_some() {
+        let remarks = [self.reasons, self.dates].into_iter().flatten().chain(self.remarks.iter().copied());
+        if let Some(at) =
+            { remarks }.find(|at| !row.cell(*at).is_empty()).filter(|_| own.is_none() && !verdict.keeps())
+        {
+            let heading = self.table.header.cell(at);
             return Err(Error::input(format!(
-                "it has a `{REASON}`, which may be an objection, but no `{DECISION}`"
+                "it has a `{heading}`, which may be an objection, but no `{DECISION}`"
             )));
         }
         let reason = filled(self.reasons).map(super::reason).transpose()?.or(given.reason.clone());
@@ -137,6 +160,7 @@ impl Sheet<'_> {
             return Ok(all);
         }
         let (numbers, series) = (self.table.column(NUMBER)?, self.table.column(SCHEDULE)?);
+        let classes = self.table.column("class")?;
         let ids = Vec::from_iter(rows.iter().map(|row| Id::readings(row.cell(self.ids)).into_iter().next()));
         let mut except = |what: &str, text: &str, is_meant: &dyn Fn(usize, &Row) -> bool| {
             let meant =
@@ -160,7 +184,9 @@ impl Sheet<'_> {
         }
         for id in schedules {
             let is_under = |cell: &str| cell.split(", ").chain([cell]).any(|it| folded(it) == folded(id));
-            except("schedule", id, &|_, row| is_under(row.under(series)))?;
+            except("schedule", id, &|_, row| {
+                is_under(Some(row.under(series)).filter(|it| !it.is_empty()).unwrap_or(row.under(classes)))
+            })?;
         }
         Ok(all)
     }
@@ -183,7 +209,7 @@ fn verdict(cell: &str) -> Result<Option<ReviewAnswer>> {
     }))
 }
 
-/// A date, or a period from the start of tomorrow, so that a list gives the same date all day.
+/// A date, or a period from the end of today, so that a list gives the same date all day.
 pub fn ask_again(typed: &str, vocabulary: &Vocabulary) -> Result<Moment> {
     let after_today = |period| {
         let (zone, tomorrow) =

@@ -4,9 +4,12 @@ use futures_util::TryStreamExt;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::base::Result;
+use crate::base::{Id, Result};
 use crate::log::search::Search;
 use crate::store::Scan;
+
+/// `log show` has them all.
+const MOST_IDS: usize = 12;
 
 /// What one command did to one hold. The serialised form is part of `--json`.
 #[derive(Default, Serialize)]
@@ -21,6 +24,8 @@ pub struct Act {
     pub parents: u64,
     pub conditions: Vec<String>,
     pub run: String,
+    /// Those of its first records, dossiers and parents.
+    pub ids: Vec<Id>,
 }
 
 /// By name, then oldest first. With a `name`, only those of that hold.
@@ -49,6 +54,8 @@ pub async fn acts(store: &dyn Scan, name: Option<&str>) -> Result<Vec<Act>> {
             all.len() - 1
         });
         let act = &mut all[at];
+        let id = ["id", "dossier", "parent"].iter().find_map(|it| Id::from_json(entry.get(it)?));
+        act.ids.extend(id.filter(|_| act.ids.len() < MOST_IDS));
         act.records += u64::from(entry.get("id").is_some());
         act.dossiers += u64::from(entry.get("dossier").is_some());
         act.parents += u64::from(entry.get("parent").is_some());

@@ -1,11 +1,12 @@
 //! Recording reviewers' approvals and rejections.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-use super::reply::Reply;
+use super::reply::{Reply, ReviewAnswer};
 use super::reply_check::{self, Options};
 use crate::base::{Error, Id, Result, is_off};
-use crate::decide::{self, Purpose};
+use crate::decide::{self, Case, Purpose};
 use crate::ledger::lookup::{self, Found};
 use crate::ledger::{Stage, dispositions, fences, identity, reviews};
 use crate::store::{self, Committed, StoreResult, Transaction, ids_of};
@@ -79,10 +80,14 @@ pub async fn record(
             let work = async |tx: &dyn Transaction| {
                 write(editor.view_in(tx, layout), tx, ids, &replies, options).await
             };
-            // A record that needs no approval has no row of answers, whose deletion would fence its claim.
-            if replies.iter().any(|reply| reply.stops_what_would_go())
-                && !is_off("the fence of a list's rejection")
-            {
+
+            let stopped = Vec::from_iter(
+                ids.iter()
+                    .zip(&replies)
+                    .filter(|it| it.1.verdict != ReviewAnswer::Approve)
+                    .map(|it| it.0.clone()),
+            );
+            if cases_of(editor.view(layout), &stopped).await?.0.iter().any(lacks_a_fence) {
                 return fences::ahead_of_all_batches(&*editor.job.store, work).await;
             }
             store::attempt(&*editor.job.store, work).await.map(Committed::into_inner)
@@ -111,6 +116,46 @@ pub async fn record(
     Ok(())
 }
 
+/// For each of `texts`, whether it names a record that the next run would take.
+pub async fn going_among(editor: &Editor<'_>, texts: &[&str]) -> Result<Vec<bool>> {
+    let all = lookup::matches(&*editor.job.store, &editor.job.layouts, texts).await?;
+    let going = RefCell::new(HashSet::new());
+    for (position, layout) in editor.job.layouts.iter().enumerate() {
+        let ids = HashSet::<Id>::from_iter(
+            all.iter().flatten().filter(|it| it.0 == position).map(|it| it.1.clone()),
+        );
+        let look = async |ids: &[Id]| {
+            Ok(Case::ids(cases_of(editor.view(layout), ids).await?.0.iter().filter(|it| it.goes())))
+        };
+        batch::run(editor, ids_of(ids), look, async |settled| {
+            if let Settled::Done(ids) = settled {
+                going.borrow_mut().extend(ids.into_iter().map(|id| (position, id)));
+            }
+            Ok(())
+        })
+        .await?;
+    }
+    Ok(all.iter().map(|found| !found.is_disjoint(&going.borrow())).collect())
+}
+
+/// Those of `ids` that are due or marked. Also returns those that have a disposition record.
+pub async fn cases_of(view: View<'_>, ids: &[Id]) -> StoreResult<(Vec<Case>, HashSet<Id>)> {
+    if ids.is_empty() {
+        return Ok(Default::default());
+    }
+    let dispositions = dispositions::latest(view.reader, view.layout, ids).await?;
+    let marks =
+        Vec::from_iter(dispositions.values().filter(|it| it.stage == Stage::Marked).map(|it| it.key.clone()));
+    let mut cases = decide::unmarked(view, ids, Purpose::Review).await?;
+    cases.extend(decide::marked(view, &marks, Purpose::Review).await?);
+    Ok((cases, dispositions.into_keys().collect()))
+}
+
+/// A claim deletes the record's row of answers, and so conflicts with a late one. This record has no such row.
+fn lacks_a_fence(case: &Case) -> bool {
+    case.goes() && case.answers.is_none() && !is_off("the fence of a list's rejection")
+}
+
 /// `replies` are about `ids`, in their order.
 async fn write<'a>(
     view: View<'_>,
@@ -119,18 +164,14 @@ async fn write<'a>(
     replies: &[&'a Reply],
     options: &Options,
 ) -> StoreResult<(Journal, Vec<(&'a Reply, AnswerResult)>)> {
-    let (layout, dispositions) = (view.layout, dispositions::latest(tx, view.layout, ids).await?);
-    let marks =
-        Vec::from_iter(dispositions.values().filter(|it| it.stage == Stage::Marked).map(|it| it.key.clone()));
-    let unmarked = decide::unmarked(view, ids, Purpose::Review).await?;
-    let marked = decide::marked(view, &marks, Purpose::Review).await?;
-    let cases: HashMap<_, _> = unmarked.iter().chain(&marked).map(|case| (&case.id, case)).collect();
+    let (layout, (cases, under_way)) = (view.layout, cases_of(view, ids).await?);
+    let cases: HashMap<_, _> = cases.iter().map(|case| (&case.id, case)).collect();
 
     let (mut journal, mut rows, mut results) = (Journal::default(), Vec::new(), Vec::new());
     for (id, &reply) in ids.iter().zip(replies) {
         let answered = match cases.get(id) {
             Some(case) => reply_check::answer(&view, layout, case, reply, options),
-            None if dispositions.contains_key(id) => {
+            None if under_way.contains(id) => {
                 Err(Error::input("it is too late: the record is past its claim"))
             }
             None => Err(Error::input("it does not await approval: it is not due, or is no candidate")),
@@ -145,6 +186,9 @@ async fn write<'a>(
             Err(cause) => AnswerResult::Refused(cause),
         };
         results.push((reply, result));
+    }
+    if rows.iter().any(|(id, _)| lacks_a_fence(cases[id])) {
+        fences::write_all(tx).await?;
     }
     reviews::put(tx, layout, &rows).await?;
     Ok((journal.written(&view, tx).await?, results))

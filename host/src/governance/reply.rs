@@ -33,10 +33,6 @@ impl Reply {
     pub fn is_listed_as_going(&self) -> bool {
         self.check.as_deref().is_some_and(check_code::asks_nothing)
     }
-
-    pub fn stops_what_would_go(&self) -> bool {
-        self.is_listed_as_going() && self.verdict != ReviewAnswer::Approve
-    }
 }
 
 impl ReviewAnswer {

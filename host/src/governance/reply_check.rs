@@ -118,11 +118,12 @@ impl Review<'_> {
             ))
             .hint("a transfer needs an `[archive]` in the config, and a rule that permits it"));
         }
-        let approved = if self.reply.is_listed_as_going() && self.case.goes() {
-            None
-        } else {
-            self.add_approval(answers)?
-        };
+        let approved =
+            if self.case.goes() && (self.reply.is_listed_as_going() || self.case.questions.is_empty()) {
+                None
+            } else {
+                self.add_approval(answers)?
+            };
         if answers.transfer.is_some() {
             return Ok(approved);
         }
@@ -218,7 +219,7 @@ impl Review<'_> {
         let approved = approved.filter(|_| {
             self.reply.check.is_none() || self.case.questions.is_empty() || self.reply.is_listed_as_going()
         });
-        // Whoever is given a destruction list can stop any record on it, even one that no rule asks them about.
+        // Anyone who has a role can stop a record that would go, even if no rule asks them about it.
         let own = Vec::from_iter(
             self.context
                 .job
@@ -230,7 +231,7 @@ impl Review<'_> {
             .iter()
             .find(|it| same_role(it, REVIEWER))
             .or(own.first())
-            .filter(|_| self.reply.is_listed_as_going());
+            .filter(|_| self.case.goes() || self.reply.is_listed_as_going());
         match self.own_questions() {
             Ok(own) => Ok(own[0].role.clone()),
             Err(cause) => approved.cloned().or(any.map(ToString::to_string)).ok_or(cause),
@@ -258,6 +259,15 @@ impl Review<'_> {
                 is_off("a row that has changed") || check_code::has_shown(check, question)
             })
         });
+        let standing = self
+            .case
+            .answers
+            .iter()
+            .flat_map(|it| &it.rejections)
+            .find(|it| self.stands(it) && it.kind != Keeping::Rejected);
+        if let Some(rejection) = standing.filter(|_| own.is_empty()) {
+            return Err(still_rejected(rejection));
+        }
         if own.is_empty() {
             return Err(Error::input(
                 "the record, or what is asked about it, has changed since the list was made",

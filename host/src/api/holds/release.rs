@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::scope::{Change, Scope};
 use crate::api::session::{Session, open_store};
-use crate::base::{Error, Result};
+use crate::base::{Error, Id, Result};
 use crate::governance::{self, holds, platform_holds};
 use crate::ledger;
 use crate::log::Author;
@@ -16,6 +16,8 @@ pub struct Released {
     pub change: Change,
     /// How many records, dossiers, parents and conditions the hold still names.
     pub left: u64,
+    /// The records, dossiers and parents that were released, where that was not the whole hold.
+    pub ids: Vec<Id>,
 }
 
 /// An empty `part` stands for the whole hold.
@@ -40,8 +42,9 @@ pub async fn release(session: &Session, name: &str, part: &Scope, reason: &str) 
             false => None,
         };
         if holds::release(&*store, &author, &name, only.as_deref(), &reason).await? {
+            let ids = only.iter().flatten().filter_map(|it| Some(it.row()?.1.clone())).collect();
             let left = if is_in_part { size().await? } else { 0 };
-            return Ok(Released { change: Change { hold: name, actor: author.actor }, left });
+            return Ok(Released { change: Change { hold: name, actor: author.actor }, left, ids });
         }
         let mut is_the_platforms = false;
         platform_holds::each(&*store, &config.layouts, |other, _| is_the_platforms |= other == name).await?;

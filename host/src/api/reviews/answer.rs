@@ -54,6 +54,8 @@ pub struct Counts {
     /// The rows whose decision is empty, or is not the request's.
     pub left_alone: u64,
     pub refused: u64,
+    /// Those left alone or refused that someone seems to want kept, and that the next run takes.
+    pub will_go: u64,
 }
 
 impl Counts {
@@ -69,7 +71,7 @@ impl Counts {
     }
 
     pub fn needs_a_person(&self) -> bool {
-        self.refused > 0 || self.answers() + self.left_alone == 0
+        self.refused + self.will_go > 0 || self.answers() + self.left_alone == 0
     }
 }
 
@@ -87,7 +89,8 @@ pub async fn answer(
         let options = Options { role: request.role.clone(), overrule: request.overrule };
         options.check(&editor)?;
         session.progress(|| "finding the records".into());
-        let List { replies, bad_rows, left_alone } = request.list(&job.bundle.vocabulary)?;
+        let List { replies, bad_rows, left_alone, objections } =
+            request.list(&job.bundle.vocabulary, job.layouts.len() > 1)?;
         let in_doubt: Vec<&str> = bad_rows.iter().map(|(_, id, _)| id.as_str()).collect();
         let (resolved, mut settled) = replies::resolve(&job, &replies, &in_doubt).await?;
         settled.sort_by_key(|(reply, _)| reply.line);
@@ -122,13 +125,27 @@ pub async fn answer(
         };
         settled.into_iter().for_each(|(reply, result)| report(reply, result));
         replies::record(&editor, &resolved, &options, &report).await?;
+        let texts = Vec::from_iter(objections.iter().map(|(_, id)| id.as_str()));
+        for ((line, id), _) in
+            objections.iter().zip(replies::going_among(&editor, &texts).await?).filter(|it| it.1)
+        {
+            let cause = Error::input(
+                "it needs no further approval, so the next run takes it although this row does not approve it",
+            );
+            on_refusal(
+                Some(*line),
+                id,
+                &cause.hint("reject it: by `review import`, or for an exception by `--until` and `--reason`"),
+            );
+            counts.borrow_mut().will_go += 1;
+        }
         Ok(Answered { actor: job.actor.clone(), counts: counts.take() })
     };
     session.seal_after(work).await
 }
 
 impl Answer {
-    fn list(&self, vocabulary: &Vocabulary) -> Result<List> {
+    fn list(&self, vocabulary: &Vocabulary, names_collections: bool) -> Result<List> {
         let reason = self.reason.as_deref().map(governance::reason).transpose()?;
         let until = self.until.as_ref().map(|date| filled_list::ask_again(date, vocabulary)).transpose()?;
         if let Some(file) = &self.file {
@@ -138,6 +155,7 @@ impl Answer {
                 reason,
                 until,
                 except: self.except.clone(),
+                names_collections,
             };
             return filled_list::read(file, &given, vocabulary);
         }

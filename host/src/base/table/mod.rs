@@ -19,6 +19,8 @@ use super::source::Source;
 
 pub struct Table {
     pub header: Row,
+    /// What stands before the header, such as a title.
+    pub above: Vec<Row>,
     /// Empty rows are left out.
     pub rows: Vec<Row>,
     source: Source,
@@ -74,8 +76,9 @@ impl Table {
                 Error::input(format!("this row looks like a header, and so does line {}", header.line));
             return Err(source.on_line(rival.line, None, error.hint("make it one table, with one header")));
         }
+        let above = rows[..position].to_vec();
         rows.retain(|row| row.line > header.line && row.cells != header.cells);
-        Ok(Self { header, rows, source })
+        Ok(Self { header, above, rows, source })
     }
 
     pub fn column(&self, name: &str) -> Result<Option<usize>> {

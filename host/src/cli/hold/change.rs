@@ -7,9 +7,10 @@ use clap::{ArgGroup, Args};
 use serde_json::json;
 
 use super::look::{print_coverage, print_member};
-use crate::api::holds::{self, Change, Member, Placed, Scope};
+use crate::api::holds::{self, Change, Cover, Member, Placed, Scope};
 use crate::api::{Event, Exit, Observer, Session};
 use crate::base::{Error, Result};
+use crate::cli::describe;
 use crate::cli::output::Output;
 use crate::cli::table::TableFlags;
 
@@ -115,8 +116,9 @@ impl Place {
 }
 
 async fn preview(hold: (&str, &Scope), most_shown: u64, session: &Session, output: &Output) -> Result<Exit> {
-    let seen = Cell::new(0);
+    let (seen, is_too_late) = (Cell::new(0), Cell::new(false));
     let on_member = |member: Member| {
+        is_too_late.update(|any| any || member.is_named && member.cover == Cover::TooLate);
         if seen.replace(seen.get() + 1) < most_shown {
             print_member(output, &member, "would be held");
         }
@@ -128,7 +130,7 @@ async fn preview(hold: (&str, &Scope), most_shown: u64, session: &Session, outpu
     print_coverage(output, &coverage, (coverage.marked, "are marked for destruction, and would be restored"));
     output.say("This is a preview: nothing is held until you place it without `--dry-run`.");
     output.data("preview", coverage);
-    Ok(Exit::done(needs_a_person))
+    Ok(Exit::done(needs_a_person || is_too_late.get()))
 }
 
 impl Release {
@@ -142,6 +144,7 @@ impl Release {
                  records: see `dispono hold show`."
             ),
         });
+        output.lines(describe::some_of(&format!("Released, {} in all", released.ids.len()), &released.ids));
         output.data("released", released);
         Ok(Exit::Done)
     }

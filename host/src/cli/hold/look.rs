@@ -73,13 +73,14 @@ pub async fn history(History { name }: History, session: &Session, output: &Outp
     output.end_progress();
     for holds::History { hold, is_in_force, acts } in &all {
         output.say(format!("{hold}  ({})", if *is_in_force { "in force" } else { "released" }));
-        for Act { is_a_release, at, actor, reason, records, dossiers, parents, conditions, .. } in acts {
+        for Act { is_a_release, at, actor, reason, records, dossiers, parents, conditions, ids, .. } in acts {
             let (verb, by) = (if *is_a_release { "released" } else { "placed" }, Actor::deserialize(actor));
             let by = by.map(|actor| format!(" by {actor}")).unwrap_or_default();
             output.say(format!(
                 "  {at:.19}Z  {verb:<8}  {}{by}: {reason}",
                 named([*records, *dossiers, *parents], conditions)
             ));
+            output.lines(describe::some_of("      Among them", ids));
         }
         output.data("hold_history", json!({ "hold": hold, "in_force": is_in_force, "acts": acts }));
     }

@@ -257,6 +257,7 @@ pub async fn execute(request: Answer, session: &Session, output: &Output) -> Res
         (counts.unchanged, "had that answer already"),
         (counts.left_alone, left_alone),
         (counts.refused, "refused (above)"),
+        (counts.will_go, "of those WILL GO in the next run (above)"),
     ];
     output.lines(describe::counted(&rows, "The list has no rows."));
     if counts.answers() == 0 {

@@ -12,6 +12,7 @@ use crate::base::table::{Table, TableFile};
 use crate::schedule::cells::{COLUMNS, Cells};
 use crate::schedule::row::{Schedule, Status, list};
 use crate::schedule::timing::{CLOCK_COLUMNS, Clock};
+use crate::schedule::wording::split;
 
 /// Starts the `reading` of a row whose period or action a person has changed.
 pub const BY_HAND: &str = "Set by hand. ";
@@ -129,7 +130,13 @@ fn keep_what_was_filled_in(old: &Cells, new: &mut Cells, own_classes: Vec<String
             if all == list(old.get("classes")) { old.get("classes").to_owned() } else { all.join(", ") },
         );
     }
-    let is_same = old.get("wording") == new.get("wording");
+    // Letter case and punctuation do not make them other words.
+    let words = |cells: &Cells| {
+        Vec::from_iter(
+            split(cells.get("wording")).into_iter().map(|it| it.text).filter(|it| !",;.:|".contains(it)),
+        )
+    };
+    let is_same = words(old) == words(new);
     let filled =
         ["approval", "notes"].into_iter().chain(["authority", "deadline"].into_iter().filter(|_| is_same));
     for column in Vec::from_iter(filled.filter(|column| new.get(column).is_empty())) {
@@ -196,6 +203,7 @@ impl Comparison {
             Some(cells) if change == ChangeKind::Reworded => {
                 format!("{}: {}", cells.get("title"), cells.get("wording"))
             }
+            Some(cells) if is_set_by_hand(cells) => format!("{BY_HAND}{}", sentence(cells)),
             _ => cells.map(sentence).unwrap_or_default(),
         };
         self.replaces_something |= change != ChangeKind::Settled;

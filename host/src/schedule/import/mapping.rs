@@ -98,7 +98,9 @@ impl Mapping {
         let is_in_other_columns = |name: &str| match name {
             "period" => has(&["instruction", "years", "months", "days"]),
             "trigger" | "action" => {
-                has(&["instruction", "period"]) || FURTHER.iter().any(|it| !self.named(it).is_empty())
+                has(&["instruction", "period"])
+                    || FURTHER.iter().any(|it| !self.named(it).is_empty())
+                    || !self.defaults.is_empty()
             }
             _ => false,
         };
@@ -154,7 +156,7 @@ impl Columns {
 
     /// The row's cells under `name` that say anything.
     pub fn texts<'a>(&self, name: &str, row: &'a Row) -> impl Iterator<Item = &'a str> {
-        self.positions(name).map(|at| row.cell(at)).filter(|text| !is_among(text, &[""]))
+        self.positions(name).map(|at| row.cell(at)).filter(|text| !is_among(text, &["", "n/a"]))
     }
 
     /// The row's cells as they stand, with all that its instruction says under `wording`.

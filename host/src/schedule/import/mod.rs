@@ -3,6 +3,7 @@
 mod edition;
 mod mapping;
 mod nara;
+mod neighbours;
 mod other_columns;
 mod reader;
 
@@ -18,8 +19,8 @@ pub use mapping::Mapping;
 
 use super::cells::{COLUMNS, Cells};
 use super::row::{Action, Schedule, Status};
-use super::wording::{Unread, is_a_footnote_sign, key, split};
-use crate::base::names::{folded, same_name};
+use super::wording::{Unread, is_a_footnote_sign, key, remarks, split};
+use crate::base::names::same_name;
 use crate::base::table::{self, Table, TableFile};
 use crate::base::{Error, Result};
 use reader::{Read, Reader};
@@ -90,7 +91,15 @@ pub fn import(
         table.check_width(row)?;
         table.check_id(row, id_column)?;
     }
-    doubt_the_ids(&table, &mut all);
+    neighbours::add_doubts(&table, &mut all);
+    for row in table.above.iter().filter(|row| remarks::may_set_a_rule(&row.cells.join(" "))) {
+        let error = Error::input("this text above the table may set a rule, and was not read");
+        imported.warnings.push(table.at(
+            row,
+            None,
+            error.hint("give what it says of all rows with `--default`"),
+        ));
+    }
     let mut rows = Vec::from_iter(all.iter_mut().map(settled));
     let is_itself = same_file(&file.path, target.path);
     if target.path.exists() {
@@ -203,23 +212,6 @@ impl Imported {
                     BTreeSet::from_iter(cells.get("wording").nfc().filter(|c| is_a_footnote_sign(*c)));
                 signs.into_iter().for_each(|sign| *self.footnotes.entry(sign).or_default() += 1);
             }
-        }
-    }
-}
-
-/// A record that names such an id could mean either row.
-fn doubt_the_ids(table: &Table, all: &mut [Read]) {
-    let mut lines = HashMap::<_, Vec<_>>::new();
-    all.iter()
-        .zip(&table.rows)
-        .for_each(|(read, row)| lines.entry(folded(read.cells.get("id"))).or_default().push(row.line));
-    for (read, row) in all.iter_mut().zip(&table.rows).filter(|(read, _)| !read.cells.get("id").is_empty()) {
-        let id = read.cells.get("id");
-        let is_a_number = |part: &&str| part.starts_with(char::is_numeric) && part.contains('.');
-        if let Some(other) = lines[&folded(id)].iter().find(|line| **line != row.line) {
-            read.doubts.push(Unread::because(format!("the id `{id}` is on line {other} too")));
-        } else if id.split_whitespace().filter(is_a_number).count() > 1 {
-            read.doubts.push(Unread::because(format!("`{id}` may be two ids, whose rows have run together")));
         }
     }
 }

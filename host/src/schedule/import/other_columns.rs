@@ -9,9 +9,9 @@ use crate::schedule::wording::{self, Cursor, Role, WordingTable, split};
 const OF_REMARKS: &str =
     "remarks|remark|notes|note|comments|comment|caution|exceptions|exception|special instructions";
 const OF_A_PERIOD: &str = "years|yrs|yr|months|month|mos|mths|weeks|days|retention|period|retain|keep|trigger|event|cutoff|\
-    cut off|starts|storage|inactive|total";
+    cut off|starts|storage|inactive|total|from|until";
 const OF_AN_ACTION: &str = "action|disposition|disposal|destroy|destruction|archival|archive|archives|permanent|transfer|\
-    appraisal|historical";
+    appraisal|historical|perm|fate|hold";
 /// `Disposition Authority` and `Retention Schedule No.` are about neither.
 const OF_SOMETHING_ELSE: &str =
     "authority|citation|citations|basis|reference|no|number|id|title|name|date|owner|officer|url|link";
@@ -51,6 +51,11 @@ pub fn looks(table: &Table, column: usize, has_bare_numbers: bool) -> Looks {
         }
         _ if are_mostly(&|cell| meaning(cell).action.is_some()) || is_named(OF_AN_ACTION) => {
             Looks::LikeAnAction
+        }
+        _ if is_named("code")
+            && are_mostly(&|cell| cell.len() <= 3 && cell.chars().all(char::is_alphabetic)) =>
+        {
+            Looks::LikeAPeriod
         }
         _ if is_named(OF_A_PERIOD)
             || are_counts && !heading.has(OF_SOMETHING_ELSE) && !heading.has("page") =>

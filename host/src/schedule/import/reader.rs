@@ -29,6 +29,8 @@ pub struct Read {
     pub doubts: Vec<Unread>,
     /// Nothing says from when it counts, so that is its creation.
     pub has_no_start: bool,
+    /// As the heading of a section is.
+    pub is_without_an_instruction: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -58,6 +60,10 @@ impl<'a> Reader<'a> {
         let mut read = Read { cells: self.mapping.in_our_words(own.clone()), ..Read::default() };
         if Schedule::parse(&read.cells).is_ok_and(|it| it.status != Status::Active) {
             return read;
+        }
+        if own.get("wording").is_empty() && self.mapping.default_for("period").is_none() {
+            read.doubts.push(Unread::because("it has no instruction"));
+            return Read { is_without_an_instruction: true, ..read };
         }
         let (meaning, remarks) = self.meaning(row, &own, &mut read.doubts);
         let is_understood = read.doubts.is_empty();
@@ -89,7 +95,7 @@ impl<'a> Reader<'a> {
     fn meaning<'r>(&self, row: &'r Row, own: &Cells, doubts: &mut Vec<Unread>) -> (Meaning, Vec<&'r str>) {
         let (mut parts, mut remarks) = (Vec::new(), Vec::new());
         let unit = self.columns.texts("unit", row).next();
-        let mut counts = Vec::new();
+        let (mut counts, mut stages) = (Vec::new(), Vec::new());
         for (name, role) in [
             ("trigger", Role::Trigger),
             ("instruction", Role::Period),
@@ -115,6 +121,7 @@ impl<'a> Reader<'a> {
                     (text, None) if role == Role::Period && text.parse::<u32>().is_ok() => counts.push(
                         self.one(&self.mapping.unit.map_or(text.into(), |unit| unit.in_words(text)), role),
                     ),
+                    (text, _) if name == "instruction" => stages.push(self.one(text, role)),
                     (text, _) => parts.push(self.one(text, role)),
                 }
             }
@@ -123,20 +130,38 @@ impl<'a> Reader<'a> {
             parts.push(self.one(unit, Role::Period));
         }
         for name in ["years", "months", "days"] {
-            for text in self.columns.texts(name, row).filter(|it| !is_among(it, &["n/a"])) {
+            let mut same_unit = Vec::new();
+            for text in self.columns.texts(name, row) {
                 let is_a_count = text.ends_with(char::is_numeric);
-                counts.push(
+                same_unit.push(
                     self.one(&if is_a_count { format!("{text} {name}") } else { text.into() }, Role::Period),
                 );
             }
+            counts.push(added_up(same_unit));
         }
-        parts.extend(self.cutoff(own));
+        parts.extend(self.cutoff(own).into_iter().chain([added_up(stages)]));
         let mut known = |all: Vec<Result<Meaning, Unread>>| {
             Vec::from_iter(all.into_iter().filter_map(|it| it.map_err(|doubt| doubts.push(doubt)).ok()))
         };
         let (parts, counts) = (known(parts), known(counts));
         let whole = summed(counts).and_then(|sum| parts.into_iter().try_fold(sum, Meaning::and));
+        let whole = whole.and_then(|it| self.under_its_headings(row, it));
         (whole.map_err(|doubt| doubts.push(doubt)).unwrap_or_default(), remarks)
+    }
+
+    /// A heading such as `Years after termination` is a part of each instruction below it.
+    fn under_its_headings(&self, row: &Row, mut meaning: Meaning) -> Result<Meaning, Unread> {
+        let columns = ["instruction", "period", "years", "months", "days"]
+            .into_iter()
+            .flat_map(|it| self.columns.positions(it));
+        for heading in columns.filter(|at| says_something(row.cell(*at))).map(|at| self.table.header.cell(at))
+        {
+            let own = wording::read_heading(heading, self.wording, meaning.action.is_some());
+            if meaning.action != Some(Action::Permanent) && !meaning.first.has_a_start {
+                meaning = meaning.and(own?)?;
+            }
+        }
+        Ok(meaning)
     }
 
     fn one(&self, text: &str, role: Role) -> Result<Meaning, Unread> {
@@ -293,7 +318,13 @@ fn summed(parts: Vec<Meaning>) -> Result<Meaning, Unread> {
     if is_repeated {
         return Err(Unread::because("two of its columns have the same period, which may or may not add up"));
     }
-    let period = periods.into_iter().reduce(std::ops::Add::add);
+    added_up(parts.into_iter().map(Ok).collect())
+}
+
+/// Columns of one kind, such as the years in the office and in storage.
+fn added_up(parts: Vec<Result<Meaning, Unread>>) -> Result<Meaning, Unread> {
+    let parts = parts.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let period = parts.iter().filter_map(|it| it.first.period).reduce(std::ops::Add::add);
     let rest = |part: Meaning| Meaning { first: PartialClock { period, ..part.first }, ..part };
     parts.into_iter().map(rest).try_fold(Meaning::default(), Meaning::and)
 }

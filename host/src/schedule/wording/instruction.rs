@@ -13,11 +13,12 @@ use crate::schedule::timing::{Trigger, Whichever};
 const MOST_WORDS: usize = 120;
 
 const PERMANENT: &str = "permanent|permanently|perm|forever|for ever|never destroy|permanent retention|\
-    permanent record|permanent records|permanent preservation";
+    permanent record|permanent records|permanent preservation|in perpetuity|as state archives|as national archives|\
+    required as state archives";
 const ABOUT_PERMANENCE: &str = "archives|archive|archival|in archives|in the archives|state archives|in state archives|\
     in the state archives|∞";
-const DESTRUCTION: &str =
-    "destruction|shredding|deletion|disposal|destroyed|deleted|shredded|dispose of|temporary";
+const DESTRUCTION: &str = "destruction|shredding|deletion|disposal|destroyed|deleted|shredded|dispose of|temporary|\
+    confidential waste";
 const MANNERS: &str =
     "confidential|non confidential|nonconfidential|confidentially|secure|securely|by shredding";
 const REVIEW: &str = "review|appraise|appraisal|appraisal required|archival review|archival appraisal|\
@@ -25,7 +26,8 @@ const REVIEW: &str = "review|appraise|appraisal|appraisal required|archival revi
 const THE_RECORDS: &str = "record|records|the record|the records|file|files|the file|the files|it|them";
 /// They change neither the period nor the action.
 const FILLERS: &str = ",|;|.|:|-|(|)|retention|retention period|disposition|for|at least|a minimum of|minimum of|minimum|\
-    a period of|in agency|in office|in the office|in the agency|on site|onsite|\
+    a period of|no less than|not less than|non archival|non essential|in current files area|\
+    in agency|in office|in the office|in the agency|on site|onsite|\
     but longer retention is authorized if required for business use|but longer retention is authorized";
 const STORAGE: &str =
     "records center|records centre|record center|record centre|storage|offsite|off site|warehouse|inactive";
@@ -53,8 +55,8 @@ struct Reader<'a> {
     cutoff: PartialClock,
     /// After `then` or `plus`, a further period adds to the earlier one.
     is_adding: bool,
-    /// It was sent to storage, and no period there has been named yet.
-    is_in_storage: bool,
+    /// It is sent to storage or kept on, and no further period has been named yet.
+    awaits_a_period: bool,
 }
 
 /// `unit` is that of a bare number.
@@ -77,10 +79,10 @@ pub fn read(text: &str, role: Role, unit: Option<Unit>, table: &WordingTable) ->
         cutoff,
         has_a_clock: false,
         is_adding: false,
-        is_in_storage: false,
+        awaits_a_period: false,
     };
     let is_explained = words.iter().any(|word| word.is_explained);
-    let meaning = match Period::parse(&joined(&words, false)).or_else(|_| Period::parse(text)) {
+    let meaning = match Period::parse(&joined(&words, false)) {
         Ok(period) => Meaning {
             first: PartialClock { period: Some(period), ..PartialClock::default() },
             ..Meaning::default()
@@ -99,6 +101,25 @@ pub fn read(text: &str, role: Role, unit: Option<Unit>, table: &WordingTable) ->
         return Err(Unread::phrase(joined(&own, false), "may stand for \"for ever\""));
     }
     Ok(meaning)
+}
+
+/// What the heading of a column of periods adds to them. Unless their row `has_an_action`, so may a word for one.
+pub fn read_heading(text: &str, table: &WordingTable, has_an_action: bool) -> Result<Meaning, Unread> {
+    let own = split(text);
+    if table.has_exactly(&own) {
+        return read(text, Role::Period, None, table);
+    }
+    let (mut words, unread) =
+        (Cursor(&own), || Unread::phrase(joined(&own, false), "is a heading that may change its periods"));
+    if !has_an_action && words.has("transfer|archive|archives|review") {
+        return Err(unread());
+    }
+    words.take_until(|it| it.sees("after|from|following|since"));
+    words.skip(1);
+    let named = phrase(&mut words);
+    let first =
+        if named.is_empty() { PartialClock::default() } else { start(named, true).map_err(|_| unread())? };
+    Ok(Meaning { first, ..Meaning::default() })
 }
 
 fn not_understood(text: &str, words: &[Word]) -> String {
@@ -130,7 +151,9 @@ impl Reader<'_> {
         while !self.words.is_done() {
             self.next_part()?;
         }
-        if self.is_in_storage || self.meaning.second.is_some() && self.cutoff.has_a_start {
+        if self.awaits_a_period && self.meaning.action != Some(Action::Permanent)
+            || self.meaning.second.is_some() && self.cutoff.has_a_start
+        {
             return Err(None);
         }
         let meaning =
@@ -150,6 +173,9 @@ impl Reader<'_> {
             self.is_adding = true;
         } else if self.words.take(KEEP_VERBS) {
             self.meaning.is_a_sentence = true;
+            if self.has_a_clock && !is_permanent {
+                (self.awaits_a_period, self.is_adding) = (true, true);
+            }
             self.words.take("samples");
             self.words.take(THE_RECORDS);
         } else if is_permanent && self.words.take(ABOUT_PERMANENCE) {
@@ -168,11 +194,29 @@ impl Reader<'_> {
 
     fn take_a_filler(&mut self) -> bool {
         let mut ahead = self.words;
-        // `and` joins an action to a period, and nothing else.
-        if ahead.take("and")
-            && [DESTROY_VERBS, PERMANENT, REVIEW, "transfer to"].iter().any(|it| ahead.sees(it))
+        // `-1` often stands for "for ever".
+        if ahead.sees("-")
+            && ahead
+                .0
+                .get(1)
+                .is_some_and(|next| next.gap.is_none() && next.text.starts_with(char::is_numeric))
         {
-            self.words = ahead;
+            return false;
+        }
+        let is_joined = ahead.take("and") || self.meaning.action.is_some() && ahead.take("/");
+        let mut beyond = ahead;
+        let is_a_stage = length(&mut beyond).is_some()
+            && beyond.sees("thereafter|in storage|in records center|in the records center");
+        if is_joined
+            && (is_a_stage
+                || [DESTROY_VERBS, PERMANENT, REVIEW, "transfer to"].iter().any(|it| ahead.sees(it)))
+        {
+            (self.words, self.is_adding) = (ahead, is_a_stage);
+            return true;
+        }
+        if self.meaning.action == Some(Action::Destroy)
+            && self.words.take("- confidential|, confidential|( confidential )")
+        {
             return true;
         }
         let is_of_storage = self.has_a_clock
@@ -196,15 +240,16 @@ impl Reader<'_> {
         } else if words.take("transfer") {
             words.take(THE_RECORDS);
             let whole = if words.take("to") { phrase(&mut words.clone()) } else { &[] };
-            let ends = |it: Cursor| it.sees("when|upon|after|at|for");
+            let ends = |it: Cursor| it.sees("when|upon|after|at|for") || length(&mut it.clone()).is_some();
             let place = words.skip(Cursor(whole).take_until(ends).len());
             if !whole.is_empty() && !start::is_a_place(place) {
                 return Err(None);
             }
             if Cursor(place).has(STORAGE) {
-                (self.words, self.is_in_storage, self.is_adding) = (words, true, true);
+                (self.words, self.awaits_a_period, self.is_adding) = (words, true, true);
                 return Ok(true);
             }
+            words.take("for appraisal|for review|for appraisal and selective retention");
             if Cursor(place).has(PERMANENT) { Action::Permanent } else { Action::Transfer }
         } else {
             return Ok(false);
@@ -224,7 +269,9 @@ impl Reader<'_> {
             return self.add_to_the_clocks();
         }
         self.has_a_clock = true;
+        let before = self.words;
         let mut first = self.clock(self.role == Role::Trigger)?;
+        let is_a_list = Cursor(&before.0[..before.0.len() - self.words.0.len()]).has(",");
         let mut ahead = self.words;
         ahead.take(",");
         let (is_either, is_both) = (ahead.take("or"), ahead.take("and") && ahead.sees("until"));
@@ -233,6 +280,7 @@ impl Reader<'_> {
             (None, None) => None,
             (Some(second), Some(whichever)) if is_either => Some((whichever, second)),
             (Some(second), None | Some(Whichever::Later)) if is_both => Some((Whichever::Later, second)),
+            (None, Some(_)) if is_a_list => return Err(None),
             (None, Some(whichever)) => Some((whichever, split_in_two(&mut first).ok_or(None)?)),
             (Some(_), _) => return Err(None),
         };
@@ -269,7 +317,7 @@ impl Reader<'_> {
         {
             clock.period = more.period.map(|more| more + clock.period.unwrap_or_default());
         }
-        (self.is_adding, self.is_in_storage) = (false, false);
+        (self.is_adding, self.awaits_a_period) = (false, false);
         Ok(())
     }
 
@@ -280,10 +328,14 @@ impl Reader<'_> {
         let is_led_in = words
             .take("until|till|upon|on|when|once|at|after|immediately after|immediately upon|following|from");
         let is_a_start_alone = !is_led_in || is_first && self.role == Role::Trigger;
+        if words.sees("0 after") {
+            words.skip(2);
+            return Ok(PartialClock { period: Some(Period::default()), ..start(phrase(words), false)? });
+        }
         let lasts = words.take("while|as long as|for as long as|so long as");
         words.take(":");
-        let mut clock = if let Some(clock) = length(words).filter(|_| !lasts) {
-            let from = match words.take("after|from|following|past|beyond") {
+        let mut clock = if let Some(clock) = if lasts { None } else { length(words) } {
+            let from = match words.take("after|from|following|past|beyond|( after|( from") {
                 true => start(phrase(words), false)?,
                 false if is_when && words.take("old") => PartialClock {
                     trigger: Some(Trigger::Created),

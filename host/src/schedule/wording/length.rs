@@ -44,12 +44,22 @@ fn rank(period: Option<Period>) -> u8 {
 }
 
 fn part(words: &mut Cursor) -> Option<PartialClock> {
+    let mut rest = *words;
+    let and_a_half = rest.skip(1).first().and_then(|it| it.text.strip_suffix(".5")?.parse::<u16>().ok());
+    if let Some(years) = and_a_half.filter(|_| rest.take("years|yrs")) {
+        *words = rest;
+        let period = Period { months: 12 * i64::from(years) + 6, ..Period::default() };
+        return Some(PartialClock { period: Some(period), ..PartialClock::default() });
+    }
     let count = i64::from(if words.take("a|an additional|a further") {
         number(words).unwrap_or(1)
     } else {
         number(words)?
     });
     words.take("more|additional|further|anniversary");
+    if words.sees("full calendar|full fiscal|complete calendar") {
+        words.skip(1);
+    }
     let (is_fiscal, is_calendar) = (words.take("fiscal|financial"), words.take("calendar"));
     let (none, of_the_calendar) = (Period::default(), |cutoff| is_calendar.then_some(cutoff));
     let (period, cutoff) = if words.take("years|year|yrs|yr|y") {

@@ -12,7 +12,7 @@ mod table;
 mod tests;
 mod words;
 
-pub use instruction::{Role, read};
+pub use instruction::{Role, read, read_heading};
 pub use meaning::{Meaning, PartialClock, Unread};
 pub use table::{NO_ACTION, NO_TRIGGER, Phrase, WordingTable};
 pub use words::{Cursor, is_a_footnote_sign, key, split};

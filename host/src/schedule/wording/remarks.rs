@@ -14,8 +14,22 @@ const LABELS: [&str; 6] = ["note:", "notes:", "caution:", "see:", "see also", "e
 
 const KEPT: &str = "retained|retains|kept|held|maintained|preserved|retention|destroyed|destruction|disposed|disposal|deleted|\
     minimum|at least";
-const WITHOUT_END: &str =
-    "permanent|permanently|indefinite|indefinitely|forever|for ever|perpetuity|whichever|∞";
+const WITHOUT_END: &str = "permanent|permanently|indefinite|indefinitely|forever|for ever|perpetuity|whichever|∞|perm|\
+    enduring";
+/// Each stops a destruction, or moves or lengthens a period, whatever else is said.
+const WARNINGS: &str = "not shred|suspended|freeze|moratorium|litigation hold|legal hold|be audited|requires approval|see note|\
+    see footnote|cut off|cutoff|clock|trigger|retention begins|retention starts|period begins|period starts|run from|runs from|\
+    plus current|birthday|decade|be preserved";
+/// Beside a period, they make it an addition.
+const ADDITIONS: &str =
+    "additional|add|more|further|extra|then|storage|offsite|off site|records center|records centre";
+/// A remark of a few words is a part of the instruction, if it starts with one of the first or has one of the second.
+const TERSE: [&str; 2] = [
+    "from|after|following|post|on|upon|plus|then|until|event|longer|life of|as long as|while|double|sample|rescinded|withdrawn|\
+    superseded by|obsolete|retain|keep|hold",
+    "fiscal year|calendar year|fy",
+];
+const MOST_TERSE_WORDS: usize = 7;
 const CONDITIONS: &str = "until|unless|except|but|longer|as long as|life of|lifetime|provided|beyond|extend|extended|pending|\
     prior to|before destruction|before destroying|before disposal|before disposition|same retention";
 const AGAINST_DESTRUCTION: &str = "archive|archives|archival|archivist|historical|historic|appraisal|not destroy|\
@@ -23,7 +37,7 @@ const AGAINST_DESTRUCTION: &str = "archive|archives|archival|archivist|historica
 /// They allow what the row does not ask for.
 const PERMISSIONS: &str = "may be retained|may retain|may be kept|may keep|may be filed|may be maintained|may extend|\
     longer retention is authorized";
-const ENGLISH: &str = "the|of|to|for|and|or|is|are|be|by|with|from|at|on|if|not|this|these|may|must|see|includes|include|\
+const ENGLISH: &str = "restricted|public|essential|the|of|to|for|and|or|is|are|be|by|with|from|at|on|if|not|this|these|may|must|see|includes|include|\
     record|records|file|files|copy|copies|confidential|vital|paper|electronic|original|cfr|usc|only|formerly|n / a|none";
 
 /// It bounds the work on one sentence.
@@ -73,8 +87,9 @@ impl Own<'_> {
     pub fn check_description(self, text: &str) -> Result<(), Unread> {
         self.each_sentence(text, MAY_CHANGE, |words| {
             let has_a_verb =
-                [KEEP_VERBS, DESTROY_VERBS, "retained|kept|destroyed"].iter().any(|it| words.has(it));
-            has_a_verb && (self.has_another_period(words) || words.has("permanently|indefinitely"))
+                [KEEP_VERBS, DESTROY_VERBS, "retained|kept|destroyed|retention :"].iter().any(|it| words.has(it));
+            let is_a_duty = words.has("not destroy|be kept until|be retained until|keep until|retain until|archival value|be offered to|( permanent )");
+            is_a_duty || has_a_verb && (self.has_another_period(words) || words.has("permanently|indefinitely"))
         })
     }
 
@@ -121,10 +136,14 @@ impl Own<'_> {
             && !is_not_for_archives
             && (is_sent || words.has(AGAINST_DESTRUCTION));
         let is_an_interval = !is_about_keeping && words.has("every|intervals|interval|updated");
-        words.has(WITHOUT_END)
+        let is_an_addition =
+            words.has(ADDITIONS) && words.positions().any(|mut rest| length(&mut rest).is_some());
+        [WITHOUT_END, WARNINGS].iter().any(|it| words.has(it))
             || has_a_condition
             || is_saved
+            || is_an_addition
             || !is_an_interval && self.has_another_period(words)
+            || is_a_terse_instruction(words)
     }
 
     /// Whether it names a period that is longer than the row's, or that runs from something else.
@@ -184,6 +203,29 @@ impl Own<'_> {
         let count = words.iter().rev().take_while(|it| it.is_explained).count();
         count > 0 && self.is_its_start(&words[words.len() - count..])
     }
+}
+
+/// Such as `From termination`, `Deeds: 12` and `P`.
+fn is_a_terse_instruction(words: Cursor) -> bool {
+    let spelt = Vec::from_iter(words.0.iter().filter(|it| !it.is_a_sign()));
+    let is_a_count = |word: &&Word| word.gap.is_some() && word.number().is_some_and(|it| it < 200);
+    let cites = words.has("see|formerly|item|form|chapter|section|rule|no|cfr|usc|tac|§") || words.has(UNITS);
+    let is_one_unknown_word =
+        spelt.len() == 1 && !words.has(ENGLISH) && !spelt[0].text.starts_with(char::is_numeric);
+    let has_no_period = !words.positions().any(|mut rest| length(&mut rest).is_some() || rest.sees("+"));
+    spelt.len() <= MOST_TERSE_WORDS
+        && (words.sees(TERSE[0]) && has_no_period
+            || words.has(TERSE[1]) && has_no_period
+            || spelt.iter().any(is_a_count) && !cites && has_no_period
+            || is_one_unknown_word)
+}
+
+/// Whether a heading, or text above the table, may set a rule for the rows below it.
+pub fn may_set_a_rule(text: &str) -> bool {
+    let words = split(text);
+    let words = Cursor(&words[..words.len().min(MOST_WORDS)]);
+    let rules = "run from|runs from|counted from|periods|after|until|permanent|permanently|indefinitely|transfer to|not destroy|end of";
+    words.has(rules) || words.positions().any(|mut rest| length(&mut rest).is_some())
 }
 
 /// The dot of an initial or of a unit ends none.

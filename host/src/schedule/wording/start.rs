@@ -11,7 +11,8 @@ pub const KEEP_VERBS: &str = "retain|keep|hold|maintain|preserve|store";
 
 const CREATION: &str = "creation|created|createdat|created at|creation date|created date|date created|made|\
     record creation|record created|record is created|record was created|records are created|records were created|\
-    it is created|it was created|it was made|creation of the record|creation of record";
+    it is created|it was created|it was made|creation of the record|creation of record|created or received|\
+    received or created|creation or receipt|record|document";
 const CUTOFFS: [(&str, Cutoff); 4] = [
     ("fiscal year|financial year|fy", Cutoff::FiscalYear),
     ("calendar year", Cutoff::Year),
@@ -21,33 +22,41 @@ const CUTOFFS: [(&str, Cutoff); 4] = [
 /// They would hide a condition, a second period or an action in the name of an event.
 const NO_PART_OF_AN_EVENT: &str = "if|unless|except|provided|providing|but|however|otherwise|until|while|whichever|\
     subject to|in accordance|as long as|minimum|maximum|at least|later|earlier|sooner|greater|shorter|see|refer|per|\
-    permanent|permanently|perm|indefinite|indefinitely|forever|never|retain|retained|keep|kept|preserve|retention|\
+    permanent|permanently|perm|indefinite|indefinitely|forever|perpetuity|never|retain|retained|keep|kept|preserve|retention|\
     archive|archives|archival|archivist|historical|appraise|appraisal required|for appraisal|for review|offer|send|forward|\
-    move|consult|contact the|microfilm|varies|variable|various|tbd|tba|unknown|none|n / a|to be determined|\
+    move|consult|contact the|microfilm|varies|variable|various|tbd|tba|unknown|none|n / a|to be|not applicable|\
+    further notice|deposit with|donate|return to|screen|sampling|without|pending|with approval|excluding|decade|current|\
     fiscal|calendar|fy|financial year|years|yrs|yr|months|mos|weeks|days|hours";
 /// Each year is one of several kinds, and a wrong guess would be early.
-const UNSURE_YEARS: &str = "year|current|current year|end of year|end of the year|year end|year ends|close of year|\
+const UNSURE_YEARS: &str = "year|year created|year record created|current|current year|end of year|end of the year|year end|year ends|close of year|\
     end of current year|end of the current year|annually|federal fiscal year|end of federal fiscal year|\
     end of the federal fiscal year";
 /// Any other word of up to four letters is taken for a code.
 const SHORT_WORDS: &str = "end|use|pay|left|paid|sold|sale|exit|loss|hire|sent|done|used|test|exam|vote|move|lost|void|\
     quit|dead|died|born|shut|read|seen|open|met|won|due";
 /// Where an event is all the time for which something lasts, it is the end of that time.
-const LIFETIMES: &str = "life of|lifetime of|duration of|term of";
+const LIFETIMES: &str = "useful life|life of|lifetime of|duration of|term of";
 const MOST_WORDS: usize = 16;
 
 /// Takes the words up to the next part of the instruction.
 pub fn phrase<'a>(words: &mut Cursor<'a>) -> &'a [Word] {
+    let all = words.0.len();
     words.take_until(|mut rest| {
+        let starts_a_line = rest.0.len() < all
+            && rest.0[0].gap == Some('\n')
+            && rest.0[0].typed.starts_with(char::is_uppercase);
         let ends_anyway = |it: Cursor| {
-            it.sees(";|.|:|(|)|-|+|plus|then|thereafter|whichever|after which|at which|transfer to")
+            it.sees(";|.|:|(|)|-|+|plus|then|thereafter|whichever|after which|at which|transfer to|minimum")
                 || it.sees(DESTROY_VERBS)
         };
         let (is_after_a_pause, is_after_a_word) = (rest.take(","), rest.take("and|or"));
-        let opens_a_part =
-            rest.sees("until|for|when|but") || rest.sees(KEEP_VERBS) || length(&mut rest.clone()).is_some();
+        let opens_a_part = rest.sees("until|for|when|but|age|life of")
+            || number(&mut rest.clone()).is_some()
+            || rest.sees(KEEP_VERBS)
+            || length(&mut rest.clone()).is_some();
         let is_an_action = is_after_a_pause && !is_after_a_word && rest.sees("review|transfer|permanent");
-        ends_anyway(rest)
+        starts_a_line
+            || ends_anyway(rest)
             || (is_after_a_pause || is_after_a_word) && (opens_a_part || is_an_action || rest.is_done())
     })
 }
@@ -66,8 +75,18 @@ pub fn start(phrase: &[Word], is_a_whole_cell: bool) -> Result<PartialClock, Opt
         if words.is_done() {
             return Ok(PartialClock { cutoff: Some(cutoff), ..clock });
         }
-        let inner =
-            if words.take("in which|during which|of") { start(words.0, false)? } else { return Err(None) };
+        if is_all(
+            words,
+            "to which they relate|to which it relates|to which the records relate|to which the records pertain",
+        ) {
+            return Ok(PartialClock { cutoff: Some(cutoff), ..clock });
+        }
+        let is_a_participle = words.0[0].text.ends_with("ed");
+        let inner = if words.take("in which|during which|of") || is_a_participle {
+            start(words.0, false)?
+        } else {
+            return Err(None);
+        };
         return inner.and(PartialClock { cutoff: Some(cutoff), ..clock }).map_err(|_| None);
     }
     let mut year = words;
@@ -100,12 +119,16 @@ pub fn is_a_lifetime(mut words: Cursor) -> bool {
 fn cutoff(words: &mut Cursor) -> Option<Cutoff> {
     let mut rest = *words;
     let is_after_its_end = rest.take("end of|close of");
+    let is_the_current_one = rest.sees("current|the current");
     rest.take_all("the|each|current|state");
     let (_, cutoff) = CUTOFFS.into_iter().find(|(names, _)| rest.take(names))?;
     let is_its_end = rest.take("end|ends|close|closes") || is_after_its_end;
-    (is_its_end || matches!(cutoff, Cutoff::Year | Cutoff::FiscalYear))
-        .then(|| *words = rest)
-        .map(|()| cutoff)
+    (is_its_end
+        || is_the_current_one
+        || rest.sees("of creation")
+        || matches!(cutoff, Cutoff::Year | Cutoff::FiscalYear))
+    .then(|| *words = rest)
+    .map(|()| cutoff)
 }
 
 /// The first word that is a publisher's abbreviation, where the phrase has nothing else.
@@ -143,7 +166,10 @@ fn event_name(phrase: &[Word], is_a_whole_cell: bool) -> Option<String> {
             _ if is_an_age => rest.0.len() - ahead.0.len(),
             _ if rest.sees("no longer") => 2,
             _ if word.is(",|/") => 1,
-            _ if word.is_a_sign() || word.is("longer") || word.text.starts_with(char::is_numeric) => {
+            _ if word.is_a_sign()
+                || word.is("longer|two|three|four|five|six|seven|ten|twelve|twenty")
+                || word.text.starts_with(char::is_numeric) =>
+            {
                 return None;
             }
             _ if rest.sees(NO_PART_OF_AN_EVENT) || length(&mut rest.clone()).is_some() => return None,
@@ -163,14 +189,15 @@ fn event_name(phrase: &[Word], is_a_whole_cell: bool) -> Option<String> {
     let is_loose = |word: &Word| word.is("or|and|/|,|the") || word.is("of") && !words.has("disposed of");
     let is_whole =
         phrase.first().zip(phrase.last()).is_some_and(|(first, last)| !is_loose(first) && !is_loose(last));
-    (is_plain && is_whole && name.len() <= MOST_WORDS).then(|| name.join("_"))
+    (is_plain && is_whole && name.len() <= MOST_WORDS)
+        .then(|| name.join("_").replace("_th_birthday", "th_birthday").replace("_st_birthday", "st_birthday"))
 }
 
 /// Whether `phrase` says no more than where a record is sent.
 pub fn is_a_place(phrase: &[Word]) -> bool {
     let is_plain =
         |word: &Word| word.is(",") || !word.is_a_sign() && !word.text.starts_with(char::is_numeric);
-    let conditions = "if|unless|except|provided|but|otherwise|or|only|copy|copies|sample|samples|selected|until|destruction|disposal";
+    let conditions = "if|not|unless|except|provided|but|otherwise|or|only|copy|copies|sample|samples|selected|until|destruction|disposal";
     !phrase.is_empty()
         && phrase.iter().all(is_plain)
         && !Cursor(phrase).has(conditions)

@@ -131,7 +131,11 @@ impl WordingTable {
             let is_a_code = matches!(&line.phrase[..], [it] if it.text.len() <= 3 && !it.typed.contains(char::is_lowercase));
             let stands_as_one = is_alone
                 || rest.get(1).is_some_and(|next| next.is("+"))
-                || rest[0].text.len() > 1 && !rest[0].typed.contains(char::is_lowercase)
+                || !rest[0].typed.contains(char::is_lowercase)
+                    && rest
+                        .get(1)
+                        .is_none_or(|next| next.is_a_sign() || next.is("or|and|then|plus|retention"))
+                    && (rest[0].text.len() > 1 || words[..at].last().is_some_and(Word::is_a_sign))
                 || rest[0].is_a_sign();
             line.phrase.len() <= rest.len()
                 && rest.iter().zip(&line.phrase).all(is_same)

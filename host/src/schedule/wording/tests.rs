@@ -36,7 +36,21 @@ fn in_short(text: &str) -> Result<String, Unread> {
     Ok(format!("{}{} {}", clock(&first), second.unwrap_or_default(), action.map_or("-", Action::name)))
 }
 
-const READ: [(&str, &str); 44] = [
+const READ: [(&str, &str); 55] = [
+    ("Transfer to the Archives 5 years after closure", "closure/-/5 years transfer"),
+    ("6 years (from end of financial year)", "-/fiscal-year/6 years -"),
+    ("3 years after calendar year created or received.", "created/year/3 years -"),
+    ("Required as State archives", "-/-/- permanent"),
+    ("No less than 7 years. Review/Destroy", "-/-/7 years review"),
+    (
+        "Cut off at end of calendar year; hold in current files area 2 years; then destroy.",
+        "-/year/2 years destroy",
+    ),
+    ("Retain 2 years in office and 5 years in records center", "-/-/7 years -"),
+    ("Until closed and 3 years thereafter", "closed/-/3 years -"),
+    ("RETENTION: 0 after no longer needed", "no_longer_needed/-/0 days -"),
+    ("1.5 years, Destroy - Confidential", "-/-/1 year 6 months destroy"),
+    ("AC+3, A", "closed/-/3 years transfer"),
     ("5 Years after end of state fiscal year", "-/fiscal-year/5 years -"),
     ("Retain 5 years, destroy", "-/-/5 years destroy"),
     ("RETAIN UNTIL: Resolution PLUS: 3 years THEN: Destroy*", "resolution/-/3 years destroy"),
@@ -117,7 +131,17 @@ fn instructions_are_read_in_any_letter_case() {
 fn what_could_be_longer_or_stricter_is_not_read() {
     for text in [
         "4-7 years",
-        "1.5 years",
+        "1.25 years",
+        "-1 years",
+        "6 years then retain",
+        "6 years after closure then hold",
+        "6 years after closure to be reviewed",
+        "5 years after closure\nGive to the museum",
+        "6 years after closure pending audit",
+        "6 years after discharge or 21st birthday",
+        "6 years after closure or life of building",
+        "3 years after year created",
+        "Current tax year + 6 years",
         "2 1/2 years",
         "3+ years",
         "up to 5 years",
@@ -231,6 +255,22 @@ fn a_remark_is_in_doubt_unless_it_cannot_make_the_row_longer_or_stricter() {
         "After 7 years, maintain a summary.",
         "Retain 3 fiscal years.",
         "Transfer to the new owner.",
+        "From termination",
+        "Retention begins at separation.",
+        "An additional 3 years",
+        "Storage 3 years",
+        "Plus current year",
+        "Fiscal year basis",
+        "Longer for minors",
+        "Deeds: 12",
+        "12 if under seal",
+        "Keep through 2035",
+        "P",
+        "Do not shred.",
+        "Litigation hold",
+        "See note 4",
+        "Superseded by item 204",
+        "Dauerhaft",
     ] {
         assert!(own.check(text).is_err(), "{text}");
     }

@@ -13,7 +13,7 @@ pub struct Word {
     /// In lower case.
     pub text: String,
     pub typed: String,
-    /// The space or the hyphen before it.
+    /// The space, the line break or the hyphen before it.
     pub gap: Option<char>,
     /// It is a person's word from the wording table, and so is neither a code nor a placeholder.
     pub is_explained: bool,
@@ -60,7 +60,11 @@ pub fn split(text: &str) -> Vec<Word> {
             _ => caseless(&typed).replace(['\'', '’'], ""),
         };
         if first.is_whitespace() || joins || text.is_empty() {
-            gap = Some(if joins { first } else { ' ' });
+            gap = Some(if joins || first == '\n' {
+                first
+            } else {
+                gap.filter(|it| *it == '\n').unwrap_or(' ')
+            });
         } else {
             words.push(Word { text, typed, gap: gap.take(), is_explained: false });
         }
@@ -73,7 +77,7 @@ pub fn split(text: &str) -> Vec<Word> {
 pub fn joined(words: &[Word], hides_numbers: bool) -> String {
     let mut text = String::new();
     for word in words {
-        text.extend(word.gap.filter(|_| !text.is_empty()));
+        text.extend(word.gap.filter(|_| !text.is_empty()).map(|it| if it == '\n' { ' ' } else { it }));
         text.push_str(if hides_numbers && word.number().is_some() { ANY_NUMBER } else { &word.typed });
     }
     text
