@@ -53,6 +53,12 @@ need_meilisearch() {
     PATH=$PATH:$tools/meilisearch/bin
 }
 
+need_mailpit() {
+    command -v mailpit >/dev/null && return
+    install_tool mailpit 'Put `mailpit` 1.30 or later on the PATH' mailpit=1.30
+    PATH=$PATH:$tools/mailpit/bin
+}
+
 need_go() {
     command -v go >/dev/null && return
     install_tool go 'Put `go` 1.19 or later on the PATH' go-nocgo=1.26
@@ -93,17 +99,37 @@ need_moto() {
     PATH=$PATH:$tools/moto/bin
 }
 
+need_npm() {
+    command -v npm >/dev/null && return
+    install_tool nodejs 'Put Node.js and `npm` on the PATH' nodejs
+    PATH=$PATH:$tools/nodejs/bin
+}
+
 need_jco() {
     command -v jco >/dev/null && return
-    if ! command -v npm >/dev/null; then
-        install_tool nodejs 'Put Node.js and `npm` on the PATH' nodejs
-        PATH=$PATH:$tools/nodejs/bin
-    fi
+    need_npm
     if [ ! -x "$tools/node/node_modules/.bin/jco" ]; then
         mkdir -p "$tools/node"
         npm install --prefix "$tools/node" --no-audit --no-fund @bytecodealliance/jco@1.42.0
     fi
     PATH=$PATH:$tools/node/node_modules/.bin
+}
+
+# Sets BROWSER_TOOLS to a folder in which the packages of `tests/browser/package.json` are installed.
+need_browser_tools() {
+    if ! node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null; then
+        install_tool nodejs24 'Put Node.js 22 or later on the PATH' nodejs=24
+        PATH=$tools/nodejs24/bin:$PATH
+    fi
+    need_npm
+    [ -n "${BROWSER_TOOLS:-}" ] && return
+    if ! cmp -s tests/browser/package.json "$tools/browser/.complete"; then
+        mkdir -p "$tools/browser"
+        cp tests/browser/package.json "$tools/browser/"
+        npm install --prefix "$tools/browser" --no-audit --no-fund --no-package-lock || exit 2
+        cp tests/browser/package.json "$tools/browser/.complete"
+    fi
+    export BROWSER_TOOLS=$tools/browser
 }
 
 # conda-forge has no Chromium, so it comes from the system's packages.
