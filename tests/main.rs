@@ -118,6 +118,11 @@ mod governance {
     mod spreadsheets;
 }
 
+mod console {
+    mod notices;
+    mod privileges;
+}
+
 mod operation {
     mod deployment;
     mod failover;

@@ -60,7 +60,10 @@ impl Folder {
         command.env("AWS_ENDPOINT_URL", "http://127.0.0.1:1").env_remove("AWS_ENDPOINT_URL_S3");
         command.env_remove("AWS_SESSION_TOKEN").env_remove("AWS_PROFILE");
         command.env("MEILI_KEY", meilisearch::KEY).env("WEBHOOK_SECRET", receiver::SECRET);
-        command.env_remove("DISPONO_STORE_URL").env_remove("CARGO_MANIFEST_DIR");
+        command
+            .env_remove("DISPONO_STORE_URL")
+            .env_remove("DISPONO_SMTP_URL")
+            .env_remove("CARGO_MANIFEST_DIR");
         command
     }
 

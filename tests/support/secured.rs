@@ -10,10 +10,12 @@ use super::mongod::{Mongod, wait};
 use super::{Folder, Ran, Site};
 
 /// Each user, with their role in MongoDB.
-const USERS: [(&str, &str); 7] = [
+const USERS: [(&str, &str); 9] = [
     ("job", "disponoJob"),
     ("auditor", "disponoAuditor"),
     ("counsel", "disponoCounsel"),
+    ("console", "disponoConsole"),
+    ("notifier", "disponoNotifier"),
     ("lawyer", "disponoReviewer"),
     ("accountant", "disponoReviewer"),
     ("director", "disponoReviewer"),
