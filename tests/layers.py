@@ -28,12 +28,14 @@ LAYERS = [
     "governance evidence doctor authoring ttl discover",
     "config",
     "api",
+    "serve",
     "cli lab",
 ]
 RANK = {name: rank for rank, line in enumerate(LAYERS) for name in line.split()}
 
 # A front end reaches these only through `api`.
-BEHIND_THE_API = set(RANK) - {"base", "api", "cli"}
+FRONT_ENDS = {"serve", "cli"}
+BEHIND_THE_API = set(RANK) - {"base", "api"} - FRONT_ENDS
 
 # These pass documents on, but read and build them only through the mapping, the store and the ledger.
 WITHOUT_BSON = {
@@ -44,6 +46,7 @@ WITHOUT_BSON = {
     "governance",
     "evidence",
     "api",
+    "serve",
     "cli",
 }
 
@@ -133,7 +136,7 @@ def faults():
             yield f"{module.file} uses BSON"
         # A type that `api` passes on is part of it, so this goes by how the path is spelt.
         spelt = {path[1] for path in module.named if path[0] == "crate"}
-        for other in sorted(spelt & BEHIND_THE_API) if own == "cli" else []:
+        for other in sorted(spelt & BEHIND_THE_API) if own in FRONT_ENDS else []:
             yield f"{module.file} uses `{other}`, and not `api`"
     while True:
         try:

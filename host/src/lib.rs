@@ -25,6 +25,7 @@ mod plugin;
 mod policy;
 mod record;
 mod schedule;
+mod serve;
 mod store;
 mod ttl;
 mod work;

@@ -205,10 +205,10 @@ fn the_report_shows_each_part_and_keeps_text_as_text() {
         "FIN-10",
         &format!("{month:.7}: 1</title>"),
         "Due later: 1.",
-        "Under the hold `case`",
+        "Under the hold “case”",
         "The platform",
         "<strong>reviewer</strong>: 1",
-        "neither `YYYY-MM-DD`",
+        "neither “YYYY-MM-DD”",
         "&lt;script&gt;",
     ] {
         assert!(html.contains(words), "no {words:?} in {html}");

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use crate::decide::standing::{Kind, Standing};
@@ -39,7 +40,7 @@ pub enum Opened {
     Refused(Error),
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Summary {
     pub request: String,
     pub state: State,

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::session::{OnEvent, Session};
@@ -26,7 +27,7 @@ pub struct Request {
     pub reason: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Recorded {
     pub recorded: u64,
     /// Those of `recorded` whose date is in the future, and is not private.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 pub use crate::copies::pairing::Pairing;
 
-use super::session::{Session, open_store};
+use super::session::Session;
 use super::{bundle, files, plugins};
 use crate::authoring::templates::{self, Language};
 use crate::base::{Error, Result};
@@ -65,7 +65,7 @@ pub async fn set_up(session: &Session, request: Request) -> Result<SetUp> {
             .hint("write the config, or unset DISPONO_STORE_URL to get a starter for the embedded store"));
     }
     let plugin_warnings = plugins::doubts(&config.plugins, false).await?;
-    let store = open_or_create(&config, request.guard).await?;
+    let store = open_or_create(session, &config, request.guard).await?;
     let policies = config.policies.clone();
     let archive = config.archive.as_ref().and_then(Location::folder).cloned();
     let (job, fit) = session.checked_job(config, local, store).await?;
@@ -121,9 +121,9 @@ pub async fn set_up(session: &Session, request: Request) -> Result<SetUp> {
     })
 }
 
-async fn open_or_create(config: &Config, guard: bool) -> Result<Box<dyn Store>> {
+async fn open_or_create(session: &Session, config: &Config, guard: bool) -> Result<Arc<dyn Store>> {
     match config.store {
-        Address::Mongo(_) => open_store(config, Access::Write).await,
+        Address::Mongo(_) => session.store(config, Access::Write).await,
         Address::Embedded(_) if guard => {
             Err(Error::input("`--guard` is for MongoDB: the embedded store takes no uploads"))
         }
@@ -133,7 +133,7 @@ async fn open_or_create(config: &Config, guard: bool) -> Result<Box<dyn Store>> 
                 .iter()
                 .filter_map(|it| it.location.folder())
                 .try_for_each(|folder| files::create_folder(folder))?;
-            config.store.open(Access::Create).await
+            config.store.open(Access::Create).await.map(Arc::from)
         }
     }
 }

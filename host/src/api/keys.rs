@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::session::{Session, open_store};
+use super::session::Session;
 use crate::base::Result;
 use crate::log::key::Key;
 use crate::log::rotation;
@@ -21,7 +21,7 @@ pub async fn public_key(session: &Session) -> Result<String> {
     if let Ok(key) = Key::load(&config.log.key) {
         return Ok(key.public);
     }
-    config.log.trusted_key(Head::read(&*open_store(&config, Access::Read).await?).await?.as_ref()).await
+    config.log.trusted_key(Head::read(&*session.store(&config, Access::Read).await?).await?.as_ref()).await
 }
 
 /// Hands the log over to a new key, which replaces the config's file unless there is an `out`.

@@ -1,7 +1,10 @@
 //! Reading, exporting, replaying and sealing the log.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -10,14 +13,18 @@ pub use crate::log::search::Logged;
 
 use super::files;
 use super::search::{self, Filter};
-use super::session::{Session, open_store};
+use super::session::Session;
 use crate::base::{Error, Result};
 use crate::evidence::replay;
 use crate::ledger::identity;
 use crate::log::notary::{Notary, Occasion};
+use crate::log::search::Search;
 use crate::log::tree::Head;
 use crate::log::{Event, bundles, export, pages};
 use crate::store::Access;
+
+const TIME_TO_LOOK_BACK: Duration = Duration::from_secs(3);
+const MOST_ENTRIES_AT_ONCE: u64 = 50_000;
 
 pub struct Show {
     pub filter: Filter,
@@ -46,6 +53,44 @@ pub async fn show(session: &Session, request: Show, on_entry: impl FnMut(Value))
     search::each_entry(session, &*store, search, on_entry).await
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct Page {
+    /// Newest first, as the log has them, each with its `position`. That is null until it is sealed.
+    pub items: Vec<Value>,
+    /// Give it as `after` for older entries. A page can be short, or empty, and still have one.
+    pub next: Option<String>,
+}
+
+/// The latest `limit` entries or, with `after`, those before an earlier page. It looks back for a few seconds at most.
+pub async fn page(session: &Session, request: Show, after: Option<&str>, limit: usize) -> Result<Page> {
+    let kinds = search::known_names(&request.kinds, &Event::LOGGED_KINDS, "a kind of entry")?;
+    let (config, store) = session.open(Access::Read).await?;
+    let search = request.filter.search(&config, &*store).await?.with("kind", kinds);
+    let (started, sealed) = (Instant::now(), Head::settled_size(&*store).await?);
+    // An entry that is not sealed yet counts as if it were, in the order in which it was written.
+    let mut end = after
+        .map(str::parse)
+        .transpose()
+        .map_err(|_| Error::input("`after` is not the `next` of a page"))?
+        .unwrap_or(u64::MAX);
+    let (mut items, mut width) = (Vec::new(), if search.records.is_some() { u64::MAX } else { limit as u64 });
+    while end > 0 && items.len() < limit && started.elapsed() < TIME_TO_LOOK_BACK {
+        let (is_pending, mut latest) = (end > sealed, VecDeque::new());
+        let (start, mut unsealed) = (if is_pending { sealed } else { end.saturating_sub(width) }, sealed..);
+        let part = Search { is_pending, positions: (!is_pending).then_some(start..end), ..search.clone() };
+        search::each_entry(session, &*store, part, |entry| {
+            let position = entry["position"].as_u64().or_else(|| unsealed.next()).unwrap_or(end);
+            latest.extend((position < end).then_some((position, entry)));
+            latest.drain(..latest.len().saturating_sub(limit - items.len()));
+        })
+        .await?;
+        end = latest.front().filter(|_| items.len() + latest.len() == limit).map_or(start, |it| it.0);
+        items.extend(latest.into_iter().rev().map(|it| it.1));
+        width = if is_pending { width } else { width.saturating_mul(4).min(MOST_ENTRIES_AT_ONCE) };
+    }
+    Ok(Page { items, next: (end > 0).then(|| end.to_string()) })
+}
+
 #[derive(Serialize)]
 pub struct ExportedLog {
     pub written: PathBuf,
@@ -72,7 +117,7 @@ pub struct ExportedBundle {
 /// Writes the store's copy of a bundle to a new folder.
 pub async fn export_bundle(session: &Session, hash: &str, folder: &Path) -> Result<ExportedBundle> {
     let (config, policy_hash) = (session.config()?, bundles::hash_from(hash)?);
-    let stored = bundles::fetch(&*open_store(&config, Access::Read).await?, &policy_hash).await?;
+    let stored = bundles::fetch(&*session.store(&config, Access::Read).await?, &policy_hash).await?;
     Ok(ExportedBundle { policy_hash, written: files::fill_new_folder(folder, &stored)? })
 }
 

@@ -6,9 +6,11 @@
 
 mod bundle;
 pub mod certificate;
+pub mod console;
 pub mod demo;
 pub mod discover;
 pub mod doctor;
+pub mod drafts;
 pub mod erasures;
 pub mod events;
 mod exit;
@@ -18,6 +20,8 @@ pub mod init;
 pub mod keys;
 pub mod load;
 pub mod log;
+pub mod notify;
+pub mod overview;
 pub mod plan;
 pub mod plugins;
 pub mod policies;
@@ -28,11 +32,13 @@ pub mod run;
 pub mod schedules;
 pub mod search;
 mod session;
+mod shared;
 pub mod status;
 pub mod ttl;
 pub mod verify;
 
 pub use exit::Exit;
 pub use session::{ActingAs, Observer, Session};
+pub use shared::Shared;
 
 pub use crate::log::{Event, Subject, Tally};

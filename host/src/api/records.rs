@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -10,14 +11,19 @@ pub use crate::ledger::Stage;
 
 use super::session::{OnEvent, Session};
 use super::{bundle, search};
-use crate::base::Result;
+use crate::authoring::explain::Explanation;
+use crate::base::{Moment, Result};
+use crate::decide;
 use crate::evidence::history;
+use crate::governance::queue::{Listing, Scope};
+use crate::governance::queue_filter::Filter;
 use crate::governance::{self, restore};
 use crate::ledger::lookup;
 use crate::log::search::Search;
 use crate::log::{Event, Tally};
+use crate::policy::Decision;
 use crate::store::Access;
-use crate::work::Editor;
+use crate::work::{Context, Editor};
 
 pub struct Record {
     pub status: Status,
@@ -40,6 +46,70 @@ pub async fn show(session: &Session, id: &str) -> Result<Record> {
     Ok(Record { status, history, history_read: read.map(drop) })
 }
 
+/// A record, with what the rules say of it today.
+pub struct Examined {
+    pub record: Record,
+    /// `None` once it is claimed or gone. An error if the bundle is broken.
+    pub verdict: Result<Option<Verdict>>,
+}
+
+pub struct Verdict {
+    pub decision: Decision,
+    /// Only some of its fields are to go.
+    pub is_a_redaction: bool,
+    pub is_a_transfer: bool,
+    /// For an answer from whoever asks, if the record awaits them or is to go.
+    pub check: Option<String>,
+    /// `None` where it would tell a private date.
+    pub explanation: Option<Explanation>,
+    /// When its grace ends, if it is marked.
+    pub goes_at: Option<Moment>,
+    /// The events that can be recorded for it.
+    pub events: Vec<String>,
+}
+
+pub async fn examine(session: &Session, id: &str) -> Result<Examined> {
+    let mut record = show(session, id).await?;
+    let verdict = async {
+        let (job, subject) = (session.open_job(Access::Read).await?, &record.status.subject);
+        let context = Context::start(&job, &|_, _| {}).await?;
+        let Some(layout) = job.layouts.iter().find(|it| it.documents == subject.collection) else {
+            return Ok(None);
+        };
+        let Some(mut case) = decide::one(context.view(layout), &subject.id).await? else { return Ok(None) };
+        let filter =
+            Filter { roles: job.review.roles_of(&job.actor).cloned().collect(), ..Filter::default() };
+        let listing = Listing {
+            scope: Scope::AllThatWillGo,
+            listed_at: context.store_time(),
+            filter: &filter,
+            fields: &[],
+        };
+        let listed = listing.page(&context, layout, std::slice::from_ref(&case)).await?.pop();
+        let vocabulary = &job.bundle.vocabulary;
+        let is_private = !vocabulary
+            .withhold_dates(&case.reading, case.reading.facts.clone().ok().as_mut(), &mut case.decision)
+            .is_empty();
+        Ok(Some(Verdict {
+            check: listed.filter(|_| !filter.roles.is_empty()).map(|it| it.check),
+            is_a_transfer: case.is_a_transfer(),
+            explanation: (!is_private).then(|| Explanation::of(&job.bundle, &case.reading, context.as_of)),
+            goes_at: case.disposition.map(|mark| Moment::from(mark.at).plus(job.grace(layout))),
+            is_a_redaction: case.redaction.is_some(),
+            decision: case.decision,
+            events: if layout.events.is_some() { vocabulary.events.clone() } else { Vec::new() },
+        }))
+    }
+    .await;
+    if verdict
+        .as_ref()
+        .map_or(true, |it: &Option<Verdict>| it.as_ref().is_some_and(|it| it.explanation.is_none()))
+    {
+        record.status.due = None;
+    }
+    Ok(Examined { record, verdict })
+}
+
 pub struct Restore {
     pub ids: Vec<String>,
     /// In place of `ids`: every record that this run marked.
@@ -47,7 +117,7 @@ pub struct Restore {
     pub reason: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Restored {
     pub restored: u64,
     pub too_late: u64,

@@ -10,7 +10,7 @@ use serde::Serialize;
 pub use crate::config::duration::parse as parse_time_budget;
 
 use super::exit::Exit;
-use super::session::{Session, open_store};
+use super::session::Session;
 use super::{files, plugins};
 use crate::base::{Error, Result};
 use crate::config::Config;
@@ -65,12 +65,17 @@ pub async fn run(session: &Session, request: Request, watcher: Watcher<'_>) -> R
     let exit = run.as_ref().map_or_else(Exit::after, |finished| Exit::done(finished.tally.needs_a_person()));
     let mut metrics = Metrics::about(config.store.name());
     metrics.add_run(exit as u8, started.elapsed(), &so_far.borrow());
-    let written = write_with_status(metrics, &config, path).await;
+    let written = write_with_status(session, metrics, &config, path).await;
     Ok(Attempt { run, metrics: written.map_err(|cause| cause.hint("check `metrics_file` under `[run]`")) })
 }
 
-async fn write_with_status(mut metrics: Metrics, config: &Config, path: &Path) -> Result<()> {
-    let status = async { Status::read(&*open_store(config, Access::Read).await?, &config.layouts).await };
+async fn write_with_status(
+    session: &Session,
+    mut metrics: Metrics,
+    config: &Config,
+    path: &Path,
+) -> Result<()> {
+    let status = async { Status::read(&*session.store(config, Access::Read).await?, &config.layouts).await };
     match tokio::time::timeout(TIME_FOR_THE_STATUS, status).await.map_err(Error::unfinished).flatten() {
         Ok(status) => metrics.add_status(&status),
         Err(_) => metrics.add_status_from(&std::fs::read_to_string(path).unwrap_or_default()),

@@ -80,7 +80,7 @@ pub fn import(request: &Import, on_change: &dyn Fn(&Change)) -> Result<Written> 
 }
 
 /// Only the worked examples need it, so a bundle that is missing or broken stops nothing.
-fn fiscal_year_beside(schedule: &Path) -> Option<(i8, i8)> {
+pub(super) fn fiscal_year_beside(schedule: &Path) -> Option<(i8, i8)> {
     let source = Source::read(&schedule.with_file_name("bundle.toml"), MAX_SCHEDULE_MIB).ok()?;
     calendar_in(&source).ok()?.fiscal_year_start
 }

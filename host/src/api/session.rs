@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::bundle;
+use super::shared::Shared;
 use crate::base::{Actor, Error, Result};
 use crate::config::{Config, ContentTable, Environment};
 use crate::content::{Contents, Place};
@@ -25,6 +26,8 @@ pub struct Session {
     /// Set this to end a run after the batches under way.
     pub stop: Arc<AtomicBool>,
     pub observer: Rc<dyn Observer>,
+    /// Only for a front end that runs for long. It has no key for the log, so the next run seals its entries.
+    pub shared: Option<Arc<Shared>>,
 }
 
 /// Whose name goes into the log, and whose roles count in a review.
@@ -53,7 +56,27 @@ impl Session {
     }
 
     pub(super) fn config(&self) -> Result<Config> {
-        Config::load(&self.config_path, Environment::Overrides)
+        Config::load(
+            &self.config_path,
+            self.shared.as_ref().map_or(Environment::Overrides, |it| it.environment),
+        )
+    }
+
+    /// Refuses a store that lacks the records' collections.
+    pub(super) async fn store(&self, config: &Config, access: Access) -> Result<Arc<dyn Store>> {
+        let store = match &self.shared {
+            Some(shared) => shared.store(config).await?,
+            None => config.store.open(access).await?.into(),
+        };
+        set_up::require_collections(&*store, config.store.name(), &config.layouts).await?;
+        Ok(store)
+    }
+
+    pub(super) async fn bundle(&self, config: &Config, store: &dyn Store) -> Result<Arc<Bundle>> {
+        match &self.shared {
+            Some(shared) => shared.bundle(config, store).await,
+            None => bundle::load(config, store).await.map(Arc::new),
+        }
     }
 
     pub(super) async fn actor(&self, store: &dyn Store) -> Result<Actor> {
@@ -64,9 +87,9 @@ impl Session {
     }
 
     /// For the operations that must work while the bundle is broken.
-    pub(super) async fn open(&self, access: Access) -> Result<(Config, Box<dyn Store>)> {
+    pub(super) async fn open(&self, access: Access) -> Result<(Config, Arc<dyn Store>)> {
         let config = self.config()?;
-        let store = open_store(&config, access).await?;
+        let store = self.store(&config, access).await?;
         Ok((config, store))
     }
 
@@ -77,8 +100,8 @@ impl Session {
     /// The bundle comes first, so that a bad one is refused before the store is touched.
     pub(super) async fn open_job_to_examine(&self, access: Access) -> Result<(Job, Fit)> {
         let config = self.config()?;
-        let local = bundle::from_its_folder(&config)?;
-        let store = open_store(&config, access).await?;
+        let local = if self.shared.is_some() { None } else { bundle::from_its_folder(&config)? };
+        let store = self.store(&config, access).await?;
         let (job, fit) = self.checked_job(config, local, store).await?;
         if access != Access::Read {
             remap::require_no_loss(&job).await?;
@@ -92,19 +115,24 @@ impl Session {
         &self,
         config: Config,
         local: Option<Bundle>,
-        store: Box<dyn Store>,
+        store: Arc<dyn Store>,
     ) -> Result<(Job, Fit)> {
         let bundle = match local {
-            Some(bundle) => bundle,
-            None => bundle::load(&config, &*store).await?,
+            Some(bundle) => Arc::new(bundle),
+            None => self.bundle(&config, &*store).await?,
         };
         let fit = Fit { warnings: config.check_against(&bundle)?, also_in_stub: config.also_in_stub.clone() };
         let actor = self.actor(&*store).await?;
         Ok((self.job(actor, config, bundle, store), fit))
     }
 
-    pub(super) fn job(&self, actor: Actor, config: Config, bundle: Bundle, store: Box<dyn Store>) -> Job {
-        let store: Arc<dyn Store> = Arc::from(store);
+    pub(super) fn job(
+        &self,
+        actor: Actor,
+        config: Config,
+        bundle: Arc<Bundle>,
+        store: Arc<dyn Store>,
+    ) -> Job {
         let open =
             |table: ContentTable| Place::new(table.name, table.location.content(&store), table.expected);
         let read_only = ReadOnlyJob {
@@ -112,7 +140,7 @@ impl Session {
             store: store.clone(),
             store_name: config.store.name().to_owned(),
             content: Contents::new(config.contents.into_iter().map(open).collect()),
-            bundle: Arc::new(bundle),
+            bundle,
             layouts: config.layouts,
             settings: config.run,
             review: config.review,
@@ -130,7 +158,9 @@ impl Session {
     /// Does work that writes to the log, and then tries to seal what it wrote.
     pub(super) async fn seal_after<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let result = work.await?;
-        self.try_to_seal().await.ok();
+        if self.shared.is_none() {
+            self.try_to_seal().await.ok();
+        }
         Ok(result)
     }
 
@@ -139,7 +169,7 @@ impl Session {
     pub(super) async fn try_to_seal(&self) -> Result<()> {
         let config = self.config()?;
         Key::load(&config.log.key)?;
-        let store = open_store(&config, Access::Write).await?;
+        let store = self.store(&config, Access::Write).await?;
         let notary = Notary::open(&*store, &config.log, Occasion::Work).await?;
         // A run reports that no checkpoint is published, and could not if one were published now.
         if !notary.found_none_published {
@@ -147,11 +177,4 @@ impl Session {
         }
         Ok(())
     }
-}
-
-/// Refuses a store that lacks the records' collections.
-pub async fn open_store(config: &Config, access: Access) -> Result<Box<dyn Store>> {
-    let store = config.store.open(access).await?;
-    set_up::require_collections(&*store, config.store.name(), &config.layouts).await?;
-    Ok(store)
 }

@@ -52,7 +52,7 @@ pub async fn adopt(
     let written = files::fill_new_folder(out, &adoption.files(url))?;
     let policies = out.join("policies");
     let test_run = Bundle::load(&policies).and_then(|bundle| {
-        Ok(TestRun::of(&bundle, cases::read(&policies, &bundle.vocabulary, Config::layout_in, &|_| {})?))
+        Ok(TestRun::of(&bundle, cases::read(&policies, &bundle.vocabulary, &Config::layout_in, &|_| {})?))
     });
     Ok(Replacement { adoption, written, config_lacks_the_url: url.is_none(), test_run })
 }

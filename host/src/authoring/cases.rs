@@ -64,7 +64,7 @@ struct Written {
 }
 
 /// Gives the layout of a collection, from the path of a config and the collection's name.
-pub type LayoutIn = fn(&Path, &str) -> Result<Layout>;
+pub type LayoutIn<'a> = &'a dyn Fn(&Path, &str) -> Result<Layout>;
 
 /// The cases of every `*.toml` file and spreadsheet under the bundle's `tests`, in the order of the files' names.
 /// `warn` hears of each spreadsheet that has none.

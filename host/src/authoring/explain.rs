@@ -1,6 +1,7 @@
 //! A decision in plain sentences: how the due date came about, which rules applied, and what would
 //! have to change.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::{Moment, quoted};
@@ -12,7 +13,7 @@ use crate::schedule::{Clock, Due, Schedule, Schedules, Terms, Trigger};
 const PERMITS_QUOTED: usize = 5;
 
 /// The serialised form is part of `--json`.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Explanation {
     pub due: Vec<String>,
     pub rules: Vec<String>,

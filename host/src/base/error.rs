@@ -24,6 +24,8 @@ pub struct Error {
     pub message: String,
     pub hint: Option<String>,
     pub place: Option<Box<Place>>,
+    /// What was asked for by its name is not there.
+    pub is_not_found: bool,
 }
 
 /// The spot in a user's file that an error is about.
@@ -37,7 +39,13 @@ pub struct Place {
 
 impl Error {
     pub fn input(message: impl Display) -> Self {
-        Self { remedy: Remedy::FixInput, message: message.to_string(), hint: None, place: None }
+        Self {
+            remedy: Remedy::FixInput,
+            message: message.to_string(),
+            hint: None,
+            place: None,
+            is_not_found: false,
+        }
     }
 
     pub fn unfinished(message: impl Display) -> Self {
@@ -46,6 +54,10 @@ impl Error {
 
     pub fn file(path: &Path, cause: impl Display) -> Self {
         Self::input(format!("`{}`: {cause}", path.display()))
+    }
+
+    pub fn not_found(message: impl Display) -> Self {
+        Self { is_not_found: true, ..Self::input(message) }
     }
 
     pub fn hint(self, hint: impl Display) -> Self {

@@ -4,10 +4,12 @@ use clap::Args;
 use serde_json::json;
 
 use super::output::Output;
+use super::serve::announce;
 use super::{describe, erase, show};
 use crate::api::demo::{self, Erasure, Example, Preparation};
 use crate::api::{Exit, Session};
 use crate::base::{Id, Result, for_a_shell};
+use crate::serve;
 
 /// See the whole job on sample records, with no set-up
 ///
@@ -16,14 +18,27 @@ use crate::base::{Id, Result, for_a_shell};
 #[command(after_help = "\
 Examples:
   dispono demo
+  dispono demo --serve
   dispono demo ./try-dispono")]
 pub struct Demo {
     /// A folder to make. By default, a temporary one
     dir: Option<PathBuf>,
+    /// Open the console on them, where you can try every role in a browser
+    #[arg(long)]
+    serve: bool,
+    /// The console's port. By default, any that is free
+    #[arg(long, requires = "serve")]
+    port: Option<u16>,
 }
 
 impl Demo {
     pub async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
+        if self.serve {
+            output.say("Preparing the sample records.");
+            let session = demo::for_visitors(session, self.dir).await?;
+            serve::serve(&session, self.port.or(Some(0)), true, &|ready| announce(output, ready)).await?;
+            return Ok(Exit::Done);
+        }
         let demo = demo::run(session, self.dir, &|step| print_preparation(output, step)).await?;
         output.say("");
         output.say("The decisions on those that are due, each with the reason for one of its records:");
@@ -87,5 +102,6 @@ fn print_next_steps(output: &Output, config: &Path, held: Option<Id>, request: O
     {
         output.say(format!("  {dispono} {command}"));
     }
+    output.say(format!("To try it in a browser: {program} demo --serve"));
     output.say(format!("To rehearse on your own records: {program} init"));
 }

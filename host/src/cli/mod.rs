@@ -13,6 +13,7 @@ mod init;
 mod key;
 mod load;
 mod log;
+mod notify;
 mod output;
 mod plan;
 mod plugin;
@@ -22,6 +23,7 @@ mod restore;
 mod review;
 mod run;
 mod schedule;
+mod serve;
 mod show;
 mod status;
 mod table;
@@ -101,6 +103,8 @@ enum Command {
     Erase(erase::Erase),
     #[command(subcommand)]
     Plugin(plugin::Plugin),
+    Serve(serve::Serve),
+    Notify(notify::Notify),
     Doctor(doctor::Doctor),
     Certificate(certificate::Certificate),
     Report(report::Report),
@@ -120,6 +124,7 @@ pub fn main() -> ExitCode {
         acting_as: ActingAs::StoreUser,
         stop: Arc::default(),
         observer: output.clone(),
+        shared: None,
     };
     let runtime = Builder::new_multi_thread().enable_all().max_blocking_threads(BLOCKING_THREADS).build();
     // Never shut down: the driver closes its sessions in a task, which panics if its runtime goes first.
@@ -155,6 +160,8 @@ impl Command {
             Self::Restore(command) => command.execute(session, output).await,
             Self::Erase(command) => command.execute(session, output).await,
             Self::Plugin(command) => command.execute(output).await,
+            Self::Serve(command) => command.execute(session, output).await,
+            Self::Notify(command) => command.execute(session, output).await,
             Self::Doctor(command) => command.execute(session, output).await,
             Self::Certificate(command) => command.execute(session, output).await,
             Self::Report(command) => command.execute(session, output).await,

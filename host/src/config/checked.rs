@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::console::ConsoleSettings;
 use super::location::ContentTable;
+use super::notices::NoticeSettings;
 use super::plugins::PluginTable;
 use crate::base::Source;
 use crate::content::Location;
@@ -28,6 +30,8 @@ pub struct Config {
     pub metrics_file: Option<PathBuf>,
     pub review: ReviewSettings,
     pub letterhead: Letterhead,
+    pub console: ConsoleSettings,
+    pub notices: Option<NoticeSettings>,
     /// The fields of `stub.keep` alone. Each layout has them too, mixed with its own.
     pub also_in_stub: Vec<String>,
     pub(super) source: Source,

@@ -3,6 +3,7 @@
 mod bundle_fit;
 mod checked;
 mod conditions;
+pub mod console;
 mod dates;
 mod derived;
 pub mod duration;
@@ -17,6 +18,7 @@ mod load;
 mod location;
 mod mapping;
 mod no_effect;
+pub mod notices;
 mod plugins;
 mod redact;
 mod renaming;

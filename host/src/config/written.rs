@@ -14,12 +14,12 @@ use super::key_paths::Stores;
 use super::location::{ContentTable, Context, Place};
 use super::mapping::Mapping;
 use super::text::{Text, length, without_passwords};
-use super::{derived, families, layouts, plugins, redact, run};
+use super::{console, derived, families, layouts, notices, plugins, redact, run};
 use crate::base::{Error, Result, Source};
 use crate::content::Location;
 use crate::evidence::report::series::Letterhead;
-use crate::log::bundles;
 use crate::log::notary::LogSettings;
+use crate::log::{bundles, key};
 use crate::record::Layout;
 use crate::store::Address;
 use crate::work::ReviewSettings;
@@ -32,7 +32,8 @@ const HINT: &str = "the config takes `policies`, `policy_hash`, `[store]` (url, 
     `[[plugins]]` (name, component, of, allow, fields, ids, settings, secrets, timeout, scratch), \
     `[collections.NAME]` (date, unit, after, holds, keys, parts, parents, redact, subject and more), `[run]` (grace, max_disposals, quarantine, recheck, lease, time_budget, \
     max_rate, metrics_file), `[log]` (key), `[stub]` (keep), \
-    `[review]` (valid_for), `[paperwork]` (organisation, authority) and `[roles]` (a list of users for each). Text goes in double quotes";
+    `[review]` (valid_for, keys, fields), `[serve]` (listen, public_url, oidc, access and more), `[notify]` (smtp, from, to, soon, remind), \
+     `[paperwork]` (organisation, authority) and `[roles]` (a list of users for each). Text goes in double quotes";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,6 +64,9 @@ struct Written {
     roles: BTreeMap<String, Vec<String>>,
     #[serde(default)]
     paperwork: Paperwork,
+    #[serde(default)]
+    serve: console::Written,
+    notify: Option<notices::Written>,
 }
 
 #[derive(Default, Deserialize)]
@@ -109,6 +113,34 @@ impl Stub {
 #[serde(deny_unknown_fields)]
 struct Review {
     valid_for: Option<Text>,
+    #[serde(default)]
+    keys: Vec<Text>,
+    #[serde(default)]
+    fields: Vec<Field>,
+}
+
+impl Review {
+    fn settings(self, source: &Source, roles: BTreeMap<String, Vec<String>>) -> Result<ReviewSettings> {
+        let public = |text: &Text| {
+            let error = || {
+                Error::input("this is no public key").hint("`dispono serve --show-key` prints the console's")
+            };
+            key::public_in(text.get_ref())
+                .filter(|it| it == text.get_ref().trim())
+                .ok_or_else(|| source.at(text.span(), error()))
+        };
+        Ok(ReviewSettings {
+            valid_for: length(
+                source,
+                self.valid_for,
+                ReviewSettings::default().valid_for,
+                Duration::from_secs(1),
+            )?,
+            roles,
+            keys: self.keys.iter().map(public).collect::<Result<_>>()?,
+            fields: self.fields.into_iter().map(|field| field.0).collect(),
+        })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -197,6 +229,7 @@ pub fn parse(file: Source, folder: &Path, url_override: Option<String>) -> Resul
     };
     let pinned =
         |text: Text| bundles::hash_from(text.get_ref()).map_err(|error| source.at(text.span(), error));
+    let review = written.review.settings(source, written.roles)?;
     Ok(Config {
         policy_hash: written.policy_hash.map(pinned).transpose()?,
         log,
@@ -208,15 +241,9 @@ pub fn parse(file: Source, folder: &Path, url_override: Option<String>) -> Resul
         layouts,
         metrics_file: written.run.metrics_file.as_ref().map(|path| folder.join(path)),
         run: written.run.settings(source)?,
-        review: ReviewSettings {
-            valid_for: length(
-                source,
-                written.review.valid_for,
-                ReviewSettings::default().valid_for,
-                Duration::from_secs(1),
-            )?,
-            roles: written.roles,
-        },
+        console: written.serve.settings(source, folder)?,
+        notices: written.notify.map(|it| it.settings(source, &review)).transpose()?,
+        review,
         letterhead: written.paperwork.letterhead(source)?,
         also_in_stub: written.stub.fields(),
         source: file,

@@ -1,8 +1,8 @@
 //! Approvals, rejections and restores, as they bear on a decision.
 
-use super::basis;
 use super::case::Case;
 use super::question::{self, Question};
+use super::{basis, signatures};
 use crate::base::{Moment, is_off};
 use crate::ledger::reviews::{Answers, Keeping, Rejection, Restoration};
 use crate::policy::{Decision, Outcome, RuleVerdict, Ruling};
@@ -24,6 +24,7 @@ pub async fn weigh(view: View<'_>, cases: &mut [Case], purpose: Purpose) -> Stor
     let wanted = cases.iter().filter(|case| purpose == Purpose::Review || could_go(case));
     let mut answers = Answers::read(view.reader, view.layout, wanted.map(|case| &case.id)).await?;
     cases.iter_mut().for_each(|case| case.answers = answers.remove(&case.id));
+    signatures::check(view, cases).await?;
 
     let needs_a_basis = |case: &&Case| {
         let is_approved = case.answers.as_ref().is_some_and(|it| !it.approvals.is_empty());

@@ -93,12 +93,16 @@ impl Question {
     ) -> Option<String> {
         let (Approval { by, role, .. }, settings) = (approval, &job.review);
         let expiry = Moment::from(approval.at).plus(settings.valid_for);
-        let cause = if self.basis.as_ref() != Some(&approval.basis) && !is_off("an approval's basis") {
+        let cause = if let Some(cause) = approval.distrust {
+            cause.to_owned()
+        } else if self.basis.as_ref() != Some(&approval.basis) && !is_off("an approval's basis") {
             "has lapsed: the record, or a rule that asks for it, has changed".to_owned()
         } else if expiry <= marked_at && !is_off("an approval's age") {
             format!("lapsed on {expiry}, before the record was marked")
         } else if !settings.has_role(by, role) && !is_off("an approver's role") {
             "does not count: the config does not give them that role".to_owned()
+        } else if counted.iter().any(|other| !other.by.is_known_like(by)) {
+            "does not count: one record's approvals must all come from the console, or all from database users".to_owned()
         } else if counted.iter().any(|other| other.by.could_be(by)) && !is_off("two roles, in the job") {
             "does not count: they have approved in another role".to_owned()
         } else {

@@ -120,6 +120,29 @@ pub async fn again(view: View<'_>, marks: Vec<Disposition>, purpose: Purpose) ->
     Ok(cases)
 }
 
+/// Decides one record as it is today, even if it is not due. `None` if it is gone, or is past its claim.
+pub async fn one(view: View<'_>, id: &Id) -> StoreResult<Option<Case>> {
+    let ids = std::slice::from_ref(id);
+    match dispositions::latest(view.reader, view.layout, ids).await?.remove(id) {
+        Some(mark) if mark.stage == Stage::Marked => {
+            return Ok(again(view, vec![mark], Purpose::Review).await?.pop());
+        }
+        Some(claimed) if claimed.is_of_the_present_document(view.layout) && claimed.gives_up_the_record() => {
+            return Ok(None);
+        }
+        _ => {}
+    }
+    let mut documents = documents_of(view, ids).await?;
+    documents.retain(|it| !view.layout.is_stub(it));
+    let (families, demands) = (reads::parents(view, &documents).await?, Demands::on(view, &documents).await?);
+    let one = |((document, family), demands)| Undecided { document, family, demands, mark: None };
+    let mut cases =
+        by_policies_and_holds(view, documents.into_iter().zip(families).zip(demands).map(one).collect())
+            .await?;
+    approvals::weigh(view, &mut cases, Purpose::Review).await?;
+    Ok(cases.pop())
+}
+
 /// Decides a large family again, between two of its steps. It needs no new approval, since it is claimed.
 pub async fn in_steps(view: View<'_>, claimed: Disposition) -> StoreResult<Case> {
     let Reopened { mut cases, moved, .. } = reopen(view, vec![claimed.clone()]).await?;

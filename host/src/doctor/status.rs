@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::{Moment, Result};
@@ -50,7 +51,7 @@ pub struct Worker {
     pub tasks: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct LastRun {
     pub run: String,
     pub started: Moment,
@@ -61,6 +62,16 @@ pub struct LastRun {
 
 impl Status {
     pub async fn read(store: &dyn Scan, layouts: &[Layout]) -> Result<Self> {
+        let status = Self::without_counts(store, layouts).await?;
+        Ok(Self {
+            marked: count(store, layouts, Stage::Marked).await?,
+            claimed: count(store, layouts, Stage::Claimed).await?,
+            ..status
+        })
+    }
+
+    /// With 0 for `marked` and `claimed`, which take longer the more there are.
+    pub async fn without_counts(store: &dyn Scan, layouts: &[Layout]) -> Result<Self> {
         identity::require(store).await?;
         let (now, roster, last) =
             (store.now().await?, Roster::read(store).await?, last_run::read(store).await?);
@@ -79,8 +90,8 @@ impl Status {
             erasures: Erasures::read(store, layouts, now).await?,
             workers: workers.collect(),
             brake_latched: brake::is_latched(store).await?,
-            marked: count(store, layouts, Stage::Marked).await?,
-            claimed: count(store, layouts, Stage::Claimed).await?,
+            marked: 0,
+            claimed: 0,
             last_good_run: last.as_ref().and_then(|last| last.last_good).map(Into::into),
             oldest_overdue: oldest.map(|(decision, due)| (decision.clone(), (*due).into())).collect(),
             last_run: last.map(|last| LastRun {

@@ -2,5 +2,6 @@
 
 pub mod agreement;
 pub mod history;
+pub mod outlook;
 pub mod replay;
 pub mod report;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use futures_util::{StreamExt, TryStreamExt};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::restore;
@@ -20,7 +21,7 @@ use crate::work::{Context, Editor, Settled, batch};
 /// Without an index each query reads the whole collection, so each names as many as safely fit.
 const PARENTS_AT_ONCE: usize = 20_000;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Cover {
     Held,
@@ -32,7 +33,7 @@ pub enum Cover {
     Unknown,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Member {
     #[serde(flatten)]
     pub subject: Subject,

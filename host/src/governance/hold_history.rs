@@ -1,6 +1,7 @@
 //! Every placing and release of a hold, from the log, which keeps them when the hold has gone.
 
 use futures_util::TryStreamExt;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -12,7 +13,7 @@ use crate::store::Scan;
 const MOST_IDS: usize = 12;
 
 /// What one command did to one hold. The serialised form is part of `--json`.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Act {
     pub hold: String,
     pub is_a_release: bool,

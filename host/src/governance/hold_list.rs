@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::platform_holds;
@@ -12,7 +13,7 @@ use crate::record::Layout;
 use crate::store::Scan;
 
 /// The serialised form is part of `--json`.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize, JsonSchema)]
 pub struct Listed {
     pub hold: String,
     /// `dispono` or `platform`.
@@ -30,6 +31,7 @@ pub struct Listed {
 }
 
 /// By name. Without a `vocabulary`, conditions are not checked.
+/// The platform's holds are found by reading the collections of `layouts`.
 pub async fn all(
     store: &dyn Scan,
     layouts: &[Layout],

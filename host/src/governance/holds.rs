@@ -141,7 +141,7 @@ pub async fn unknown(store: &dyn Scan, name: &str) -> Result<Error> {
         true => "`dispono hold list` shows the holds in force".to_owned(),
         false => did_you_mean(name, &Vec::from_iter(names)),
     };
-    Ok(Error::input(format!("there is no hold `{name}`"))
+    Ok(Error::not_found(format!("there is no hold `{name}`"))
         .hint(format!("{hint} (`dispono hold history` has the released ones)")))
 }
 

@@ -14,6 +14,7 @@ mod input;
 pub mod platform_holds;
 pub mod queue;
 pub mod queue_filter;
+pub mod queue_index;
 pub mod replies;
 pub mod reply;
 pub mod reply_check;

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::check_code;
@@ -19,7 +20,7 @@ use crate::work::{Context, Settled, batch};
 const DAY_MILLIS: i64 = 86_400_000;
 
 /// The serialised form is part of `--json`.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Waiting {
     #[serde(flatten)]
     pub subject: Subject,
@@ -51,47 +52,87 @@ pub enum Scope {
     AllThatWillGo,
 }
 
+/// How records are put on a list.
+#[derive(Clone, Copy)]
+pub struct Listing<'a> {
+    pub scope: Scope,
+    pub listed_at: Moment,
+    pub filter: &'a Filter,
+    /// The paths of further fields to read.
+    pub fields: &'a [String],
+}
+
 /// Gives `visit` the queue, a page at a time. Returns how many records the filter has left out, and
 /// warnings about its values.
 pub async fn list(
     context: &Context<'_>,
-    (scope, listed_at, filter): (Scope, Moment, &Filter),
-    fields: &[String],
+    listing: Listing<'_>,
     visit: &dyn Fn(Vec<Waiting>) -> Result<()>,
 ) -> Result<(u64, Vec<Error>)> {
     let (left_out, seen) = (Cell::new(0), RefCell::new(Filter::default()));
+    each_batch(context, listing.scope, async |layout, mut cases| {
+        cases.retain(|case| listing.scope.has(case));
+        cases.iter().for_each(|case| seen.borrow_mut().widen_to(case));
+        let page = listing.page(context, layout, &cases).await?;
+        left_out.update(|count| count + (cases.len() - page.len()) as u64);
+        visit(page)
+    })
+    .await?;
+    Ok((left_out.get(), listing.filter.check(context.job, seen.into_inner()).await?))
+}
+
+/// Decides every due record and, for all that will go, every marked one.
+pub async fn each_batch(
+    context: &Context<'_>,
+    scope: Scope,
+    visit: impl AsyncFn(&Layout, Vec<Case>) -> Result<()>,
+) -> Result<()> {
     for layout in &context.job.layouts {
-        let page_of = async |mut cases: Vec<Case>| {
-            cases.retain(|case| {
-                case.decision.outcome == Outcome::NeedsApproval
-                    || scope == Scope::AllThatWillGo && case.goes()
-            });
-            cases.iter().for_each(|case| seen.borrow_mut().widen_to(case));
-            let mut page: Vec<Waiting> =
-                cases.iter().filter_map(|case| filter.admit(context, layout, case, listed_at)).collect();
-            add_fields(context, layout, &mut page, fields).await?;
-            page.sort_by_key(|waiting| waiting.waiting_since);
-            left_out.update(|count| count + (cases.len() - page.len()) as u64);
-            Ok(page)
-        };
-        // One that cannot be read is an `error`, which `plan` and `run` report.
-        let show = async |settled| if let Settled::Done(page) = settled { visit(page) } else { Ok(()) };
         let view = context.view(layout);
-        let unmarked = async |ids: &[Id]| page_of(decide::unmarked(view, ids, Purpose::Review).await?).await;
-        batch::run(context, find::due(context, layout, true).await?, unmarked, &show).await?;
+        let then = async |settled| match settled {
+            Settled::Done(cases) => visit(layout, cases).await,
+            Settled::Refused(id, cause) => {
+                visit(layout, vec![Case::failed(context, id, &cause.to_string())]).await
+            }
+        };
+        let unmarked = async |ids: &[Id]| decide::unmarked(view, ids, Purpose::Review).await;
+        batch::run(context, find::due(context, layout, true).await?, unmarked, &then).await?;
         if scope == Scope::AllThatWillGo {
-            let marked =
-                async |keys: &[Id]| page_of(decide::marked(view, keys, Purpose::Review).await?).await;
+            let marked = async |keys: &[Id]| decide::marked(view, keys, Purpose::Review).await;
             batch::run(
                 context,
                 dispositions::keys_at(&*context.job.store, layout, Stage::Marked).await?,
                 marked,
-                &show,
+                &then,
             )
             .await?;
         }
     }
-    Ok((left_out.get(), filter.check(context.job, seen.into_inner()).await?))
+    Ok(())
+}
+
+impl Scope {
+    fn has(self, case: &Case) -> bool {
+        case.decision.outcome == Outcome::NeedsApproval || self == Self::AllThatWillGo && case.goes()
+    }
+}
+
+impl Listing<'_> {
+    /// Those of `cases` that belong on the list, the longest waiting first.
+    pub async fn page(
+        self,
+        context: &Context<'_>,
+        layout: &Layout,
+        cases: &[Case],
+    ) -> StoreResult<Vec<Waiting>> {
+        let listed = cases.iter().filter(|case| self.scope.has(case));
+        let mut page = Vec::from_iter(
+            listed.filter_map(|case| self.filter.admit(context, layout, case, self.listed_at)),
+        );
+        add_fields(context, layout, &mut page, self.fields).await?;
+        page.sort_by_key(|waiting| waiting.waiting_since);
+        Ok(page)
+    }
 }
 
 impl Filter {

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::reply::{Reply, ReviewAnswer};
 use super::reply_check::{self, Options};
 use crate::base::{Error, Id, Result, is_off};
-use crate::decide::{self, Case, Purpose};
+use crate::decide::{self, Case, Purpose, signatures};
 use crate::ledger::lookup::{self, Found};
 use crate::ledger::{Stage, dispositions, fences, identity, reviews};
 use crate::store::{self, Committed, StoreResult, Transaction, ids_of};
@@ -167,10 +167,12 @@ async fn write<'a>(
     let (layout, (cases, under_way)) = (view.layout, cases_of(view, ids).await?);
     let cases: HashMap<_, _> = cases.iter().map(|case| (&case.id, case)).collect();
 
+    let store =
+        if options.key.is_some() { signatures::name_of_the_store(view).await? } else { String::new() };
     let (mut journal, mut rows, mut results) = (Journal::default(), Vec::new(), Vec::new());
     for (id, &reply) in ids.iter().zip(replies) {
         let answered = match cases.get(id) {
-            Some(case) => reply_check::answer(&view, layout, case, reply, options),
+            Some(case) => reply_check::answer(&view, (&store, layout), case, reply, options),
             None if under_way.contains(id) => {
                 Err(Error::input("it is too late: the record is past its claim"))
             }

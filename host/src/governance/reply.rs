@@ -1,9 +1,13 @@
 //! What a reviewer says about one record.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use super::check_code;
 use crate::base::Moment;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum ReviewAnswer {
     Approve,
     /// Approve, provided that it goes to the archive first.

@@ -1,10 +1,13 @@
 //! Whether a person may give a reply on a record, and in which role.
 
+use std::sync::Arc;
+
 use super::check_code;
 use super::reply::{Reply, ReviewAnswer};
 use crate::base::{Error, Moment, Result, is_off, quoted};
-use crate::decide::{Case, Question};
+use crate::decide::{Case, Question, signatures};
 use crate::ledger::reviews::{Answers, Approval, Keeping, Rejection, SentToTransfer};
+use crate::log::key::Key;
 use crate::log::{Answer, Event};
 use crate::policy::Outcome;
 use crate::record::Layout;
@@ -16,6 +19,8 @@ pub struct Options {
     pub role: Option<String>,
     /// Replaces the role's earlier answer.
     pub overrule: bool,
+    /// The console's, with which each approval is signed.
+    pub key: Option<Arc<Key>>,
 }
 
 impl Options {
@@ -40,7 +45,7 @@ impl Options {
 /// The record's new answers and the entry for the log, unless the reply changes nothing.
 pub fn answer(
     context: &Context,
-    layout: &Layout,
+    (store, layout): (&str, &Layout),
     case: &Case,
     reply: &Reply,
     options: &Options,
@@ -55,6 +60,9 @@ pub fn answer(
         ReviewAnswer::Permanent => review.keep(&mut answers, Keeping::Permanent)?,
     };
     let Some(role) = role else { return Ok(None) };
+    if !reply.verdict.keeps() {
+        review.sign(store, &role, &mut answers)?;
+    }
     let asking = case.questions.iter().filter(|it| same_role(&it.role, &role)).flat_map(|it| &it.asks);
     let entry = Answer {
         subject: case.subject(layout),
@@ -84,6 +92,32 @@ struct Review<'a> {
 }
 
 impl Review<'_> {
+    /// Signs the role's approval, if that is new or counts already. Any other may be forged.
+    fn sign(&self, store: &str, role: &str, answers: &mut Answers) -> Result<()> {
+        let (keys, key) = (&self.context.job.review.keys, self.options.key.as_deref());
+        if !keys.is_empty() && key.is_none_or(|key| !keys.contains(&key.public)) {
+            return Err(Error::input(
+                "the config accepts only approvals that a console under `review.keys` has signed",
+            )
+            .hint("approve it in that console"));
+        }
+        let is_same = |one: &Approval, other: &Approval| {
+            (&one.by, one.at, &one.basis) == (&other.by, other.at, &other.basis)
+        };
+        let is_sound = |it: &Approval| {
+            let mut stored = self.case.answers.iter().flat_map(|answers| &answers.approvals);
+            !stored.any(|old| is_same(old, it))
+                || self.case.questions.iter().flat_map(|it| &it.approval).any(|old| is_same(old, it))
+        };
+        if let Some((at, key)) =
+            answers.approvals.iter().position(|it| same_role(&it.role, role) && is_sound(it)).zip(key)
+        {
+            answers.approvals[at].signature =
+                Some(signatures::sign(key, store, &answers.approvals[at], answers)?);
+        }
+        Ok(())
+    }
+
     /// Returns the role, unless nothing changes.
     fn approve(&self, answers: &mut Answers) -> Result<Option<String>> {
         if self.reply.is_listed_as_going() && self.case.goes() {
@@ -148,13 +182,29 @@ impl Review<'_> {
             let stands = answers.approvals.iter().any(|it| same_role(&it.role, &question.role));
             stands && question.approval.as_ref().is_some_and(|it| it.by.could_be(actor))
         };
-        own.retain(|question| question.approval.is_none() || (overrule && !is_theirs(question)));
+        let is_known_alike =
+            |question: &Question| question.approval.iter().all(|it| it.by.is_known_like(actor));
+        own.retain(|question| {
+            question.approval.is_none() || overrule && !(is_theirs(question) && is_known_alike(question))
+        });
         let question = match (
             own.as_slice(),
-            self.case.questions.iter().find(is_theirs).filter(|_| !is_off("two roles, in the reply")),
+            self.case
+                .questions
+                .iter()
+                .filter(|it| !own.iter().any(|own| own.role == it.role))
+                .find(is_theirs)
+                .filter(|_| !is_off("two roles, in the reply")),
         ) {
             ([], _) => return Ok(None),
             ([question], None) => question,
+            (_, Some(theirs)) if theirs.approval.as_ref().is_some_and(|it| !it.by.is_known_like(actor)) => {
+                return Err(Error::input(format!(
+                    "its approval as `{}` came another way, and could be from the same person",
+                    theirs.role
+                ))
+                .hint("one record's approvals must all come from the console, or all from database users"));
+            }
             (_, Some(theirs)) => {
                 let (role, others) = (&theirs.role, roles(&own));
                 return Err(Error::input(format!(
@@ -183,6 +233,8 @@ impl Review<'_> {
             by: actor.clone(),
             at: self.context.store_time().into(),
             basis,
+            signature: None,
+            distrust: None,
         });
         Ok(Some(question.role.clone()))
     }

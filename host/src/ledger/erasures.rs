@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bson::{Bson, DateTime, Document};
 use futures_util::TryStreamExt;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Actor, Id, Moment};
@@ -44,7 +45,7 @@ pub struct Wait {
     pub grace_seconds: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Open,
@@ -53,7 +54,7 @@ pub enum State {
     Cancelled,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Lateness {
     Late,

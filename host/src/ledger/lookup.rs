@@ -99,7 +99,7 @@ async fn matches_in(store: &dyn Scan, layout: &Layout, texts: &[&str]) -> StoreR
 
 pub fn only_record(layouts: &[Layout], text: &str, found: HashSet<Found>) -> Result<Found> {
     let none = || {
-        Error::input(format!("no record has the id or registration number `{text}`"))
+        Error::not_found(format!("no record has the id or registration number `{text}`"))
             .hint(r#"give an id as it is printed, or as Extended JSON such as '{"$oid":"..."}'"#)
     };
     let name = |(position, id): &Found| match layouts {

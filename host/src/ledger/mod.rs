@@ -17,6 +17,7 @@ pub mod link_fields;
 pub mod lookup;
 pub mod mappings;
 pub mod marks;
+pub mod notices;
 pub mod pairings;
 pub mod redactions;
 pub mod reviews;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use bson::{Bson, DateTime, doc};
 use serde::{Deserialize, Serialize};
 
+use crate::base::names::folded;
 use crate::base::{Actor, Id, Moment, is_off};
 use crate::record::Layout;
 use crate::store::{
@@ -39,6 +40,12 @@ pub struct Approval {
     pub at: DateTime,
     /// A digest of what was approved.
     pub basis: String,
+    /// The signature line of a signed note, if it was given at the console.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signature: Option<String>,
+    /// Why it cannot be trusted, where the config wants signatures.
+    #[serde(skip)]
+    pub distrust: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -90,6 +97,11 @@ impl Rejection {
 }
 
 impl Answers {
+    /// Whether that role's approval is on the condition of a transfer.
+    pub fn is_a_transfer_by(&self, role: &str) -> bool {
+        self.transfer.as_ref().is_some_and(|it| folded(&it.role) == folded(role))
+    }
+
     /// For those of `ids` that have any.
     pub async fn read<'a>(
         reader: &dyn Read,

@@ -21,7 +21,11 @@ impl Author {
 /// The user that the store has authenticated or, with none, the system's.
 pub async fn actor_on(store: &dyn Read) -> StoreResult<Actor> {
     let Some(catalog) = store.catalog() else { return Ok(Actor::of_the_system()) };
-    let user =
-        catalog.user().await?.map(|(name, source)| Actor { name, source: Some(source), authenticated: true });
+    let user = catalog.user().await?.map(|(name, source)| Actor {
+        name,
+        source: Some(source),
+        authenticated: true,
+        person: None,
+    });
     Ok(user.unwrap_or_else(Actor::of_the_system))
 }

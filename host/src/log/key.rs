@@ -1,4 +1,4 @@
-//! The key that signs checkpoints. It lives in a file, and never in the database.
+//! A key that signs checkpoints, or the console's approvals. It lives in a file, and never in the database.
 
 use std::io::Write;
 use std::path::Path;
@@ -31,7 +31,7 @@ impl Key {
         match write() {
             // Another process was first.
             Err(cause) if cause.kind() == std::io::ErrorKind::AlreadyExists => Self::load(path),
-            Err(cause) => Err(Error::file(path, format!("the log's key cannot be written: {cause}"))
+            Err(cause) => Err(Error::file(path, format!("the key cannot be written: {cause}"))
                 .hint("name a place for it with `key` under `[log]`, and run `dispono init`")),
             Ok(()) => Self::load(path),
         }

@@ -23,7 +23,7 @@ pub struct Logged {
 }
 
 /// Each part that is given must match.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Search {
     /// A collection, and some of its ids.
     pub records: Option<(String, HashSet<Id>)>,
@@ -35,6 +35,8 @@ pub struct Search {
     pub positions: Option<Range<u64>>,
     pub past_deadline: bool,
     pub has_a_request: bool,
+    /// Only the entries that are not sealed yet.
+    pub is_pending: bool,
     /// Fields of an entry, each with the values that it may have.
     pub fields: Vec<(&'static str, Vec<String>)>,
 }
@@ -69,7 +71,7 @@ impl Search {
         self,
         store: &dyn Scan,
     ) -> StoreResult<impl Stream<Item = StoreResult<Logged>> + Unpin> {
-        let mut query = Query::all();
+        let mut query = if self.is_pending { pages::pending() } else { Query::all() };
         if let Some((_, ids)) = &self.records {
             query = query.and_by(RECORDS, ids.iter().cloned());
         }

@@ -1,4 +1,4 @@
-//! What answers a plugin's requests.
+//! The HTTP client, which answers a plugin's requests and the console's to its issuer.
 
 use std::error::Error as StdError;
 

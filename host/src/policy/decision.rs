@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Actor, Moment};
@@ -11,7 +12,7 @@ use crate::base::{Actor, Moment};
 pub const HOST_PREFIX: &str = "dispono:";
 
 /// From the least strict to the strictest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Dispose,
@@ -42,7 +43,7 @@ pub struct Ruling {
 }
 
 /// The serialised form is part of the log's format, and of `--json`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Decision {
     #[serde(rename = "decision")]
     pub outcome: Outcome,
@@ -193,7 +194,7 @@ impl Display for Outcome {
 }
 
 /// The serialised form is part of the log's format.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Approver {
     pub role: String,
     pub by: Actor,

@@ -16,7 +16,7 @@ mod threads;
 mod wasm;
 
 pub use bundle::Bundle;
-pub use cedar::{Condition, Conditions, Rule};
+pub use cedar::{Clause, Condition, Conditions, Rule};
 pub use decision::{Approver, Decision, HOST_PREFIX, Outcome, RuleVerdict, Ruling};
 pub use demands::{Asked, Progress};
 pub use files::{BundleFile, MAX_SCHEDULE_MIB, is_litter, policy_hash, sha256};

@@ -1,6 +1,6 @@
 //! Retention schedules, and the due dates that they give. Nothing here does I/O once it is loaded.
 
-mod cells;
+pub mod cells;
 mod file;
 mod fit;
 pub mod import;

@@ -51,11 +51,20 @@ pub struct ReviewSettings {
     pub valid_for: Duration,
     /// The users that hold each role.
     pub roles: BTreeMap<String, Vec<String>>,
+    /// The public keys of the consoles. With any, an approval counts only if one of them has signed it.
+    pub keys: Vec<String>,
+    /// The paths of the fields that the console shows to reviewers.
+    pub fields: Vec<String>,
 }
 
 impl Default for ReviewSettings {
     fn default() -> Self {
-        Self { valid_for: Duration::from_hours(30 * 24), roles: BTreeMap::new() }
+        Self {
+            valid_for: Duration::from_hours(30 * 24),
+            roles: BTreeMap::new(),
+            keys: Vec::new(),
+            fields: Vec::new(),
+        }
     }
 }
 

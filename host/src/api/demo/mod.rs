@@ -4,6 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -24,7 +25,7 @@ use crate::governance::{coverage, holds, queue, replies, reply_check};
 use crate::ledger::holds::HoldScope;
 use crate::log::{Event, Step, Tally};
 use crate::policy::{Bundle, Condition};
-use crate::store::{Access, Write, atomically};
+use crate::store::{Access, Store, Write, atomically};
 use crate::work::{Editor, Job};
 
 const FILES: [(&str, &[u8]); 4] = [
@@ -33,6 +34,8 @@ const FILES: [(&str, &[u8]); 4] = [
     ("policies/paperwork.cedar", include_bytes!("paperwork.cedar")),
     ("policies/patient-files.wasm", include_bytes!("../../../policies/patient-files/patient-files.wasm")),
 ];
+/// A retention schedule as a publisher might word it, for the demo's records.
+pub const PUBLISHED: &str = include_str!("published.csv");
 const HOLD: &str = "case-114";
 const CONDITION: &str = r#"resource.class == "email" && resource has dossier && resource.dossier == "D-07""#;
 const REASON: &str = "Discovery order";
@@ -77,13 +80,7 @@ pub async fn run(session: &Session, folder: Option<PathBuf>, on_step: &dyn Fn(Pr
         Some(folder) => files::new_folder(&folder).map(|()| folder)?,
         None => tempfile::Builder::new().prefix("dispono-demo-").tempdir().map_err(Error::unfinished)?.keep(),
     };
-    // The demo's store has no users, so its config names whoever runs it.
-    let session = Session {
-        config_path: folder.join("dispono.toml"),
-        acting_as: ActingAs::Named(Actor::of_the_system()),
-        stop: session.stop.clone(),
-        observer: session.observer.clone(),
-    };
+    let session = session_in(session, folder.join("dispono.toml"));
     let sample = Sample::new();
     let job = set_up(&session, &folder, &sample).await.map_err(Error::midway)?;
     on_step(Preparation::Folder {
@@ -114,6 +111,45 @@ pub async fn run(session: &Session, folder: Option<PathBuf>, on_step: &dyn Fn(Pr
     Ok(Demo { config: session.config_path, run, tally, decisions, destroyed, held, erasure })
 }
 
+/// A demo for the console, where every role can be tried, and some records are in their grace.
+pub async fn for_visitors(session: &Session, folder: Option<PathBuf>) -> Result<Session> {
+    let config_path = &run(session, folder, &|_| {}).await?.config;
+    let session = session_in(session, config_path.clone());
+    let edit = |path: &Path, change: &dyn Fn(String) -> String| {
+        std::fs::read_to_string(path)
+            .and_then(|text| std::fs::write(path, change(text)))
+            .map_err(|cause| Error::file(path, cause))
+    };
+    edit(config_path, &|text| {
+        let text = text
+            .replace("\nlegal = [", "\nlegal = [\"group:reviewer\", ")
+            .replace("\nreviewer = [", "\nreviewer = [\"group:reviewer\", ");
+        let fields = "\n[review]\nfields = [\"title\", \"metadata.amount\"]\n[archive]\nurl = \"archive\"\nscratch = true\n";
+        text.replace("# Both phases in one run. A real job waits, so that there is time to change one's mind.\ngrace = \"0s\"", "grace = \"7d\"") + fields
+    })?;
+    edit(&config_path.with_file_name("policies").join("bundle.toml"), &|text| {
+        format!("events = [\"closed\"]\nfiscal_year_start = \"01-01\"\n{text}")
+    })?;
+    files::create_folder(&config_path.with_file_name("archive"))?;
+    let tests = [("tests/cases.toml", include_str!("cases.toml"))];
+    files::write_all(&config_path.with_file_name("policies"), &tests)?;
+    let config = Config::load(config_path, Environment::Ignored)?;
+    let (store, bundle) = (config.store.open(Access::Write).await?.into(), Bundle::load(&config.policies)?);
+    let job = session.job(Actor::of_the_system(), config, Arc::new(bundle), store);
+    set_up::write(&job, &mut set_up::examine(&job).await?, false).await?;
+    let editor = Editor::start(&job, &|_, _| {}).await?;
+    for id in waiting_for_legal(&editor).await?.into_iter().take(2) {
+        approve(&editor, id).await?;
+    }
+    disposition::run(&job, None, &|_, _| {}).await.map(|_| session)
+}
+
+/// The demo's store has no users, so its config names whoever runs it.
+fn session_in(session: &Session, config_path: PathBuf) -> Session {
+    let (stop, observer) = (session.stop.clone(), session.observer.clone());
+    Session { config_path, acting_as: ActingAs::Named(Actor::of_the_system()), stop, observer, shared: None }
+}
+
 async fn erase(job: &Job) -> Result<Option<Erasure>> {
     let editor = Editor::start(job, &|_, _| {}).await?;
     let typed = Typed { subjects: vec![PERSON.into()], reason: Some(TICKET.into()), ..Typed::default() };
@@ -130,7 +166,7 @@ async fn set_up(session: &Session, folder: &Path, sample: &Sample) -> Result<Job
     // Whatever the environment says, the demo never reaches a real store.
     let config = Config::load(&session.config_path, Environment::Ignored)?;
     files::write_all(&folder.join("content"), &sample.files)?;
-    let store = config.store.open(Access::Create).await?;
+    let store: Arc<dyn Store> = config.store.open(Access::Create).await?.into();
     atomically(&*store, async |tx| {
         for (collection, rows) in sample.collections() {
             tx.write(collection, Write::Insert(rows)).await?;
@@ -138,7 +174,7 @@ async fn set_up(session: &Session, folder: &Path, sample: &Sample) -> Result<Job
         Ok(())
     })
     .await?;
-    let bundle = Bundle::load(&config.policies)?;
+    let bundle = Arc::new(Bundle::load(&config.policies)?);
     let job = session.job(session.actor(&*store).await?, config, bundle, store);
     set_up::write(&job, &mut set_up::examine(&job).await?, false).await?;
     Ok(job)
@@ -161,18 +197,33 @@ async fn hold_and_approve(job: &Job, on_step: &dyn Fn(Preparation)) -> Result<()
     coverage::survey(&editor, HOLD, &scopes, Some(&editor), &|_| covered.update(|count| count + 1)).await?;
     on_step(Preparation::Hold { name: HOLD, condition: CONDITION, reason: REASON, covers: covered.get() });
 
-    let waiting = RefCell::new(Vec::new());
-    let filter = Filter { roles: ["legal".into()].into(), ..Filter::default() };
-    queue::list(&editor, (queue::Scope::AwaitingApproval, editor.store_time(), &filter), &[], &|page| {
-        waiting.borrow_mut().extend(page);
+    let waiting = waiting_for_legal(&editor).await?;
+    let id = waiting.first().cloned().unwrap_or_default();
+    on_step(Preparation::Approval { id: &id, waiting: waiting.len() });
+    approve(&editor, id).await
+}
+
+/// Their registration numbers.
+async fn waiting_for_legal(editor: &Editor<'_>) -> Result<Vec<String>> {
+    let (numbers, filter) =
+        (RefCell::new(Vec::new()), Filter { roles: ["legal".into()].into(), ..Filter::default() });
+    let listing = queue::Listing {
+        scope: queue::Scope::AwaitingApproval,
+        listed_at: editor.store_time(),
+        filter: &filter,
+        fields: &[],
+    };
+    queue::list(editor, listing, &|page| {
+        numbers.borrow_mut().extend(page.into_iter().filter_map(|it| it.registration_number));
         Ok(())
     })
     .await?;
-    let waiting = waiting.into_inner();
-    let id = waiting.iter().find_map(|it| it.registration_number.clone()).unwrap_or_default();
-    on_step(Preparation::Approval { id: &id, waiting: waiting.len() });
+    Ok(numbers.into_inner())
+}
+
+async fn approve(editor: &Editor<'_>, id: String) -> Result<()> {
     let verdict = ReviewAnswer::Approve;
     let reply = [Reply { line: None, collection: None, id, verdict, reason: None, until: None, check: None }];
-    let (resolved, _) = replies::resolve(job, &reply, &[]).await?;
-    replies::record(&editor, &resolved, &reply_check::Options::default(), &|_, _| {}).await
+    let (resolved, _) = replies::resolve(editor.job, &reply, &[]).await?;
+    replies::record(editor, &resolved, &reply_check::Options::default(), &|_, _| {}).await
 }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::api::bundle;
@@ -18,7 +19,7 @@ use crate::store::Access;
 use crate::work::{Context, Editor};
 
 /// A hold's records, by how they are covered.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Coverage {
     pub covers: u64,
     pub in_doubt: u64,
@@ -63,6 +64,26 @@ pub async fn list(session: &Session) -> Result<Vec<Listed>> {
     let vocabulary = bundle::vocabulary(&config, &*store).await.ok();
     session.progress(|| "looking for the platform's holds".into());
     hold_list::all(&*store, &config.layouts, vocabulary.as_ref()).await
+}
+
+/// Only those that were placed through Dispono, which takes no reading of the records.
+pub async fn placed(session: &Session) -> Result<Vec<Listed>> {
+    let (config, store) = session.open(Access::Read).await?;
+    let bundle = session.bundle(&config, &*store).await.ok();
+    hold_list::all(&*store, &[], bundle.as_ref().map(|it| &it.vocabulary)).await
+}
+
+/// What the hold names, oldest first.
+pub async fn parts(session: &Session, name: &str) -> Result<Vec<PlacementEntry>> {
+    let (_, store) = session.open(Access::Read).await?;
+    let all = ledger::holds::named(&*store, name).await?;
+    if all.is_empty() {
+        return Err(holds::unknown(&*store, name).await?);
+    }
+    Ok(all
+        .into_iter()
+        .map(|it| PlacementEntry { event: holds::placed(&it), at: it.at.into(), actor: it.by })
+        .collect())
 }
 
 pub async fn show(session: &Session, name: &str, on_detail: &dyn Fn(Detail)) -> Result<Coverage> {

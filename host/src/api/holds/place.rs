@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::look::{Coverage, survey};
 use super::scope::{Change, Scope};
 use crate::api::bundle;
-use crate::api::session::{OnEvent, Session, open_store};
+use crate::api::session::{OnEvent, Session};
 use crate::base::{Error, Result};
 use crate::config::Config;
 use crate::disposition::set_up::remap;
@@ -51,7 +51,7 @@ pub async fn place(
     let work = async {
         let config = session.config()?;
         let (name, reason) = (holds::name(&request.name)?, governance::reason(&request.reason)?);
-        let store = open_store(&config, Access::Write).await?;
+        let store = session.store(&config, Access::Write).await?;
         let (scopes, bad_rows) = scopes(session, &request.scope, &config, &*store).await?;
         report(&bad_rows, &scopes, on_bad_row)?;
         let author = Author::new(&session.actor(&*store).await?);
@@ -61,7 +61,7 @@ pub async fn place(
 
         // The bundle is loaded only now, so that neither a broken one nor a slow one delays a hold.
         let counted = async {
-            let bundle = bundle::load(&config, &*store).await?;
+            let bundle = session.bundle(&config, &*store).await?;
             let job = session.job(author.actor.clone(), config, bundle, store);
             remap::require_no_loss(&job).await?;
             let watcher = |event: &Event, _: &Tally| on_event(event);

@@ -1,16 +1,17 @@
 //! Releasing a hold, or a part of one.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::scope::{Change, Scope};
-use crate::api::session::{Session, open_store};
+use crate::api::session::Session;
 use crate::base::{Error, Id, Result};
 use crate::governance::{self, holds, platform_holds};
 use crate::ledger;
 use crate::log::Author;
 use crate::store::Access;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Released {
     #[serde(flatten)]
     pub change: Change,
@@ -29,7 +30,7 @@ pub async fn release(session: &Session, name: &str, part: &Scope, reason: &str) 
         if let Some((line, cause)) = bad_rows.into_iter().next() {
             return Err(Error { message: format!("line {line}: {cause}, so nothing was released"), ..cause });
         }
-        let store = open_store(&config, Access::Write).await?;
+        let store = session.store(&config, Access::Write).await?;
         let author = Author::new(&session.actor(&*store).await?);
         let size = async || Ok::<_, Error>(ledger::holds::sizes(&*store).await?.remove(&name).unwrap_or(0));
         let is_in_part = !targets.is_empty() || part.condition.is_some();

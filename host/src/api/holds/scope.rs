@@ -1,11 +1,15 @@
 //! What a hold is placed on, or released from.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::api::session::Session;
 use crate::base::table::TableFile;
 use crate::base::{Actor, Result};
 use crate::governance::hold_targets::{self, BadRow, Kind, Target};
+use crate::policy::Clause;
 use crate::record::Layout;
+use crate::store::Access;
 
 #[derive(Default)]
 pub struct Scope {
@@ -19,10 +23,29 @@ pub struct Scope {
 }
 
 /// A hold that was placed or released, and by whom.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Change {
     pub hold: String,
     pub actor: Actor,
+}
+
+/// The fields that a [`Clause`] can test.
+pub async fn fields(session: &Session) -> Result<Vec<String>> {
+    let (config, store) = session.open(Access::Read).await?;
+    Ok(session
+        .bundle(&config, &*store)
+        .await?
+        .vocabulary
+        .fields_for_clauses()
+        .into_iter()
+        .map(|it| it.name)
+        .collect())
+}
+
+/// In Cedar. With `covers_the_unknown`, a clause also holds for a record that lacks its field.
+pub async fn condition_of(session: &Session, clauses: &[Clause], covers_the_unknown: bool) -> Result<String> {
+    let (config, store) = session.open(Access::Read).await?;
+    session.bundle(&config, &*store).await?.vocabulary.condition_of(clauses, covers_the_unknown)
 }
 
 impl Scope {

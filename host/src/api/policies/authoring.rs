@@ -15,6 +15,7 @@ use crate::base::table::TableFile;
 use crate::base::{Error, Result, for_a_shell};
 use crate::config::Config;
 use crate::policy::Bundle;
+use crate::record::Layout;
 use crate::schedule::Status;
 
 /// Starts a bundle that works, and returns the paths of its files.
@@ -58,7 +59,10 @@ pub struct CheckedBundle {
 pub fn check(session: &Session, folder: &Path) -> Result<CheckedBundle> {
     let bundle = load_to_work_on(session, folder)?;
     let cases =
-        cases::read(folder, &bundle.vocabulary, Config::layout_in, &|it| session.observer.warning(it))?.len();
+        cases::read(folder, &bundle.vocabulary, &|path, name| layout_in(session, path, name), &|it| {
+            session.observer.warning(it)
+        })?
+        .len();
     let components = bundle.guests().count();
     let keeps_all = (components == 0 && !bundle.rules().iter().any(|rule| rule.is_permit)).then(|| {
         Error::input("no rule is a `permit`, so no record will ever go")
@@ -105,7 +109,9 @@ pub fn test(
     let cases = match sheet {
         Some(file) => case_sheet::read(file, &bundle.vocabulary)?,
         None => {
-            cases::read(folder, &bundle.vocabulary, Config::layout_in, &|it| session.observer.warning(it))?
+            cases::read(folder, &bundle.vocabulary, &|path, name| layout_in(session, path, name), &|it| {
+                session.observer.warning(it)
+            })?
         }
     };
     let test_run = TestRun::of(&bundle, cases);
@@ -133,4 +139,9 @@ pub fn load_to_work_on(session: &Session, folder: &Path) -> Result<Bundle> {
         }
     }
     Ok(bundle)
+}
+
+/// A case at the console may name no file of the server, so there the console's own config maps it.
+fn layout_in(session: &Session, path: &Path, collection: &str) -> Result<Layout> {
+    Config::layout_in(if session.shared.is_some() { &session.config_path } else { path }, collection)
 }

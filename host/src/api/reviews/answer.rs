@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::api::session::{OnEvent, Session};
@@ -22,6 +23,8 @@ pub struct Answer {
     /// Without one, each row of `file` gives its own.
     pub verdict: Option<ReviewAnswer>,
     pub ids: Vec<String>,
+    /// Records as a page showed them: each id with its check, if it has one. One that names no record stops no other.
+    pub shown: Vec<(String, Option<String>)>,
     /// In place of `ids`: a list from `review list --csv`.
     pub file: Option<TableFile>,
     /// For the rows of `file` that give no decision.
@@ -41,7 +44,7 @@ pub struct Answered {
     pub counts: Counts,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Counts {
     pub approved: u64,
     pub rejected: u64,
@@ -86,7 +89,11 @@ pub async fn answer(
         let job = session.open_job(Access::Write).await?;
         let watcher = |event: &Event, _: &Tally| on_event(event);
         let editor = Editor::start(&job, &watcher).await?;
-        let options = Options { role: request.role.clone(), overrule: request.overrule };
+        let options = Options {
+            role: request.role.clone(),
+            overrule: request.overrule,
+            key: session.shared.as_ref().map(|it| it.key.clone()),
+        };
         options.check(&editor)?;
         session.progress(|| "finding the records".into());
         let List { replies, bad_rows, left_alone, objections } =
@@ -159,10 +166,22 @@ impl Answer {
             };
             return filled_list::read(file, &given, vocabulary);
         }
-        let reply = |id: &String| {
+        let reply = |(line, id, check): (Option<usize>, &String, Option<String>)| {
             let (id, verdict, reason) = (id.clone(), self.verdict?, reason.clone());
-            Some(Reply { line: None, collection: None, id, verdict, reason, until, check: None })
+            Some(Reply {
+                line,
+                collection: None,
+                id,
+                verdict,
+                reason,
+                until: until.filter(|_| verdict.needs_a_date()),
+                check,
+            })
         };
-        Ok(List { replies: self.ids.iter().filter_map(reply).collect(), ..List::default() })
+        let shown = self.shown.iter().zip(1..).map(|((id, check), line)| (Some(line), id, check.clone()));
+        Ok(List {
+            replies: self.ids.iter().map(|id| (None, id, None)).chain(shown).filter_map(reply).collect(),
+            ..List::default()
+        })
     }
 }

@@ -12,8 +12,9 @@ use crate::base::names::nearly_same;
 use crate::base::table::{MAX_FILE_MIB, is_a_workbook};
 use crate::base::{Error, Result, for_a_shell};
 use crate::evidence::report::destruction_list::{DestructionList, Entry, Heading};
+use crate::evidence::report::series::Outline;
 use crate::governance::check_code::list_number;
-use crate::governance::queue::{self, Scope, Waiting};
+use crate::governance::queue::{self, Listing, Scope, Waiting};
 use crate::governance::queue_filter::Filter;
 use crate::governance::review_list::Writer;
 use crate::record::field;
@@ -46,6 +47,8 @@ pub struct Queue {
     pub going: u64,
     /// By which the log names the list.
     pub number: String,
+    /// Only for a destruction list.
+    pub series: Vec<Outline>,
     /// By the filters.
     pub left_out: u64,
     /// Each role that is needed and that nobody has, with the config's role of nearly that name, if any.
@@ -89,8 +92,9 @@ pub async fn list(session: &Session, request: List, on_waiting: &dyn Fn(&Waiting
     let (context, filter) = (Context::start(&job, &|_, _| {}).await?, Filter { roles, classes, schedules });
     let listed_at = context.store_time();
     let scope = if page.is_some() { Scope::AllThatWillGo } else { Scope::AwaitingApproval };
-    let (left_out, warnings) = queue::list(&context, (scope, listed_at, &filter), &fields, &visit).await?;
-    let number = list_number(listed_at);
+    let (left_out, warnings) =
+        queue::list(&context, Listing { scope, listed_at, filter: &filter, fields: &fields }, &visit).await?;
+    let (number, mut series) = (list_number(listed_at), Vec::new());
     if let Some((path, paper)) = page.zip(paper.into_inner()) {
         let name = csv.as_ref().and_then(|csv| csv.path.file_name()).unwrap_or_default();
         let heading = Heading {
@@ -108,7 +112,9 @@ pub async fn list(session: &Session, request: List, on_waiting: &dyn Fn(&Waiting
             left_out,
             sheet_in_a_shell: for_a_shell(name.as_ref()),
         };
-        files::replace(&path, paper.page(heading)?.as_bytes())?;
+        let page;
+        (page, series) = paper.page(heading)?;
+        files::replace(&path, page.as_bytes())?;
     }
 
     let empty = unfilled.into_inner().into_iter().filter(|_| listed.get() > 0).map(|path| {
@@ -125,7 +131,9 @@ pub async fn list(session: &Session, request: List, on_waiting: &dyn Fn(&Waiting
         listed: listed.get(),
         going: going.get(),
         number,
+        series,
         left_out,
+
         vacant_roles: vacant.collect(),
         saved,
     })

@@ -8,7 +8,7 @@ use crate::base::names::letters;
 /// How far down the header may be.
 pub const WITHIN_ROWS: usize = 50;
 
-/// The column names that a table may have.
+/// The column names that a table may have. With none, the header is the first of the fullest rows.
 pub struct Names(HashSet<String>);
 
 impl Names {
@@ -18,6 +18,9 @@ impl Names {
 
     /// How many of them a row has.
     pub fn score(&self, row: &Row) -> usize {
+        if self.0.is_empty() {
+            return row.cells.iter().filter(|cell| !cell.is_empty()).count();
+        }
         let found = row.cells.iter().map(|cell| letters(cell)).filter(|name| self.0.contains(name));
         found.collect::<HashSet<_>>().len()
     }

@@ -69,7 +69,7 @@ impl Table {
         // may be repeated on each page.
         let is_rival = |row: &&Row| {
             let enough = if row.line < header.line { 2 } else { score.clamp(2, 3) };
-            row.cells != header.cells && names.score(row) >= enough
+            !known.is_empty() && row.cells != header.cells && names.score(row) >= enough
         };
         if let Some(rival) = rows.iter().find(is_rival) {
             let error =

@@ -174,7 +174,18 @@ impl Common {
         let Self { role, overrule, except, except_schedule, table } = self;
         let (file, except) =
             (table.of_any(records.file), Exceptions { records: except, schedules: except_schedule });
-        Answer { verdict, ids: records.ids, file, others: None, except, reason, until, role, overrule }
+        Answer {
+            verdict,
+            ids: records.ids,
+            shown: Vec::new(),
+            file,
+            others: None,
+            except,
+            reason,
+            until,
+            role,
+            overrule,
+        }
     }
 }
 

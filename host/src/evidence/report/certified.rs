@@ -131,7 +131,14 @@ impl Certified {
     fn approvals(&self) -> impl Iterator<Item = (String, &str)> {
         items(&self.claim["approvals"]).map(|it| {
             let doubt = if it["by"]["authenticated"] == true { "" } else { " (unauthenticated)" };
-            (format!("{}{doubt}, as {}", text(&it["by"]["name"]), text(&it["role"])), text(&it["at"]))
+            (
+                format!(
+                    "{}{doubt}, as {}",
+                    it["by"]["person"]["known_as"].as_str().unwrap_or(text(&it["by"]["name"])),
+                    text(&it["role"])
+                ),
+                text(&it["at"]),
+            )
         })
     }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::series::{AllSeries, Item, Letterhead, Line, Summary, method_in_words};
+use super::series::{AllSeries, Item, Letterhead, Line, Outline, Summary, method_in_words};
 use crate::base::{Actor, Error, Moment, Result};
 use crate::log::Subject;
 use crate::policy::{Decision, Vocabulary};
@@ -69,7 +69,8 @@ impl DestructionList {
         Ok(())
     }
 
-    pub fn page(self, heading: Heading) -> Result<String> {
+    /// Also returns its series, without their records.
+    pub fn page(self, heading: Heading) -> Result<(String, Vec<Outline>)> {
         #[derive(Serialize)]
         struct Page {
             #[serde(flatten)]
@@ -77,9 +78,8 @@ impl DestructionList {
             summary: Summary,
             going: u64,
         }
-        super::render(
-            "destruction_list.html",
-            Page { heading, summary: self.series.summary(), going: self.going },
-        )
+        let summary = self.series.summary();
+        let series = summary.outline();
+        Ok((super::render("destruction_list.html", Page { heading, summary, going: self.going })?, series))
     }
 }

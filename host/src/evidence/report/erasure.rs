@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
@@ -12,9 +13,10 @@ use crate::ledger::erasures::{Request, State};
 use crate::record::Layout;
 
 /// The records of one collection that stand alike. The serialised form is part of `--json`.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Group {
     pub collection: String,
+    #[schemars(with = "String")]
     pub standing: Kind,
     pub records: u64,
     pub fields: BTreeSet<String>,

@@ -36,12 +36,12 @@ fn render(template: &str, data: impl Serialize) -> Result<String> {
 }
 
 /// Messages put names in backticks, for a terminal.
-fn with_quotes(text: &str) -> String {
+pub fn with_quotes(text: &str) -> String {
     let mut marks = ['“', '”'].into_iter().cycle().take(text.matches('`').count() / 2 * 2);
     text.chars().map(|c| if c == '`' { marks.next().unwrap_or(c) } else { c }).collect()
 }
 
-fn with_separators(count: u64) -> String {
+pub fn with_separators(count: u64) -> String {
     if count < 1000 {
         count.to_string()
     } else {

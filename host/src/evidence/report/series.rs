@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result};
 use crate::policy::Vocabulary;
@@ -138,6 +139,28 @@ impl AllSeries {
             records_off_the_cover: count(&series[on_the_cover..]),
             series,
         }
+    }
+}
+
+/// A series without its records.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Outline {
+    pub name: String,
+    pub title: String,
+    pub records: usize,
+    /// The roles that must still approve some of them.
+    pub roles: Vec<String>,
+}
+
+impl Summary {
+    pub fn outline(&self) -> Vec<Outline> {
+        let one = |it: &Series| Outline {
+            name: it.name.clone(),
+            title: it.title.clone(),
+            records: it.lines.len(),
+            roles: it.people.iter().cloned().collect(),
+        };
+        self.series.iter().map(one).collect()
     }
 }
 

@@ -68,7 +68,7 @@ pub async fn named(store: &dyn Scan, text: &str) -> Result<Request> {
     found
         .pop()
         .filter(|_| found.is_empty())
-        .ok_or_else(|| Error::input(fault).hint("`dispono erase list` has their ids"))
+        .ok_or_else(|| Error::not_found(fault).hint("`dispono erase list` has their ids"))
 }
 
 /// Once this returns, nothing more goes for the request, and what it had marked is restored.

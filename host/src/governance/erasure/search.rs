@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::names::letters;
@@ -20,7 +21,7 @@ pub struct Found {
 }
 
 /// Records that have the subject in another spelling or type. The serialised form is part of `--json`.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Near {
     pub collection: String,
     /// As a command takes it back.

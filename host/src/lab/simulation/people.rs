@@ -55,8 +55,7 @@ pub async fn review(site: &Site<'_>, record: &mut Record, approves: bool) {
         check: None,
     };
     let position = job.layouts.iter().position(|it| it.documents == record.collection).unwrap();
-    let (replies, options) =
-        ([((position, Id::new(&record.id)), &reply)].into(), Options { role: None, overrule: false });
+    let (replies, options) = ([((position, Id::new(&record.id)), &reply)].into(), Options::default());
     let editor = Editor::start(&job, &|_, _| {}).await.unwrap();
     let report = |_: &Reply, result| is_recorded.set(matches!(result, AnswerResult::Recorded));
     replies::record(&editor, &replies, &options, &report).await.unwrap();

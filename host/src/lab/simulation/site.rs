@@ -85,8 +85,10 @@ impl<'a> Site<'a> {
     /// For a `worker`, or else for a person, whom no gate stops.
     pub fn job(&self, worker: Option<usize>) -> Job {
         let (gates, folder) = (Gates { stage: self.stage.clone(), worker }, self.folder.path());
-        let (store, actor) =
-            (Arc::new(gates.clone()), Actor { name: "clerk".into(), source: None, authenticated: false });
+        let (store, actor) = (
+            Arc::new(gates.clone()),
+            Actor { name: "clerk".into(), source: None, authenticated: false, person: None },
+        );
         let roles = [(REVIEWER.to_owned(), vec![actor.name.clone()])].into();
         let index = |collection: &'static str| {
             (collection.to_owned(), Arc::new(SearchIndex { gates: gates.clone(), collection }) as _)

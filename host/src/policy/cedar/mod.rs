@@ -1,6 +1,7 @@
 //! Cedar policies.
 
 mod annotations;
+mod clauses;
 mod comparison;
 mod conditions;
 mod evaluate;
@@ -20,6 +21,7 @@ use std::collections::HashMap;
 
 use cedar_policy::PolicyId;
 
+pub use clauses::Clause;
 pub use conditions::{Condition, Conditions};
 pub use evaluate::Remembered;
 

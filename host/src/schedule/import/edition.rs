@@ -53,7 +53,14 @@ pub struct Comparison {
 /// The rows of a `schedule.csv`, even if some are wrong.
 pub fn rows_of(table: &Table) -> Result<Vec<Cells>> {
     table.required("id", "a `schedule.csv` has one")?;
-    let columns = COLUMNS.iter().map(|name| table.column(name)).collect::<Result<Vec<_>>>()?;
+    let notes = ["notes", "note", "comments", "comment", "description"]
+        .iter()
+        .find_map(|name| table.column(name).transpose());
+    let notes = notes.transpose()?;
+    let columns = COLUMNS
+        .iter()
+        .map(|name| if *name == "notes" { Ok(notes) } else { table.column(name) })
+        .collect::<Result<Vec<_>>>()?;
     Ok(table
         .rows
         .iter()

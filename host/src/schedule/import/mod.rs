@@ -6,6 +6,7 @@ mod nara;
 mod neighbours;
 mod other_columns;
 mod reader;
+pub mod rows;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;

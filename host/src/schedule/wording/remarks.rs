@@ -214,9 +214,8 @@ fn is_a_terse_instruction(words: Cursor) -> bool {
         spelt.len() == 1 && !words.has(ENGLISH) && !spelt[0].text.starts_with(char::is_numeric);
     let has_no_period = !words.positions().any(|mut rest| length(&mut rest).is_some() || rest.sees("+"));
     spelt.len() <= MOST_TERSE_WORDS
-        && (words.sees(TERSE[0]) && has_no_period
-            || words.has(TERSE[1]) && has_no_period
-            || spelt.iter().any(is_a_count) && !cites && has_no_period
+        && (has_no_period
+            && (words.sees(TERSE[0]) || words.has(TERSE[1]) || spelt.iter().any(is_a_count) && !cites)
             || is_one_unknown_word)
 }
 
