@@ -5,6 +5,7 @@ pub mod browser;
 pub mod cloud;
 pub mod cluster;
 pub mod command;
+pub mod console;
 pub mod database;
 pub mod flaky_s3;
 pub mod guests;
