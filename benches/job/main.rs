@@ -7,6 +7,7 @@
     reason = "a failed step ends the benchmark"
 )]
 
+mod console;
 mod data;
 mod erasure;
 mod families;
@@ -48,6 +49,7 @@ const PARTS: &[Part] = &[
     ("log", ["entries verified", "only hashed"], log::store),
     ("holds", ["under 1,050 holds", "under none"], people::holds),
     ("approvals", ["importing a list", "exporting it"], people::approvals),
+    ("console", ["pages among 10 times", "pages among a tenth"], console::pages),
     ("s3", ["a run on a bucket", "the bare calls"], s3::against_bare_calls),
     ("profile", ["while profiled", "the server's CPU alone"], profile::of_the_server),
 ];

@@ -128,7 +128,7 @@ pub async fn for_visitors(session: &Session, folder: Option<PathBuf>) -> Result<
         text.replace("# Both phases in one run. A real job waits, so that there is time to change one's mind.\ngrace = \"0s\"", "grace = \"7d\"") + fields
     })?;
     edit(&config_path.with_file_name("policies").join("bundle.toml"), &|text| {
-        format!("events = [\"closed\"]\nfiscal_year_start = \"01-01\"\n{text}")
+        format!("events = [\"closed\"]\n{text}")
     })?;
     files::create_folder(&config_path.with_file_name("archive"))?;
     let tests = [("tests/cases.toml", include_str!("cases.toml"))];

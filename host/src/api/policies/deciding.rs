@@ -181,6 +181,11 @@ impl RecordFile {
 
 /// Where there is a config there is a store, which may have holds of its own.
 fn unseen_holds(session: &Session) -> Option<Error> {
+    if session.shared.is_some() {
+        return Some(Error::input(
+            "this compares the policies alone: a hold that counsel has placed still keeps its records",
+        ));
+    }
     session.config_path.exists().then(|| {
         Error::input("this command cannot see the holds that `dispono hold place` has placed")
             .hint("`dispono plan` counts them, and approvals too")
