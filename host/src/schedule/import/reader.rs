@@ -132,6 +132,9 @@ impl<'a> Reader<'a> {
         for name in ["years", "months", "days"] {
             let mut same_unit = Vec::new();
             for text in self.columns.texts(name, row) {
+                // As a column of numbers is exported. `1.000` could be a thousand.
+                let whole = [".0", ".00"].iter().find_map(|zeros| text.strip_suffix(zeros));
+                let text = whole.filter(|it| it.parse::<u32>().is_ok()).unwrap_or(text);
                 let is_a_count = text.ends_with(char::is_numeric);
                 same_unit.push(
                     self.one(&if is_a_count { format!("{text} {name}") } else { text.into() }, Role::Period),
