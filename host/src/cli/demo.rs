@@ -25,7 +25,7 @@ pub struct Demo {
     dir: Option<PathBuf>,
     /// Open the console on them, where you can try every role in a browser
     #[arg(long)]
-    serve: bool,
+    pub serve: bool,
     /// The console's port. By default, any that is free
     #[arg(long, requires = "serve")]
     port: Option<u16>,

@@ -141,7 +141,13 @@ pub fn main() -> ExitCode {
 
 impl Command {
     async fn execute(self, session: &Session, output: &Output) -> Result<Exit> {
-        watch_signals(session.stop.clone(), matches!(self, Self::Run(_)))?;
+        // A signal is how a console is meant to end.
+        let serves = matches!(&self, Self::Serve(_) | Self::Demo(demo::Demo { serve: true, .. }));
+        watch_signals(
+            session.stop.clone(),
+            matches!(self, Self::Run(_)),
+            if serves { Exit::Done } else { Exit::Unfinished },
+        )?;
         match self {
             Self::Demo(command) => command.execute(session, output).await,
             Self::Discover(command) => command.execute(session, output).await,
@@ -173,7 +179,7 @@ impl Command {
 }
 
 /// With `gently`, a first signal sets `stop`, so that the batches under way finish. Ending at once is safe too.
-fn watch_signals(stop: Arc<AtomicBool>, gently: bool) -> Result<()> {
+fn watch_signals(stop: Arc<AtomicBool>, gently: bool, exit: Exit) -> Result<()> {
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::unfinished)?;
     let mut terminate = signal(SignalKind::terminate()).map_err(Error::unfinished)?;
     // Once it is caught, a file past the size limit is an error, and does not end the process.
@@ -182,7 +188,7 @@ fn watch_signals(stop: Arc<AtomicBool>, gently: bool) -> Result<()> {
         loop {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
             if stop.swap(true, Ordering::Relaxed) || !gently {
-                std::process::exit(Exit::Unfinished as i32);
+                std::process::exit(exit as i32);
             }
             output::note("Stopping after the batches under way. Signal again to stop at once.");
         }

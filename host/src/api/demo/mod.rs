@@ -1,6 +1,10 @@
 //! The whole job on sample records: a new folder with an embedded store, a hold, an approval, a real run, and
 //! one erasure.
 
+mod visitors;
+
+pub use visitors::PUBLISHED;
+
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -34,8 +38,6 @@ const FILES: [(&str, &[u8]); 4] = [
     ("policies/paperwork.cedar", include_bytes!("paperwork.cedar")),
     ("policies/patient-files.wasm", include_bytes!("../../../policies/patient-files/patient-files.wasm")),
 ];
-/// A retention schedule as a publisher might word it, for the demo's records.
-pub const PUBLISHED: &str = include_str!("published.csv");
 const HOLD: &str = "case-114";
 const CONDITION: &str = r#"resource.class == "email" && resource has dossier && resource.dossier == "D-07""#;
 const REASON: &str = "Discovery order";
@@ -113,27 +115,9 @@ pub async fn run(session: &Session, folder: Option<PathBuf>, on_step: &dyn Fn(Pr
 
 /// A demo for the console, where every role can be tried, and some records are in their grace.
 pub async fn for_visitors(session: &Session, folder: Option<PathBuf>) -> Result<Session> {
-    let config_path = &run(session, folder, &|_| {}).await?.config;
-    let session = session_in(session, config_path.clone());
-    let edit = |path: &Path, change: &dyn Fn(String) -> String| {
-        std::fs::read_to_string(path)
-            .and_then(|text| std::fs::write(path, change(text)))
-            .map_err(|cause| Error::file(path, cause))
-    };
-    edit(config_path, &|text| {
-        let text = text
-            .replace("\nlegal = [", "\nlegal = [\"group:reviewer\", ")
-            .replace("\nreviewer = [", "\nreviewer = [\"group:reviewer\", ");
-        let fields = "\n[review]\nfields = [\"title\", \"metadata.amount\"]\n[archive]\nurl = \"archive\"\nscratch = true\n";
-        text.replace("# Both phases in one run. A real job waits, so that there is time to change one's mind.\ngrace = \"0s\"", "grace = \"7d\"") + fields
-    })?;
-    edit(&config_path.with_file_name("policies").join("bundle.toml"), &|text| {
-        format!("events = [\"closed\"]\n{text}")
-    })?;
-    files::create_folder(&config_path.with_file_name("archive"))?;
-    let tests = [("tests/cases.toml", include_str!("cases.toml"))];
-    files::write_all(&config_path.with_file_name("policies"), &tests)?;
-    let config = Config::load(config_path, Environment::Ignored)?;
+    let session = session_in(session, run(session, folder, &|_| {}).await?.config);
+    visitors::change_files(&session.config_path)?;
+    let config = Config::load(&session.config_path, Environment::Ignored)?;
     let (store, bundle) = (config.store.open(Access::Write).await?.into(), Bundle::load(&config.policies)?);
     let job = session.job(Actor::of_the_system(), config, Arc::new(bundle), store);
     set_up::write(&job, &mut set_up::examine(&job).await?, false).await?;
