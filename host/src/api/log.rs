@@ -1,6 +1,6 @@
 //! Reading, exporting, replaying and sealing the log.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -21,7 +21,7 @@ use crate::log::notary::{Notary, Occasion};
 use crate::log::search::Search;
 use crate::log::tree::Head;
 use crate::log::{Event, bundles, export, pages};
-use crate::store::Access;
+use crate::store::{Access, Store};
 
 const TIME_TO_LOOK_BACK: Duration = Duration::from_secs(3);
 const MOST_ENTRIES_AT_ONCE: u64 = 50_000;
@@ -78,8 +78,19 @@ pub async fn page(session: &Session, request: Show, after: Option<&str>, limit: 
         let (is_pending, mut latest) = (end > sealed, VecDeque::new());
         let (start, mut unsealed) = (if is_pending { sealed } else { end.saturating_sub(width) }, sealed..);
         let part = Search { is_pending, positions: (!is_pending).then_some(start..end), ..search.clone() };
+        let to_come = if is_pending {
+            positions_to_come(session, &*store, &search, sealed).await?
+        } else {
+            HashMap::new()
+        };
         search::each_entry(session, &*store, part, |entry| {
-            let position = entry["position"].as_u64().or_else(|| unsealed.next()).unwrap_or(end);
+            let position = entry["position"]
+                .as_u64()
+                .or_else(|| match to_come.is_empty() {
+                    true => unsealed.next(),
+                    false => to_come.get(&entry["salt"]).copied(),
+                })
+                .unwrap_or(end);
             latest.extend((position < end).then_some((position, entry)));
             latest.drain(..latest.len().saturating_sub(limit - items.len()));
         })
@@ -89,6 +100,25 @@ pub async fn page(session: &Session, request: Show, after: Option<&str>, limit: 
         width = if is_pending { width } else { width.saturating_mul(4).min(MOST_ENTRIES_AT_ONCE) };
     }
     Ok(Page { items, next: (end > 0).then(|| end.to_string()) })
+}
+
+/// Where each unsealed entry will stand, by its salt. Empty if `search` passes over none, since it can then count them.
+async fn positions_to_come(
+    session: &Session,
+    store: &dyn Store,
+    search: &Search,
+    sealed: u64,
+) -> Result<HashMap<Value, u64>> {
+    let (mut all, mut positions) = (HashMap::new(), sealed..);
+    let Search { records, run, since, until, fields, .. } = search;
+    if records.is_some() || run.is_some() || since.or(*until).is_some() || !fields.is_empty() {
+        let pending = Search { is_pending: true, ..Search::default() };
+        search::each_entry(session, store, pending, |mut entry| {
+            all.extend(positions.next().map(|at| (entry["salt"].take(), at)))
+        })
+        .await?;
+    }
+    Ok(all)
 }
 
 #[derive(Serialize)]

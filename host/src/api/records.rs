@@ -12,7 +12,7 @@ pub use crate::ledger::Stage;
 use super::session::{OnEvent, Session};
 use super::{bundle, search};
 use crate::authoring::explain::Explanation;
-use crate::base::{Moment, Result};
+use crate::base::{Error, Id, Moment, Result};
 use crate::decide;
 use crate::evidence::history;
 use crate::governance::queue::{Listing, Scope};
@@ -44,6 +44,15 @@ pub async fn show(session: &Session, id: &str) -> Result<Record> {
     let read =
         search::each_entry(session, &*store, Search::about(&status.subject), |it| history.push(it)).await;
     Ok(Record { status, history, history_read: read.map(drop) })
+}
+
+/// The one record of `collection` that `id` means. `COLLECTION/ID` could also be the whole id of a record elsewhere.
+pub async fn id_in(session: &Session, collection: &str, id: &str) -> Result<Id> {
+    let (config, store) = session.open(Access::Read).await?;
+    let layout = config.layouts.iter().find(|it| it.documents == collection);
+    let layout = layout
+        .ok_or_else(|| Error::not_found(format!("Dispono governs no collection `{collection:.60}`")))?;
+    Ok(history::identify(&*store, std::slice::from_ref(layout), id).await?.1)
 }
 
 /// A record, with what the rules say of it today.

@@ -8,11 +8,12 @@ use axum::http::request::Parts;
 use serde_json::{Map, Value, json};
 
 use super::fields::Fields;
+use super::route::{API, Who};
 use super::site::Site;
 use super::visitors::Visitor;
 use super::work::Work;
-use crate::api::Session;
 use crate::api::console::{About, Access};
+use crate::api::{Session, records};
 use crate::base::{Error, Result, locked};
 
 pub const DEMO_ROLES: [Access; 5] =
@@ -58,8 +59,37 @@ impl Call {
     }
 
     /// The record that `id` and `collection` name, as the operations take it.
-    pub fn record(&self) -> Result<String> {
-        Ok(self.about.name_of(self.fields.text("collection").as_deref(), &self.fields.required("id")?))
+    pub async fn record(&self) -> Result<String> {
+        self.record_if_any().await?.ok_or_else(|| Error::input("`id` must be filled in"))
+    }
+
+    pub async fn record_if_any(&self) -> Result<Option<String>> {
+        match (self.fields.text("collection"), self.ids("id").into_iter().next()) {
+            (Some(collection), Some(id)) => {
+                let id = records::id_in(&self.session, &collection, &id).await?;
+                Ok(Some(self.about.name_of(Some(&collection), &id.exact())))
+            }
+            (_, id) => Ok(id),
+        }
+    }
+
+    /// A person's are tidied. A program's are taken as they are, since `a ` and `a` can be two records.
+    pub fn ids(&self, name: &str) -> Vec<String> {
+        match self.head.uri.path().starts_with(API) {
+            true => self.fields.all(name).filter(|it| !it.is_empty()).map(String::from).collect(),
+            false => self.fields.lines(name),
+        }
+    }
+
+    /// What they asked for earlier, while their role still allows it.
+    pub fn earlier_work(&self, id: &str) -> Result<Arc<Work>> {
+        let work = self.site.works.of(self.owner(), id)?;
+        match work.who {
+            Who::With(any) if !self.has_any(any) => {
+                Err(Error::not_found("your role no longer allows this result"))
+            }
+            _ => Ok(work),
+        }
     }
 
     /// Shown with the result.

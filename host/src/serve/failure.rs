@@ -40,7 +40,7 @@ impl From<Error> for Failure {
 impl From<&Error> for Problem {
     fn from(error: &Error) -> Self {
         let is_for_a_terminal = |hint: &String| {
-            hint.contains("`--") || hint.contains("`dispono ") || hint.contains("this command")
+            ["`--", "`dispono ", "this command", "Extended JSON"].iter().any(|it| hint.contains(it))
         };
         Self {
             message: error.message.clone(),

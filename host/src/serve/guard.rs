@@ -22,6 +22,7 @@ use crate::api::console::{self, About};
 use crate::base::{Error, is_off};
 
 const TEXT: &str = "text/plain; charset=utf-8";
+const HEALTH: &str = "/healthz";
 const MOST_SENDERS_REMEMBERED: usize = 10_000;
 
 /// The address that it came from, and the named parts of its path.
@@ -33,7 +34,9 @@ pub async fn receive(
     origin: Origin,
     request: Request,
 ) -> Response {
-    let (_turn, own) = (site.turns.acquire().await, site.clone());
+    // A console that is busy, or waits for the store, must not be taken for dead.
+    let _turn = if request.uri().path() == HEALTH { None } else { Some(site.turns.acquire().await) };
+    let own = site.clone();
     let answer = on_its_own_thread(async move || admit(own, route, origin, request).await).await;
     answer.unwrap_or_else(|_| respond::broken()).map(Body::from)
 }
@@ -65,7 +68,7 @@ async fn admit(
         let let_in = let_in(&site, route, &about, visitor.as_ref(), peer);
         fields.add_encoded(head.uri.query().filter(|_| head.method != "POST").unwrap_or_default().as_bytes());
         // A form is read even where its session has ended, so that what was typed can be given back.
-        if head.method == "POST" && (let_in.is_ok() || !head.uri.path().starts_with(API)) {
+        if head.method == "POST" && (let_in.is_ok() || route.is_some_and(|it| !it.path.starts_with(API))) {
             let most_mib = let_in.as_ref().map_or(1, |route| route.most_mib);
             fields
                 .add_body(&head, body, most_mib)
@@ -78,7 +81,8 @@ async fn admit(
         Ok::<_, Failure>(route)
     }
     .await;
-    let work = Work::new(visitor.as_ref().map_or("", |it| &it.actor.name));
+    let work =
+        Work::new(visitor.as_ref().map_or("", |it| &it.actor.name), route.map_or(Who::SignedIn, |it| it.who));
     let (own_site, own_work) = (site.clone(), work.clone());
     let is_for_a_program = head.uri.path().starts_with(API);
     let call = move || Call::new(own_site, head, fields, about, visitor, own_work);
@@ -93,7 +97,7 @@ async fn admit(
 /// Any other name could be an attacker's, pointed at this address.
 fn is_for_this_site(site: &Site, head: &Parts) -> bool {
     let host = head.headers.get(header::HOST).and_then(|it| it.to_str().ok());
-    head.uri.path() == "/healthz"
+    head.uri.path() == HEALTH
         || site
             .origin
             .split_once("://")
@@ -128,7 +132,7 @@ fn let_in(
         site.rate.retain_recent();
     }
     let sender = visitor.map_or(format!("from {peer}"), |it| format!("user {}", it.actor.name));
-    if route.is_none_or(|it| !["/healthz", "/style.css", "/icon.svg"].contains(&it.path)) {
+    if route.is_none_or(|it| ![HEALTH, "/style.css", "/icon.svg"].contains(&it.path)) {
         site.rate.check_key(&sender).map_err(|_| too_many())?;
     }
     let lacks =

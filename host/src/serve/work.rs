@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use super::failure::Problem;
 use super::reply::Answer;
+use super::route::Who;
 use super::visitors::new_secret;
 use crate::api::Observer;
 use crate::base::{Error, Result, locked};
@@ -17,7 +18,7 @@ use crate::base::{Error, Result, locked};
 const KEPT_FOR: Duration = Duration::from_hours(72);
 const MOST_KEPT_FOR_EACH: usize = 50;
 const MOST_UNDER_WAY_FOR_EACH: usize = 16;
-const MOST_NOTES: usize = 200;
+pub const MOST_NOTES: usize = 200;
 
 #[derive(Default)]
 pub struct Progress {
@@ -29,6 +30,8 @@ pub struct Progress {
 pub struct Work {
     pub id: String,
     owner: String,
+    /// Whom its route is open to.
+    pub who: Who,
     began: Instant,
     pub progress: Arc<Progress>,
     pub answer: OnceLock<Answer>,
@@ -58,11 +61,12 @@ impl Observer for Arc<Progress> {
 }
 
 impl Work {
-    pub fn new(owner: &str) -> Arc<Self> {
+    pub fn new(owner: &str, who: Who) -> Arc<Self> {
         let (id, owner, began) = (new_secret(), owner.to_owned(), Instant::now());
         Arc::new(Self {
             id,
             owner,
+            who,
             began,
             progress: Arc::default(),
             answer: OnceLock::new(),

@@ -24,7 +24,7 @@ pub struct Certificate {
 pub async fn entries(call: &Call) -> Result<Page> {
     let fields = &call.fields;
     let filter = Filter {
-        id: call.record().ok(),
+        id: call.record_if_any().await?,
         run: fields.text("run"),
         decisions: Vec::new(),
         policy_hash: None,
@@ -44,7 +44,7 @@ pub async fn verify(call: &Call) -> Result<Verified> {
 }
 
 pub async fn certificate(call: &Call) -> Result<Certificate> {
-    let (id, run, period) = (call.record().ok(), call.fields.text("run"), period(call));
+    let (id, run, period) = (call.record_if_any().await?, call.fields.text("run"), period(call));
     if [&id, &run, &period.since, &period.until].iter().all(|it| it.is_none()) {
         return Err(Error::input("give a period, or one record"));
     }

@@ -87,7 +87,7 @@ pub async fn coverage(call: &Call) -> Result<Covered> {
 
 pub async fn place(call: &Call) -> Result<Placed> {
     let (name, reason) = (call.fields.required("name")?, call.fields.required("reason")?);
-    let request = Place { name, scope: scope(call).await?, reason, most_earlier: MOST_EXAMPLES as u64 };
+    let request = Place { name, scope: scope(call).await?, reason, most_earlier: 0 };
     let on_in_force = |_: &_| {
         counts::outdate(call);
         Ok(())
@@ -129,7 +129,7 @@ async fn scope(call: &Call) -> Result<Scope> {
 }
 
 fn named(call: &Call) -> Scope {
-    let [records, dossiers, parents] = ["records", "dossiers", "parents"].map(|name| call.fields.lines(name));
+    let [records, dossiers, parents] = ["records", "dossiers", "parents"].map(|name| call.ids(name));
     Scope { records, dossiers, parents, ..Scope::default() }
 }
 

@@ -9,7 +9,7 @@ use crate::api::events::{self, Recorded};
 use crate::api::policies::{Decision, Explanation};
 use crate::api::records::{self, Examined, Restore, Restored, Stage};
 use crate::api::{Event, Subject};
-use crate::base::{Error, Moment, Result};
+use crate::base::{Error, Id, Moment, Result};
 use crate::serve::call::Call;
 use crate::serve::counts;
 
@@ -49,15 +49,40 @@ pub struct Record {
     history: Vec<Value>,
 }
 
+fn sees_all(call: &Call) -> bool {
+    call.has_any(&[Manager, Counsel, Author, Auditor, Application])
+}
+
+/// A reviewer learns nothing of other records, not even that they exist.
+fn unknown() -> Error {
+    Error::not_found("no such record awaits your approval, or is about to go")
+}
+
+/// Why an answer was refused, as far as its sender may know of that record.
+pub async fn refusal_to_tell(call: &Call, record: &str, cause: Error) -> Error {
+    let is_theirs = |it: Examined| it.verdict.is_ok_and(|it| it.is_some_and(|it| it.check.is_some()));
+    if sees_all(call) || records::examine(&call.session, record).await.is_ok_and(is_theirs) {
+        cause
+    } else {
+        unknown()
+    }
+}
+
+/// The bare id, unless that could be taken for another: `1` for `"1"`, or `a ` for `a`.
+fn unmistakable(id: &Id) -> String {
+    let bare = id.to_string();
+    let is_plain =
+        bare.trim() == bare && !bare.contains('\n') && serde_json::from_str::<Value>(&bare).is_err();
+    if is_plain { bare } else { id.exact() }
+}
+
 pub async fn search(call: &Call) -> Result<Option<Record>> {
     if call.fields.text("id").is_some() { show(call).await.map(Some) } else { Ok(None) }
 }
 
 pub async fn show(call: &Call) -> Result<Record> {
-    let sees_all = call.has_any(&[Manager, Counsel, Author, Auditor, Application]);
-    // A reviewer learns nothing of other records, not even that they exist.
-    let unknown = || Error::not_found("no such record awaits your approval, or is about to go");
-    let examined = records::examine(&call.session, &call.record()?).await;
+    let sees_all = sees_all(call);
+    let examined = async { records::examine(&call.session, &call.record().await?).await }.await;
     let Examined { record, verdict } =
         examined.map_err(|it| if it.is_not_found && !sees_all { unknown() } else { it })?;
     let (verdict, status) = (verdict.map_err(Error::midway)?, record.status);
@@ -76,7 +101,7 @@ pub async fn show(call: &Call) -> Result<Record> {
         verdict.as_ref().map_or(progress.is_some_and(|it| it.bag.is_some()), |it| it.is_a_transfer);
     let goes = verdict.as_ref().is_some_and(|it| it.decision.is_dispose());
     Ok(Record {
-        name: call.about.name_of(Some(&status.subject.collection), &status.subject.id.to_string()),
+        name: call.about.name_of(Some(&status.subject.collection), &unmistakable(&status.subject.id)),
         check: verdict.as_ref().and_then(|it| it.check.clone()),
         subject: status.subject,
         registration_number: status.registration_number,
@@ -101,14 +126,14 @@ pub async fn show(call: &Call) -> Result<Record> {
 
 pub async fn restore(call: &Call) -> Result<Restored> {
     let request =
-        Restore { ids: vec![call.record()?], run: None, reason: Some(call.fields.required("reason")?) };
+        Restore { ids: vec![call.record().await?], run: None, reason: Some(call.fields.required("reason")?) };
     records::restore(&call.session, request, &|event| note_trouble(call, event))
         .await
         .inspect(|_| counts::outdate(call))
 }
 
 pub async fn event(call: &Call) -> Result<Recorded> {
-    let (fields, dossier) = (&call.fields, call.fields.text("dossier"));
+    let (fields, dossier) = (&call.fields, call.ids("dossier").into_iter().next());
     if dossier.is_some() == fields.text("id").is_some() {
         return Err(Error::input("give either `id` or `dossier`"));
     }
@@ -117,7 +142,7 @@ pub async fn event(call: &Call) -> Result<Recorded> {
     }
     let request = events::Request {
         name: Some(fields.required("event")?),
-        record: call.record().ok(),
+        record: call.record_if_any().await?,
         dossier,
         file: None,
         at: fields.text("at"),
@@ -135,7 +160,7 @@ pub async fn event(call: &Call) -> Result<Recorded> {
 pub fn note_trouble(call: &Call, event: &Event) {
     let entry = serde_json::json!(event);
     let words = match entry["kind"].as_str() {
-        Some("too_late") => Some("it came too late, since its destruction had begun"),
+        Some("too_late") => Some("it is too late for this record, which is destroyed or is being destroyed"),
         Some("finding" | "unfinished") => entry["reason"].as_str(),
         Some("warning") => entry["message"].as_str(),
         _ => None,

@@ -9,7 +9,7 @@ use crate::serve::reply::{self, Reply};
 use crate::serve::route::API;
 
 pub async fn result(call: &Call) -> Result<Reply> {
-    let work = call.site.works.of(call.owner(), &call.fields.required("work")?)?;
+    let work = call.earlier_work(&call.fields.required("work")?)?;
     let progress = json!({ "work": work.id, "progress": *locked(&work.progress.words) });
     Ok(match work.answer.get() {
         Some(answer) => Reply::Made(answer.clone()),
@@ -21,8 +21,7 @@ pub async fn result(call: &Call) -> Result<Reply> {
 }
 
 pub async fn file(call: &Call) -> Result<Reply> {
-    let (work, name) =
-        (call.site.works.of(call.owner(), &call.fields.required("work")?)?, call.fields.required("file")?);
+    let (work, name) = (call.earlier_work(&call.fields.required("work")?)?, call.fields.required("file")?);
     // Compared with the names that are there, and never made into a path.
     let found =
         std::fs::read_dir(work.folder()?).into_iter().flatten().flatten().find(|it| it.file_name() == *name);

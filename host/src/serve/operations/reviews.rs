@@ -1,18 +1,21 @@
 //! The queue, the answers to it, and destruction lists.
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::records::refusal_to_tell;
 use crate::api::console::Access::{Auditor, Counsel, Manager};
-use crate::api::reviews::{self, Answer, Counts, Csv, Exceptions, List, Outline, Page, Wish};
+use crate::api::reviews::{self, Answer, Counts, Csv, Exceptions, List, Outline, Page, ReviewAnswer, Wish};
 use crate::base::table::TableFile;
 use crate::base::{Error, Id, Result};
 use crate::serve::call::Call;
 use crate::serve::counts;
 use crate::serve::fields::choice;
+use crate::serve::work::MOST_NOTES;
 
 const LIST_PAGE: &str = "destruction-list.html";
 const LIST_SHEET: &str = "destruction-list.csv";
@@ -78,12 +81,22 @@ pub async fn answer(call: &Call) -> Result<Counts> {
             .ok_or_else(|| Error::input("each record needs its `id` and its `check`, as they were listed"))?;
         Ok((call.about.name_of(Some(&it.collection), &id.exact()), Some(it.check.clone())))
     };
-    let name = |line: usize| {
-        let shown = all.get(line.checked_sub(1)?)?;
-        shown.registration_number.clone().or(Id::from_json(&shown.id).map(|id| id.to_string()))
+    let (shown, refusals) = (all.iter().map(named).collect::<Result<_>>()?, RefCell::new(Vec::new()));
+    let on_refusal = |line: Option<usize>, id: &str, cause: &Error| {
+        let name = line
+            .and_then(|line| all.get(line.checked_sub(1)?))
+            .and_then(|it| it.registration_number.clone().or(Id::from_json(&it.id).map(|id| id.to_string())));
+        refusals.borrow_mut().push((
+            name.unwrap_or(id.to_owned()),
+            id.to_owned(),
+            Error { hint: cause.hint.clone(), ..Error::input(cause) },
+        ));
     };
-    record(call, Answer { shown: all.iter().map(named).collect::<Result<_>>()?, ..Answer::default() }, &name)
-        .await
+    let counts = record(call, Answer { shown, ..Answer::default() }, &on_refusal).await;
+    for (name, id, cause) in refusals.take().into_iter().take(MOST_NOTES + 1) {
+        call.note_about(name, &refusal_to_tell(call, &id, cause).await);
+    }
+    counts
 }
 
 pub async fn make_a_list(call: &Call) -> Result<DestructionList> {
@@ -118,32 +131,38 @@ pub async fn list(call: &Call) -> Result<DestructionList> {
 }
 
 pub async fn answer_a_list(call: &Call) -> Result<Counts> {
-    let except =
-        Exceptions { records: call.fields.lines("except"), schedules: call.fields.lines("except_schedules") };
+    let except = Exceptions { records: call.ids("except"), schedules: call.fields.lines("except_schedules") };
     let file = Some(TableFile::at(&file_of_the_list(call, LIST_SHEET)?));
-    record(call, Answer { file, except, ..Answer::default() }, &|_| None).await
+    let plain = |id: &str| Id::readings(id).first().map_or(id.to_owned(), Id::to_string);
+    record(call, Answer { file, except, ..Answer::default() }, &|_, id, cause| {
+        call.note_about(plain(id), cause)
+    })
+    .await
 }
 
 fn file_of_the_list(call: &Call, name: &str) -> Result<PathBuf> {
-    let path = call.site.works.of(call.owner(), &call.fields.required("list")?)?.folder()?.join(name);
+    let path = call.earlier_work(&call.fields.required("list")?)?.folder()?.join(name);
     Some(path).filter(|it| it.exists()).ok_or_else(|| Error::not_found("that is no destruction list"))
 }
 
-/// `name` gives what a person knows a record by, from its place in the request.
-async fn record(call: &Call, records: Answer, name: &dyn Fn(usize) -> Option<String>) -> Result<Counts> {
+async fn record(
+    call: &Call,
+    records: Answer,
+    on_refusal: &dyn Fn(Option<usize>, &str, &Error),
+) -> Result<Counts> {
     let fields = &call.fields;
+    let verdict: ReviewAnswer = choice("answer", &fields.required("answer")?)?;
+    for (name, is_needed) in [("reason", verdict.keeps()), ("until", verdict.needs_a_date())] {
+        is_needed.then(|| fields.required(name)).transpose()?;
+    }
     let request = Answer {
-        verdict: Some(choice("answer", &fields.required("answer")?)?),
+        verdict: Some(verdict),
         reason: fields.text("reason"),
         until: fields.text("until"),
         role: fields.text("role"),
         ..records
     };
-    let plain = |id: &str| Id::readings(id).first().map_or(id.to_owned(), Id::to_string);
-    let on_refusal = |line: Option<usize>, id: &str, cause: &Error| {
-        call.note_about(line.and_then(name).unwrap_or(plain(id)), cause)
-    };
-    let answered = reviews::answer(&call.session, request, &on_refusal, &|_| {}).await?;
+    let answered = reviews::answer(&call.session, request, on_refusal, &|_| {}).await?;
     counts::outdate(call);
     Ok(answered.counts)
 }
