@@ -42,7 +42,7 @@ mod mapping {
 }
 
 mod families {
-    mod chats;
+    pub mod chats;
     mod commands;
     mod config;
     mod dates;
@@ -119,6 +119,12 @@ mod governance {
 }
 
 mod console {
+    mod access;
+    mod guards;
+    mod jobs;
+    mod office;
+    mod outage;
+    mod signatures;
     mod notices;
     mod privileges;
 }
