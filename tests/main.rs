@@ -120,6 +120,7 @@ mod governance {
 
 mod console {
     mod access;
+    mod browser;
     mod guards;
     mod jobs;
     mod office;
