@@ -123,11 +123,11 @@ mod console {
     mod browser;
     mod guards;
     mod jobs;
+    mod notices;
     mod office;
     mod outage;
-    mod signatures;
-    mod notices;
     mod privileges;
+    mod signatures;
 }
 
 mod operation {

@@ -62,7 +62,7 @@ fn cases_in_a_sheet_pass_and_fail_as_written_ones_do() {
     let sheet = workbook.add_worksheet().write_row(1, 0, ["class", "expect", "closed", "as_of"]).unwrap();
     sheet.write_row(2, 0, ["contract", "retain"]).unwrap();
     for (column, year) in [(2, 2010), (3, 2014)] {
-        sheet.write_with_format(2, column, &ExcelDateTime::from_ymd(year, 1, 2).unwrap(), &as_date).unwrap();
+        sheet.write_with_format(2, column, ExcelDateTime::from_ymd(year, 1, 2).unwrap(), &as_date).unwrap();
     }
     workbook.save(folder.path("cases.xlsx")).unwrap();
     folder.dispono("policy test policies cases.xlsx").exits(0).says("1 passed");

@@ -1,7 +1,6 @@
 // Every role's jobs in the console, in Chromium: node jobs.mjs LINK [SCREENSHOT_FOLDER]
 //
 // LINK is what a fresh `dispono demo --serve` printed. The jobs change its records, and each builds on those before.
-// The demo's store must also have a profile of `customer-5120@example.com`, as `tests/console/browser.rs` loads.
 
 import { auditor } from "./auditor.mjs";
 import { author } from "./author.mjs";

@@ -2,15 +2,10 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use crate::support::*;
-
-/// Someone whose erasure the manager can ask for.
-const PROFILE: &str =
-    r#"{"_id":"P-5120","email":"customer-5120@example.com","lastSeen":{"$date":"2999-01-01T00:00:00Z"}}"#;
 
 /// It ends when it is dropped.
 struct Demo(Child);
@@ -37,15 +32,6 @@ fn every_role_does_its_jobs_in_a_browser() {
     let folder = Folder::new();
     let mut demo = Demo(folder.command("demo sample --serve --json").stdout(Stdio::piped()).spawn().unwrap());
     let link = demo.link();
-    folder.write("profile.json", PROFILE);
-    let (started, load) = (Instant::now(), "--config sample/dispono.toml load profiles profile.json");
-    // The console has the embedded store to itself while it first counts the records.
-    while let refused @ Ran { code: Some(1..), .. } = folder.dispono(load) {
-        refused.says("another process is using the embedded store");
-        assert!(started.elapsed() < Duration::from_mins(1), "the console does not let go of the store");
-        std::thread::sleep(Duration::from_millis(200));
-    }
-
     let jobs = Command::new("node").arg(project("tests/browser/jobs.mjs")).arg(link).output().unwrap();
     Ran::from(jobs).exits(0).says("The auditor is done.");
 }

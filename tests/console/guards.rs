@@ -1,6 +1,6 @@
 //! Signing in, and the checks that every request passes.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
@@ -175,7 +175,7 @@ fn requests_are_limited_in_size_and_rate_and_mistakes_are_named() {
 }
 
 #[test]
-fn a_console_with_no_turn_free_still_says_that_it_is_alive() {
+fn strangers_who_never_finish_a_form_are_sent_away() {
     let (console, _site) = local("");
     let address = console.url.trim_start_matches("http://");
     let unfinished = |_| {
@@ -183,11 +183,14 @@ fn a_console_with_no_turn_free_still_says_that_it_is_alive() {
         write!(stream, "POST /holds/new HTTP/1.1\r\nHost: {address}\r\nContent-Length: 9\r\n\r\n").unwrap();
         stream
     };
-    let _slow = Vec::from_iter((0..70).map(unfinished));
+    let slow = Vec::from_iter((0..70).map(unfinished));
     std::thread::sleep(Duration::from_millis(500));
-    let began = Instant::now();
     Web::new().get(&console.at("/healthz")).send().is(200);
-    assert!(began.elapsed() < Duration::from_secs(30));
+    for mut stream in slow {
+        let mut status = [0; 12];
+        stream.read_exact(&mut status).unwrap();
+        assert_eq!(&status, b"HTTP/1.1 401");
+    }
 }
 
 #[test]
@@ -210,4 +213,15 @@ fn a_config_that_would_leave_it_open_is_refused() {
         // It reads the config as `serve` does, and never listens.
         site.dispono("serve --show-key").exits(2).says(words);
     }
+}
+
+#[test]
+fn behind_a_proxy_it_answers_to_its_public_name_with_a_secure_cookie() {
+    let (console, _site) = local("public_url = 'https://localhost'");
+    let open = console.at(&format!("/open?secret={}", console.secret()));
+    Web::new().get(&open).send().is(421);
+    let opened = Web::new().get(&open).header("host", "localhost").send().is(303);
+    let cookie = opened.header("set-cookie").unwrap();
+    assert!(cookie.starts_with("__Host-dispono=") && cookie.contains("Secure"), "{cookie}");
+    assert_eq!(opened.header("location"), Some("https://localhost/"));
 }

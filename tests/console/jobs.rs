@@ -201,9 +201,10 @@ fn a_hold_by_clauses_covers_what_its_preview_showed_until_it_is_released() {
 
     let mut scope = by("who", "contains", odd);
     scope["name"] = "Smith v. Jones 1/2".into();
-    assert_eq!(cora.does("holds", scope)["covers"], 1);
+    scope["covers_the_unknown"] = true.into();
+    assert_eq!(cora.does("holds", scope)["covers"], 2);
     site.run().exits(0);
-    assert_eq!(["a", "b", "c"].map(|id| site.state(id)), ["closed", "disposed", "disposed"]);
+    assert_eq!(["a", "b", "c"].map(|id| site.state(id)), ["closed", "disposed", "closed"]);
     let release = format!("holds/{}/release", encoded("Smith v. Jones 1/2"));
     cora.post(&release, json!({ "reason": "Settled", "records": [] })).is(400);
     cora.does(&release, json!({ "reason": "Settled", "whole": true }));

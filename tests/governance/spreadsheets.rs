@@ -201,7 +201,7 @@ fn one_list_serves_two_roles_and_a_list_for_one_role_settles_which() {
     }
     site.add([record("b")]);
     Sheet::export(&site, "director", "--role finance").fill_all("approve").save(&site);
-    site.by("lawyer", "review import queue.csv").exits(1).says("export a new list for your role");
+    site.by("lawyer", "review import queue.csv").exits(1).says("list it again for your role");
     site.by("director", "review import queue.csv").exits(0);
     site.run().exits(0);
     site.assert_destroyed("a");

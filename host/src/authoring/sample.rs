@@ -134,6 +134,11 @@ fn particulars(class: &str, number: u32) -> Vec<(&'static str, Bson)> {
     }
 }
 
+/// Someone who has not asked to be forgotten yet.
+pub fn further_profile() -> Document {
+    doc! { "_id": "P-2", "email": "customer-5120@example.com", "lastSeen": days_ago(3) }
+}
+
 fn days_ago(days: i64) -> Bson {
     Moment::from_millis((Moment::now().millis() / DAY_MILLIS - days) * DAY_MILLIS).into()
 }

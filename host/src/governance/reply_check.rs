@@ -324,7 +324,7 @@ impl Review<'_> {
             return Err(Error::input(
                 "the record, or what is asked about it, has changed since the list was made",
             )
-            .hint("or it was rejected since, or listed for another role: export a new list for your role"));
+            .hint("or it was rejected since, or listed for another role: list it again for your role"));
         }
         Ok(own)
     }

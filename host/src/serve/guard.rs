@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::Request;
@@ -23,6 +24,8 @@ use crate::base::{Error, is_off};
 
 const TEXT: &str = "text/plain; charset=utf-8";
 const HEALTH: &str = "/healthz";
+/// To send a form that is refused anyway. Meanwhile it takes a turn from others.
+const TIME_FOR_A_STRANGER: Duration = Duration::from_secs(3);
 const MOST_SENDERS_REMEMBERED: usize = 10_000;
 
 /// The address that it came from, and the named parts of its path.
@@ -69,11 +72,11 @@ async fn admit(
         fields.add_encoded(head.uri.query().filter(|_| head.method != "POST").unwrap_or_default().as_bytes());
         // A form is read even where its session has ended, so that what was typed can be given back.
         if head.method == "POST" && (let_in.is_ok() || route.is_some_and(|it| !it.path.starts_with(API))) {
-            let most_mib = let_in.as_ref().map_or(1, |route| route.most_mib);
-            fields
-                .add_body(&head, body, most_mib)
-                .await
-                .or_else(|failure| let_in.as_ref().map_or(Ok(()), |_| Err(failure)))?;
+            let read = fields.add_body(&head, body, let_in.as_ref().map_or(1, |route| route.most_mib));
+            match let_in {
+                Ok(_) => read.await?,
+                Err(_) => _ = tokio::time::timeout(TIME_FOR_A_STRANGER, read).await,
+            }
         }
         let route = let_in?;
         check_what_it_says(&site, route, &head, &fields, visitor.as_ref())?;

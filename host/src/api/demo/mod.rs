@@ -17,7 +17,7 @@ pub use crate::policy::Outcome;
 use super::erasures::{self, Account, Opened, Typed};
 use super::files;
 use super::session::{ActingAs, Session};
-use crate::authoring::sample::{PERSON, Sample};
+use crate::authoring::sample::{PERSON, Sample, further_profile};
 use crate::base::{Actor, Error, Id, Result};
 use crate::config::{Config, Environment};
 use crate::disposition::{self, set_up};
@@ -121,6 +121,8 @@ pub async fn for_visitors(session: &Session, folder: Option<PathBuf>) -> Result<
     let (store, bundle) = (config.store.open(Access::Write).await?.into(), Bundle::load(&config.policies)?);
     let job = session.job(Actor::of_the_system(), config, Arc::new(bundle), store);
     set_up::write(&job, &mut set_up::examine(&job).await?, false).await?;
+    atomically(&*job.store, async |tx| tx.write("profiles", Write::Insert(vec![further_profile()])).await)
+        .await?;
     let editor = Editor::start(&job, &|_, _| {}).await?;
     for id in waiting_for_legal(&editor).await?.into_iter().take(2) {
         approve(&editor, id).await?;

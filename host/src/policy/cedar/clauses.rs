@@ -84,7 +84,7 @@ impl Vocabulary {
             Ok(match (field.is_optional, covers_the_unknown) {
                 (false, _) => test,
                 (true, false) => format!("{has} && {test}"),
-                (true, true) => format!("(!({has}) || {test})"),
+                (true, true) => format!("(if {has} then {test} else true)"),
             })
         };
         Ok(clauses.iter().map(one).collect::<Result<Vec<_>>>()?.join(" && "))

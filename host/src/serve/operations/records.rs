@@ -140,9 +140,14 @@ pub async fn event(call: &Call) -> Result<Recorded> {
     if fields.is_set("replace") && !call.has_any(&[Manager]) {
         return Err(Error::input("only a records manager may replace a later date"));
     }
+    // Only one collection has events, and there an id is given alone.
+    let record = if dossier.is_none() { Some(show(call).await?) } else { None };
+    if record.as_ref().is_some_and(|it| it.events.is_empty()) {
+        return Err(Error::input("no event can be recorded for this record"));
+    }
     let request = events::Request {
         name: Some(fields.required("event")?),
-        record: call.record_if_any().await?,
+        record: record.map(|it| it.subject.id.exact()),
         dossier,
         file: None,
         at: fields.text("at"),
