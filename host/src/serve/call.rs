@@ -8,9 +8,9 @@ use axum::http::request::Parts;
 use serde_json::{Map, Value, json};
 
 use super::fields::Fields;
-use super::route::{API, Who};
 use super::site::Site;
 use super::visitors::Visitor;
+use super::who::{API, Who};
 use super::work::Work;
 use crate::api::console::{About, Access};
 use crate::api::{Session, records};

@@ -16,6 +16,7 @@ mod route;
 mod routes;
 mod site;
 mod visitors;
+mod who;
 mod work;
 
 pub use openapi::openapi;

@@ -5,8 +5,9 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use super::failure::Problem;
-use super::route::{API, Kind, Parameter, Route};
+use super::route::{Kind, Parameter, Route};
 use super::routes;
+use super::who::API;
 
 pub fn openapi() -> Value {
     let settings = SchemaSettings::draft2020_12()

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 use super::call::Call;
 use super::failure::{Failure, Problem};
 use super::reply::{self, Answer, HTML, Reply};
-use super::route::{API, Route};
+use super::route::Route;
 use super::routes;
 use super::site::on_its_own_thread;
+use super::who::API;
 use super::work::Work;
 use crate::base::locked;
 

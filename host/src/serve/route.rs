@@ -5,20 +5,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 use super::call::Call;
 use super::reply::{IntoReply, Reply};
-use crate::api::console::Access;
+use super::who::Who;
 use crate::base::{Error, Result, did_you_mean};
 
-pub const API: &str = "/api/";
-
 pub type Handler = Box<dyn for<'a> Fn(&'a Call) -> LocalBoxFuture<'a, Result<Reply>> + Send + Sync>;
-
-/// There is no default, so a route is open to nobody who is not named.
-#[derive(Clone, Copy)]
-pub enum Who {
-    Anyone,
-    SignedIn,
-    With(&'static [Access]),
-}
 
 pub struct Route {
     pub is_a_post: bool,
@@ -144,15 +134,5 @@ impl Route {
                 _ => Ok(()),
             }
         })
-    }
-}
-
-impl Who {
-    pub fn names(self) -> Vec<&'static str> {
-        match self {
-            Self::Anyone => vec!["anyone"],
-            Self::SignedIn => vec!["signed-in"],
-            Self::With(any) => any.iter().map(|it| it.name()).collect(),
-        }
     }
 }

@@ -6,7 +6,8 @@ use super::operations::{
     self, drafts, erasures, evidence, holds, imports, overview, records, results, reviews, sign_in,
 };
 use super::route::Kind::{Flag, Number, Objects, Required, Text, Texts};
-use super::route::{Parameter, Route, Who, api, get, plain_api, post};
+use super::route::{Parameter, Route, api, get, plain_api, post};
+use super::who::Who;
 use crate::api::console::Access::{Application, Auditor, Author, Counsel, Manager, Reviewer};
 
 const STAFF: Who = Who::With(&[Manager, Counsel, Author, Auditor]);

@@ -9,8 +9,8 @@ use tempfile::TempDir;
 
 use super::failure::Problem;
 use super::reply::Answer;
-use super::route::Who;
 use super::visitors::new_secret;
+use super::who::Who;
 use crate::api::Observer;
 use crate::base::{Error, Result, locked};
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::base::{Error, Result, locked};
 use crate::serve::call::Call;
 use crate::serve::reply::{self, Reply};
-use crate::serve::route::API;
+use crate::serve::who::API;
 
 pub async fn result(call: &Call) -> Result<Reply> {
     let work = call.earlier_work(&call.fields.required("work")?)?;
