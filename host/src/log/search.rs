@@ -109,9 +109,14 @@ impl Search {
             self.fields.iter().all(|(_, values)| values.iter().any(|value| line.contains(value)))
                 && (!self.has_a_request || line.contains("\"request\""))
         };
-        for (offset, line) in (0..).zip(pages::lines(page)?).filter(|(_, line)| could_match(line)) {
-            let (position, entry) =
-                (pages::position(page).map(|first| first + offset), serde_json::from_str(&line));
+        let is_within = |position: Option<u64>| {
+            self.positions.as_ref().is_none_or(|range| position.is_some_and(|it| range.contains(&it)))
+        };
+        let first = pages::position(page);
+        let lines = (0..).map(|offset| first.map(|first| first + offset)).zip(pages::lines(page)?);
+        for (position, line) in lines.filter(|(position, line)| is_within(*position) && could_match(line)) {
+            let entry = serde_json::from_str(&line);
+
             let logged = Logged { position, line, entry: entry.map_err(pages::garbled)? };
             let is_about = |(collection, ids): &(String, HashSet<Id>)| {
                 logged.text("collection") == collection && logged.id().is_some_and(|id| ids.contains(&id))
@@ -119,9 +124,7 @@ impl Search {
             let has = |(field, values): &(&str, Vec<String>)| {
                 values.iter().any(|value| value == logged.text(field))
             };
-            let is_within = |range: &Range<u64>| position.is_some_and(|it| range.contains(&it));
             if self.records.as_ref().is_none_or(is_about)
-                && self.positions.as_ref().is_none_or(is_within)
                 && (!self.past_deadline || logged.entry["past_deadline"] == true)
                 && (!self.has_a_request || logged.entry["request"].is_string())
                 && self.fields.iter().all(has)

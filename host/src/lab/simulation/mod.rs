@@ -50,7 +50,7 @@ fn the_promises_hold_in_random_histories() {
     // Then short runs over a large family, and a part whose other owner is held after its claim.
     // Then short runs beside a held part, held records and a transfer.
     const RARE: [u64; 10] = [1685, 1705, 2060, 3172, 229, 268, 253, 1133, 1937, 4066];
-    let seeds = std::env::var("SEEDS").map_or(160, |count| count.parse().unwrap());
+    let seeds = std::env::var("SEEDS").map_or(200, |count| count.parse().unwrap());
     let counts = run(RARE.into_iter().chain(0..seeds)).expect("this seed fails");
     let Counts { rivals, crashes, stalls, faults, brakes, restored, disposed, deleted, .. } = counts;
     let Counts {
