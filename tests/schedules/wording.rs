@@ -129,7 +129,10 @@ fn a_months_column_beside_the_years_is_read_and_a_column_of_actions_is_not_passe
 fn a_whole_number_of_years_may_have_a_point() {
     let folder = folder_with("Ref,Years\nA,7.0\nB,10.00\nC,1.000\nD,2.5\n");
     folder.import("theirs.csv --column id=Ref --column years=Years --default action=destroy --default trigger=created").exits(1);
-    assert_eq!(folder.imported("period,status"), ["7 years,", "10 years,", ",unresolved", ",unresolved"]);
+    assert_eq!(
+        folder.imported("period,status"),
+        ["7 years,", "10 years,", ",unresolved", "2 years 6 months,"]
+    );
 }
 
 #[test]
