@@ -63,8 +63,9 @@ pub async fn check(view: View<'_>, cases: &mut [Case]) -> StoreResult<()> {
                 approval.signature.as_deref().unwrap_or_default()
             );
             let ends_it = |entry: &Logged| {
+                // An entry whose time cannot be read counts as later, which keeps the record.
                 let is_later =
-                    Moment::parse(entry.text("at"), &TimeZone::UTC).is_ok_and(|at| at > approval.at.into());
+                    !Moment::parse(entry.text("at"), &TimeZone::UTC).is_ok_and(|at| at <= approval.at.into());
                 let lacks_its_transfer = same_role(entry.text("role"), &approval.role)
                     && !answers.is_a_transfer_by(&approval.role);
                 is_later && (ends_all(entry) || lacks_its_transfer)
